@@ -1,0 +1,60 @@
+// The median of any radius, found bit by bit: it is the greatest value with at most half the window below it.
+
+#if IN_BITS == 32
+// Flipping the magnitude of negative floats orders them as integers, and flipping again restores them.
+#define KEY int
+typedef Ints Keys;
+#define LEAST_KEY INT_MIN
+INLINE Keys flip_negatives(Ints bits) { return bits ^ (bits >> 31 & INT_MAX); }
+INLINE Keys to_keys(InVector value) { return flip_negatives(VECTOR(as_int)(value)); }
+INLINE InVector from_keys(Keys keys) { return VECTOR(as_float)(flip_negatives(keys)); }
+#else
+// Signed 16-bit lanes compare in one instruction, and hold the count of the largest window.
+#define KEY short
+typedef VECTOR(short) Keys;
+#define LEAST_KEY SHRT_MIN
+#define KEY_FLIP (IN_LEAST < 0 ? (short)0 : (short)SHRT_MIN)
+INLINE Keys to_keys(InVector value) { return VECTOR(convert_short)(value) ^ (Keys)(KEY_FLIP); }
+INLINE InVector from_keys(Keys keys) { return VECTOR(JOIN(convert_, IN))(keys ^ (Keys)(KEY_FLIP)); }
+#endif
+
+INLINE InVector load_anywhere(const Tile* tile, global const IN* row, int x, bool whole) {
+#ifndef ALIGNED_VECTORS
+    if (whole) return load(tile, row, x, true);
+#endif
+    Lanes(IN) pixels;
+    EDGE_LOOP for (int lane = 0; lane < LANES; lane++) {
+        pixels.lane[lane] = row[whole ? x + lane : clamp(x + lane, 0, tile->source_width - 1)];
+    }
+    return pixels.vector;
+}
+
+INLINE InVector median_at(const Tile* tile, int x, int y, int radius, bool whole) {
+    // A true comparison is -1, so the counts are negative.
+    const Keys half_window = (Keys)(2 * radius * (radius + 1));
+    Keys found = (Keys)(LEAST_KEY);
+    for (int bit = IN_BITS - 1; bit >= 0; bit--) {
+        Keys trial = found ^ (Keys)((KEY)(1u << bit)), below = (Keys)(0);
+        for (int dy = -radius; dy <= radius; dy++) {
+            global const IN* row = source_row(tile, y + dy);
+            TAP_LOOP for (int dx = -radius; dx <= radius; dx++) {
+                below += to_keys(load_anywhere(tile, row, x + dx, whole)) < trial;
+            }
+        }
+        found = below >= -half_window ? trial : found;
+    }
+    return from_keys(found);
+}
+
+KERNEL median(TILE_PARAMETERS, int radius) {
+    OPEN_TILE(tile);
+    FOR_EACH_BLOCK(tile, x, y) {
+        int source_x = x + tile.shift_x, source_y = y + tile.shift_y;
+        if (source_x >= radius && source_x + LANES + radius <= tile.source_width && is_whole(&tile, x, y, LANES, 1)) {
+            store_samples(&tile, x, y, median_at(&tile, source_x, source_y, radius, true), true);
+        } else {
+            store_samples(&tile, x, y, median_at(&tile, source_x, source_y, radius, false), false);
+        }
+    }
+    close_tile(&tile, tally);
+}

@@ -1,0 +1,85 @@
+// Any separable weighted sum, in one pass over memory: resizing, blurring and, with SHARPEN, unsharp masking.
+//
+// A row of work-items sums down the columns into ROWS lines, then along those lines into the target.
+// Each block of outputs has a span: its first input, how many it reads, and where its weights start.
+// One of the `along_*.h` files follows this one, and defines `sum_along` for blocks that are BLOCK wide.
+
+#ifdef SPILL
+#define LINES global
+#define LINES_FENCE CLK_GLOBAL_MEM_FENCE
+#else
+#define LINES local
+#define LINES_FENCE CLK_LOCAL_MEM_FENCE
+#endif
+
+// So many neighbouring numbers are read at once. Spans along a line start and end on its multiples.
+#if READ_TOGETHER == 1
+typedef union { float all, one[1]; } Together;
+#else
+typedef union { JOIN(float, READ_TOGETHER) all; float one[READ_TOGETHER]; } Together;
+#endif
+
+typedef struct {
+    LINES float* first;
+    int pitch, left;
+    global const float* weights;
+    float amount;
+} Lines;
+
+INLINE void sum_along(Tile* tile, const Lines* lines, global const int4* spans, int first_block, int end_block, int y);
+
+// A small matrix product: for each row of input, there is a weight for each of the lines.
+INLINE void sum_down(const Tile* tile, const Lines* lines, int x, int4 span, bool whole) {
+    Floats sums[ROWS];
+    UNROLL for (int row = 0; row < ROWS; row++) sums[row] = 0.0f;
+    global const IN* pixels = tile->source + span.x * tile->source_pitch;
+    global const Together* shares = (global const Together*)(lines->weights + span.z);
+    TAP_LOOP for (int tap = 0; tap < span.y; tap++, pixels += tile->source_pitch) {
+        Floats value = to_floats(load(tile, pixels, x, whole));
+        UNROLL for (int row = 0; row < ROWS; row += READ_TOGETHER) {
+            Together share = {shares++->all};
+            UNROLL for (int i = 0; i < READ_TOGETHER; i++) sums[row + i] += value * share.one[i];
+        }
+    }
+    LINES float* column = lines->first + (x - lines->left);
+    UNROLL for (int row = 0; row < ROWS; row++) *(LINES Floats*)(column + row * lines->pitch) = sums[row];
+}
+
+INLINE void store_sum(Tile* tile, const Lines* lines, int x, int y, Floats sum, bool whole) {
+#ifdef SHARPEN
+    Floats original = to_floats(load(tile, source_row(tile, y + tile->shift_y), x + tile->shift_x, whole));
+    sum = original + lines->amount * (original - sum);
+#endif
+    store_floats(tile, x, y, sum, whole);
+}
+
+KERNEL separable(TILE_PARAMETERS, global const int4* restrict row_spans, global const int4* restrict column_spans,
+                 global const float* restrict weights, LINES Floats* all_lines, int line_pitch, int blocks_per_group,
+                 float amount) {
+    OPEN_TILE(tile);
+#ifdef SPILL
+    size_t own_lines = get_global_id(1) * get_num_groups(0) + get_group_id(0);
+#else
+    int own_lines = get_local_id(1);
+#endif
+    int y = get_global_id(1) * ROWS;
+    int first_block = get_group_id(0) * blocks_per_group;
+    int end_block = min(first_block + blocks_per_group, (tile.target_width + BLOCK - 1) / BLOCK);
+    int left = column_spans[first_block].x & -LANES;
+    int right = column_spans[end_block - 1].x + column_spans[end_block - 1].y;
+    Lines lines = {(LINES float*)all_lines + own_lines * ROWS * line_pitch, line_pitch, left, weights, amount};
+
+    if (y < tile.target_height) {
+        int4 span = row_spans[get_global_id(1)];
+        for (int x = left + get_local_id(0) * LANES; x < right; x += GROUP_WIDTH * LANES) {
+            if (x >= 0 && x + LANES <= tile.source_width) {
+                sum_down(&tile, &lines, x, span, true);
+            } else {
+                sum_down(&tile, &lines, x, span, false);
+            }
+        }
+    }
+    GROUP_BARRIER(LINES_FENCE);
+    if (y < tile.target_height) sum_along(&tile, &lines, column_spans, first_block, end_block, y);
+    close_tile(&tile, tally);
+}

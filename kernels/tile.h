@@ -1,0 +1,103 @@
+// What every built-in kernel shares: its tile, and vector loads and stores on it.
+//
+// The build options give IN and OUT (sample types), LANES (pixels in a vector), ROWS (rows in a block),
+// GROUP_WIDTH and GROUP_HEIGHT, and for an integer OUT its limits OUT_LEAST and OUT_MOST.
+// The schedule's header comes before this one.
+
+typedef VECTOR(IN) InVector;
+typedef VECTOR(OUT) OutVector;
+typedef VECTOR(float) Floats;
+typedef VECTOR(int) Ints;
+typedef InVector IN_A_ROW StoredIn;
+typedef OutVector IN_A_ROW StoredOut;
+
+#define to_floats VECTOR(convert_float)
+
+#define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_WIDTH, GROUP_HEIGHT, 1))) void
+
+// A layout is (offset, pitch, width, height). `shift` is the target's origin less the source's.
+#define TILE_PARAMETERS                                                                                       \
+    global const IN* restrict source, int4 source_layout, global OUT* restrict target, int4 target_layout, \
+        int2 shift, global uint* tally
+
+typedef struct {
+    global const IN* source;
+    global OUT* target;
+    int source_pitch, source_width, source_height;
+    int target_pitch, target_width, target_height;
+    int shift_x, shift_y;
+    Ints clipped;  // -1 for each, as a true comparison is
+} Tile;
+
+#define OPEN_TILE(tile)                                                                        \
+    Tile tile = {source + source_layout.x, target + target_layout.x, source_layout.y, source_layout.z, \
+                 source_layout.w, target_layout.y, target_layout.z, target_layout.w, shift.x, shift.y, (Ints)(0)}
+
+// The tally counts finished groups, which exposes a driver that skips work, and clipped pixels.
+// Groups spread over its slots so that they do not queue for one address.
+INLINE void close_tile(const Tile* tile, global uint* tally) {
+    global uint* slot = tally + (get_group_id(0) + 7 * get_group_id(1)) % TALLY_SLOTS * TALLY_SLOT_LENGTH;
+    if (get_local_id(0) == 0 && get_local_id(1) == 0) atomic_inc(slot);
+#ifdef OUT_MOST
+    Lanes(int) clipped = {tile->clipped};
+    int total = 0;
+    UNROLL for (int lane = 0; lane < LANES; lane++) total -= clipped.lane[lane];
+    if (total) atomic_add(slot + 1, total);
+#endif
+}
+
+INLINE global const IN* source_row(const Tile* tile, int y) {
+    return tile->source + clamp(y, 0, tile->source_height - 1) * tile->source_pitch;
+}
+
+// `whole` promises that the vector lies within the row. Callers pass a constant, which removes the other path.
+INLINE InVector load(const Tile* tile, global const IN* row, int x, bool whole) {
+    if (whole) return *(global const StoredIn*)(row + x);
+    Lanes(IN) pixels;
+    EDGE_LOOP for (int lane = 0; lane < LANES; lane++) pixels.lane[lane] = row[clamp(x + lane, 0, tile->source_width - 1)];
+    return pixels.vector;
+}
+
+INLINE void store_out(Tile* tile, int x, int y, OutVector value, bool whole) {
+    global OUT* first = tile->target + y * tile->target_pitch + x;
+    if (whole) {
+        *(global StoredOut*)first = value;
+    } else if (y < tile->target_height) {
+        Lanes(OUT) pixels = {value};
+        EDGE_LOOP for (int lane = 0; lane < LANES; lane++) {
+            if (x + lane < tile->target_width) first[lane] = pixels.lane[lane];
+        }
+    }
+}
+
+// Rounds to nearest and saturates when OUT is an integer.
+INLINE void store_floats(Tile* tile, int x, int y, Floats value, bool whole) {
+#ifdef OUT_MOST
+    // Adding 1.5 * 2^23 leaves the rounded value in the low bits; the rounding built-ins are far slower.
+    const float rounder = 12582912.0f;
+    Ints rounded = VECTOR(as_int)(value + rounder);
+    Ints held = LESSER(GREATER(rounded, (Ints)(as_int(rounder) + OUT_LEAST)), (Ints)(as_int(rounder) + OUT_MOST));
+    Ints clipped = held != rounded;
+    if (!whole) {
+        Lanes(int) columns;
+        UNROLL for (int lane = 0; lane < LANES; lane++) columns.lane[lane] = x + lane;
+        clipped &= columns.vector < (y < tile->target_height ? tile->target_width : 0);
+    }
+    tile->clipped += clipped;
+    store_out(tile, x, y, VECTOR(JOIN(convert_, OUT))(held), whole);
+#else
+    store_out(tile, x, y, value, whole);
+#endif
+}
+
+INLINE void store_samples(Tile* tile, int x, int y, InVector value, bool whole) {
+#ifdef SAME_TYPE
+    store_out(tile, x, y, value, whole);
+#else
+    store_floats(tile, x, y, to_floats(value), whole);
+#endif
+}
+
+INLINE bool is_whole(const Tile* tile, int x, int y, int width, int height) {
+    return x + width <= tile->target_width && y + height <= tile->target_height;
+}

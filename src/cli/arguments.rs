@@ -1,0 +1,207 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+
+use super::tell;
+use crate::devices::{Catalog, Device, DeviceChoice, Fallback, Launcher};
+use crate::engine::{Control, Engine, Options};
+use crate::error::Result;
+use crate::picture::SampleType;
+use crate::steps::{Recipe, Walk};
+
+/// Upscales and filters greyscale images with OpenCL. With no command, it opens the window.
+#[derive(Parser)]
+#[command(name = "greyscope", version, args_conflicts_with_subcommands = true)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    /// Images, folders or a recipe to open in the window
+    #[arg(value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Lists every device, usable or not, and why
+    Devices {
+        /// Adds versions, memory, limits and extensions
+        #[arg(long)]
+        details: bool,
+        #[command(flatten)]
+        timeout: Timeout,
+        #[command(flatten)]
+        form: Form,
+    },
+    /// Lists every step and its parameters
+    Steps {
+        #[command(flatten)]
+        form: Form,
+    },
+    /// Gives an image's size, type, values and calibration
+    Info {
+        file: PathBuf,
+        #[command(flatten)]
+        form: Form,
+    },
+    /// Runs steps on images. With no step, it converts
+    Run(Run),
+    /// Runs steps on every device, or those named, and gives each one's build log, timings and error
+    Compare(Compare),
+    /// Checks every step and type against the reference on every device, or those named
+    SelfTest(Survey),
+}
+
+impl Command {
+    pub fn wants_json(&self) -> bool {
+        match self {
+            Self::Devices { form, .. }
+            | Self::Steps { form }
+            | Self::Info { form, .. }
+            | Self::Run(Run { form, .. }) => form.json,
+            Self::Compare(Compare { survey, .. }) | Self::SelfTest(survey) => survey.form.json,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Form {
+    /// Prints one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// Images, or folders of them
+    #[arg(value_name = "INPUT", required = true)]
+    pub inputs: Vec<PathBuf>,
+    /// A file, whose extension names the format, or a folder for several inputs
+    #[arg(short, long)]
+    pub output: PathBuf,
+    /// The format of the files in an output folder: tif, png, fits, pgm or jpg
+    #[arg(long, value_name = "EXT")]
+    pub format: Option<String>,
+    /// Replaces files that exist
+    #[arg(long)]
+    pub overwrite: bool,
+    /// Leaves out inputs whose outputs exist, which resumes an interrupted run
+    #[arg(long, conflicts_with = "overwrite")]
+    pub skip_existing: bool,
+    #[command(flatten)]
+    pub work: Work,
+    /// auto, gpu, cpu, builtin, an ID or part of a name
+    #[arg(long, default_value = "auto")]
+    pub device: DeviceChoice,
+    /// Fails where the work would go to another device
+    #[arg(long)]
+    pub no_fallback: bool,
+    #[command(flatten)]
+    pub limits: Limits,
+    #[command(flatten)]
+    form: Form,
+}
+
+#[derive(Args)]
+pub struct Compare {
+    /// An image. Of a stack, the first page is used
+    pub input: PathBuf,
+    #[command(flatten)]
+    pub work: Work,
+    #[command(flatten)]
+    pub survey: Survey,
+}
+
+#[derive(Args)]
+pub struct Work {
+    /// `name` or `name:key=value,key=value`; may be repeated. `greyscope steps` lists them
+    #[arg(long = "step", value_name = "TEXT")]
+    steps: Vec<String>,
+    /// A recipe file, whose steps come first
+    #[arg(long, value_name = "FILE")]
+    recipe: Option<PathBuf>,
+    /// Converts the result by value, without scaling
+    #[arg(long = "type", value_name = "TYPE", ignore_case = true)]
+    pub output_type: Option<SampleType>,
+}
+
+impl Work {
+    pub fn recipe(&self) -> Result<Recipe> {
+        let mut recipe = self.recipe.as_deref().map(Recipe::load).transpose()?.unwrap_or_default();
+        recipe.steps.extend(self.steps.iter().map(|text| text.parse()).collect::<Result<Vec<_>>>()?);
+        Ok(recipe)
+    }
+}
+
+#[derive(Args)]
+pub struct Timeout {
+    /// How long a device may go without progress
+    #[arg(long, value_name = "SECONDS", default_value = Options::DEFAULT_TIMEOUT.as_secs().to_string(), value_parser = seconds)]
+    pub timeout: Duration,
+}
+
+#[derive(Args)]
+pub struct Limits {
+    /// Bounds the device's buffers and the staging buffers, such as 256M
+    #[arg(long, value_name = "SIZE", value_parser = bytes)]
+    memory: Option<usize>,
+    #[command(flatten)]
+    timeout: Timeout,
+    /// Walks the image as this kind of device does, to test kernels elsewhere
+    #[arg(long)]
+    schedule: Option<Walk>,
+}
+
+impl Limits {
+    pub fn options(&self) -> Options {
+        Options { memory: self.memory, timeout: self.timeout.timeout, schedule: self.schedule, ..Options::default() }
+    }
+}
+
+/// For commands that try devices one by one.
+#[derive(Args)]
+pub struct Survey {
+    /// auto, gpu, cpu, builtin, an ID or part of a name; may be repeated
+    #[arg(long = "device", value_name = "DEVICE")]
+    choices: Vec<DeviceChoice>,
+    /// Compiles from source, whatever the cache holds
+    #[arg(long)]
+    rebuild: bool,
+    /// Has no effect: this command never falls back
+    #[arg(long = "no-fallback", hide = true)]
+    _no_fallback: bool,
+    #[command(flatten)]
+    pub limits: Limits,
+    #[command(flatten)]
+    form: Form,
+}
+
+impl Survey {
+    /// An engine, and the devices to try.
+    pub fn start(&self) -> Result<(Engine, Vec<Device>)> {
+        let catalog = discover(self.limits.timeout.timeout)?;
+        let listing = catalog.full_listing(Control::default().cancel_flag());
+        listing.broken_drivers.iter().for_each(|driver| tell(Fallback::new(&driver.name, &driver.failure).detail));
+        let named = self.choices.iter().map(|choice| choice.matches(&listing)).collect::<Result<Vec<_>>>()?.concat();
+        let devices: Vec<Device> =
+            listing.devices.iter().filter(|device| named.is_empty() || named.contains(device)).cloned().collect();
+        let mut engine = Engine::new(catalog);
+        devices.iter().filter(|_| self.rebuild).for_each(|device| engine.rebuild(device));
+        Ok((engine, devices))
+    }
+}
+
+pub fn discover(timeout: Duration) -> Result<Arc<Catalog>> {
+    Ok(Catalog::discover(Launcher::for_this_process()?, timeout, || {}))
+}
+
+fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.filter(|duration| !duration.is_zero()).ok_or("give a number of seconds above 0")
+}
+
+fn bytes(text: &str) -> std::result::Result<usize, &'static str> {
+    let bytes = parse_size::Config::new().with_binary().parse_size(text).ok().filter(|&bytes| bytes > 0);
+    bytes.map(|bytes| bytes as usize).ok_or("give a size above 0, such as 256M or 2G")
+}

@@ -1,0 +1,89 @@
+//! The command line: it turns arguments into engine requests, and reports into text or JSON.
+
+mod arguments;
+mod compare;
+mod devices;
+mod info;
+mod run;
+mod self_test;
+mod steps;
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+use serde_json::json;
+
+use crate::error::{Error, Result};
+use crate::{app, formats, opencl};
+use arguments::{Arguments, Command};
+
+const INTERRUPTED: i32 = 130;
+
+/// What a command found, in both forms.
+struct Answer {
+    text: String,
+    json: serde_json::Value,
+    /// The exit status. Its causes are in the answer, or have been printed.
+    status: u8,
+}
+
+pub fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|word| word == opencl::WORKER_COMMAND) {
+        return if opencl::serve().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    }
+    let Arguments { command, files } = Arguments::parse();
+    // Workers end by themselves when their parent does.
+    let on_interrupt = || {
+        let _no_new_files = formats::remove_unfinished_files();
+        std::process::exit(INTERRUPTED)
+    };
+    ctrlc::set_handler(on_interrupt).expect("no other handler is set");
+
+    let as_json = command.as_ref().is_some_and(Command::wants_json);
+    let answer = match command {
+        Some(command) => answer(command),
+        None => app::run(files).map(|()| Answer { text: String::new(), json: json!({}), status: 0 }),
+    };
+    let answer = answer.unwrap_or_else(|error| {
+        tell(&error);
+        Answer { text: String::new(), json: json!({ "error": error.to_string() }), status: exit_status(&error) }
+    });
+    let text = if as_json { format!("{:#}\n", answer.json) } else { answer.text };
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => ExitCode::FAILURE,
+        _ => ExitCode::from(answer.status),
+    }
+}
+
+fn answer(command: Command) -> Result<Answer> {
+    match command {
+        Command::Devices { details, timeout, .. } => devices::list(details, timeout.timeout),
+        Command::Steps { .. } => Ok(steps::list()),
+        Command::Info { file, .. } => info::describe(&file),
+        Command::Run(arguments) => run::run(arguments),
+        Command::Compare(arguments) => compare::compare(arguments),
+        Command::SelfTest(arguments) => self_test::self_test(arguments),
+    }
+}
+
+fn exit_status(error: &Error) -> u8 {
+    if matches!(error, Error::Usage(_)) { 2 } else { 1 }
+}
+
+/// Notices and errors go to stderr, which may have been closed.
+fn tell(message: impl Display) {
+    writeln!(io::stderr(), "{message}").ok();
+}
+
+/// Columns of the width that their cells need.
+fn table(rows: &[Vec<String>]) -> String {
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let line = |row: &Vec<String>| {
+        let cells: Vec<String> =
+            row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}", width(column))).collect();
+        format!("{}\n", cells.join("  ").trim_end())
+    };
+    rows.iter().map(line).collect()
+}

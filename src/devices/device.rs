@@ -1,0 +1,150 @@
+use std::cmp::Reverse;
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::error::describe_bytes;
+use crate::opencl::{DeviceFacts, Failure, Reason, Version};
+
+const NEEDED_VERSION: Version = Version(1, 2);
+
+pub const CPU_DRIVER_ADVICE: &str = "No usable OpenCL CPU driver was found. It is far faster than builtin; \
+    to get one, run `sudo apt install pocl-opencl-icd` on Debian and Ubuntu, `sudo dnf install pocl` on Fedora, or \
+    `sudo pacman -S pocl` on Arch.";
+
+/// In order of preference.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Gpu,
+    Cpu,
+    Accelerator,
+    Builtin,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Gpu => "GPU",
+            Self::Cpu => "CPU",
+            Self::Accelerator => "accelerator",
+            Self::Builtin => "builtin",
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Device {
+    /// The driver's name and the device's place in its list, such as `pocl:0`.
+    pub id: String,
+    pub kind: Kind,
+    pub facts: DeviceFacts,
+    pub(super) driver: String,
+    pub(super) index: usize,
+}
+
+impl Device {
+    pub fn new(driver: &str, index: usize, facts: DeviceFacts) -> Self {
+        // What claims to be a CPU as well as a GPU runs on the CPU.
+        let kind = match (facts.claims_cpu, facts.claims_gpu) {
+            (true, _) => Kind::Cpu,
+            (false, true) => Kind::Gpu,
+            (false, false) => Kind::Accelerator,
+        };
+        Self { id: format!("{driver}:{index}"), kind, facts, driver: driver.into(), index }
+    }
+
+    /// The steps' references, which run in this process and need no driver.
+    pub fn builtin() -> Self {
+        let facts = DeviceFacts { name: "builtin".into(), platform: "Greyscope".into(), ..DeviceFacts::default() };
+        Self { id: "builtin".into(), kind: Kind::Builtin, facts, driver: String::new(), index: 0 }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.facts.name
+    }
+
+    pub fn version(&self) -> String {
+        match (self.kind, self.facts.c_versions.last()) {
+            (Kind::Builtin, _) => "no OpenCL".into(),
+            (_, Some(version)) => format!("OpenCL C {version}"),
+            (_, None) => "unknown version".into(),
+        }
+    }
+
+    /// How a sentence names it as the place where work ran.
+    pub fn place(&self) -> String {
+        match self.kind {
+            Kind::Builtin => "builtin (no OpenCL)".into(),
+            kind => format!("the {kind} ({})", self.name()),
+        }
+    }
+
+    /// A simulator or a software rasteriser: right for testing, and far slower than a real driver.
+    pub fn is_emulated(&self) -> bool {
+        (self.facts.claims_cpu && self.facts.claims_gpu) || self.name().contains("llvmpipe")
+    }
+
+    /// Sorts the best device first.
+    pub(super) fn rank(&self) -> impl Ord + use<> {
+        let facts = &self.facts;
+        let strength = u64::from(facts.compute_units) * u64::from(facts.clock_mhz.max(1));
+        // An integrated GPU can count more compute units than a far stronger card.
+        let integrated = self.kind == Kind::Gpu && facts.unified_memory;
+        (self.kind, self.is_emulated(), integrated, Reverse(strength), self.driver.clone(), self.index)
+    }
+
+    /// Whether what the device offers is enough for the built-in kernels of `work`, such as "gaussian".
+    pub fn suits(&self, work: &str) -> Result<(), Failure> {
+        let facts = &self.facts;
+        let version =
+            |offer: String| Err(Failure::new(Reason::Version, format!("{offer}, but {work} needs {NEEDED_VERSION}")));
+        let capability = |detail: &str| Err(Failure::new(Reason::Capability, detail));
+        if self.kind == Kind::Builtin {
+            return Ok(());
+        }
+        let Some(device_version) = Version::after("OpenCL", &facts.device_version) else {
+            return version(format!("gives the unreadable version {:?}", facts.device_version));
+        };
+        match facts.c_versions.last() {
+            None => version(format!("gives the unreadable OpenCL C version {:?}", facts.c_version)),
+            Some(newest) if !facts.c_versions.contains(&NEEDED_VERSION) => version(format!("offers OpenCL C {newest}")),
+            Some(_) if device_version < NEEDED_VERSION => version(format!("offers OpenCL {device_version}")),
+            Some(_) if !facts.available => capability("is not available, its driver says"),
+            Some(_) if !facts.has_compiler => capability("has no OpenCL C compiler"),
+            Some(_) if facts.little_endian != cfg!(target_endian = "little") => {
+                capability("orders bytes differently from this computer")
+            }
+            Some(_) if facts.largest_group == 0 || facts.largest_allocation == 0 => {
+                capability("does not state its work-group and memory limits")
+            }
+            Some(_) => Ok(()),
+        }
+    }
+
+    /// What the driver says of the device, as names and values.
+    pub fn details(&self) -> Vec<(&'static str, String)> {
+        let facts = &self.facts;
+        if self.kind == Kind::Builtin {
+            return vec![("About", "Each step's plain definition, in Rust. It needs no driver, and is slow.".into())];
+        }
+        vec![
+            ("Vendor", facts.vendor.clone()),
+            ("Platform", format!("{}, {}", facts.platform, facts.platform_version)),
+            ("Driver", facts.driver_version.clone()),
+            ("Device version", facts.device_version.clone()),
+            ("OpenCL C", facts.c_versions.iter().map(Version::to_string).collect::<Vec<_>>().join(", ")),
+            ("Compute units", format!("{} at {} MHz", facts.compute_units, facts.clock_mhz)),
+            ("Memory", describe_bytes(facts.global_memory)),
+            ("Largest buffer", describe_bytes(facts.largest_allocation)),
+            ("Local memory", describe_bytes(facts.local_memory)),
+            ("Largest work-group", facts.largest_group.to_string()),
+            ("Extensions", facts.extensions.join(" ")),
+        ]
+    }
+
+    /// Why the device cannot run the built-in steps, as a sentence.
+    pub fn objection(&self) -> Option<String> {
+        self.suits("Greyscope").err().map(|failure| format!("{} {}.", self.name(), failure.detail))
+    }
+}

@@ -1,0 +1,207 @@
+//! One device in use: its worker, replaced whenever it fails, the programs it has proved, and its record.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::cache::{Entry, ProgramCache, program_key};
+use super::worker::{Worker, out_of_turn};
+use super::{Catalog, Device, Halt, Patience};
+use crate::opencl::{Failure, Outcome, Plan, Program, Reason, Reply, Request};
+
+const FAILURES_BEFORE_SETTING_ASIDE: u32 = 2;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Build {
+    /// What the compiler said.
+    pub log: String,
+    /// Until the program had passed its known-answer test: some drivers finish compiling at the first launch.
+    pub time: Duration,
+    pub from_cache: bool,
+}
+
+pub struct Link {
+    catalog: Arc<Catalog>,
+    device: Device,
+    cache: Option<ProgramCache>,
+    worker: Option<Worker>,
+    /// The programs in the present worker, by key.
+    builds: HashMap<String, Build>,
+    /// Failures in a row, and the last of them. A program's are under its key, so that it disables no other.
+    failures: HashMap<Option<String>, (u32, Failure)>,
+    bypass_cache: bool,
+}
+
+impl Link {
+    pub fn new(catalog: Arc<Catalog>, device: Device) -> Self {
+        let cache = catalog.launcher().cache_folder.clone().map(|folder| ProgramCache { folder });
+        let (builds, failures) = Default::default();
+        Self { catalog, device, cache, worker: None, builds, failures, bypass_cache: false }
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Gives a device that was set aside another chance.
+    pub fn forgive(&mut self) {
+        self.failures.clear();
+    }
+
+    /// From now on, programs are compiled from source.
+    pub fn rebuild(&mut self) {
+        self.forgive();
+        self.builds.clear();
+        self.bypass_cache = true;
+    }
+
+    /// Makes sure of a live worker with the device open.
+    pub fn connect(&mut self, patience: Patience) -> Result<(), Halt> {
+        self.refuse_if_set_aside(&None)?;
+        if self.worker.as_mut().is_some_and(Worker::is_alive) {
+            return Ok(());
+        }
+        self.disconnect();
+        let opened = self.catalog.worker_for(&self.device, patience).and_then(|worker| {
+            self.worker = Some(worker);
+            self.ask(Request::Open(self.device.index), "starting", patience)
+        });
+        self.record(None, opened.as_ref().err());
+        opened.map(drop)
+    }
+
+    /// Ends the worker with whatever it has in hand, and returns what its driver printed.
+    pub fn disconnect(&mut self) -> String {
+        self.builds.clear();
+        self.worker.take().map_or(String::new(), |mut worker| {
+            worker.stop();
+            worker.take_printed()
+        })
+    }
+
+    /// Returns the key of the program, which is built and has passed `prove`. `build` is filled in either way.
+    pub fn prepare(
+        &mut self,
+        name: &str,
+        program: &Program,
+        patience: Patience,
+        build: &mut Build,
+        prove: &dyn Fn(&mut Self, &str) -> Result<(), Halt>,
+    ) -> Result<String, Halt> {
+        let key = program_key(&self.device.facts, program);
+        if let Some(known) = self.builds.get(&key) {
+            *build = known.clone();
+            return Ok(key);
+        }
+        self.refuse_if_set_aside(&Some(key.clone()))?;
+        let cached = self.cache.as_ref().filter(|_| !self.bypass_cache).and_then(|cache| cache.load(&key));
+        let start = Instant::now();
+        let result = self.build(name, &key, program, cached, patience, build).and_then(|()| prove(self, &key));
+        build.time = start.elapsed();
+        if let (Err(Halt::Failed(failure)), Some(cache), true) = (&result, &self.cache, build.from_cache) {
+            cache.remove(&key);
+            if failure.reason == Reason::Build {
+                self.bypass_cache = true;
+                return self.prepare(name, program, patience, build, prove);
+            }
+        }
+        self.record(Some(key.clone()), result.as_ref().err());
+        result?;
+        self.builds.insert(key.clone(), build.clone());
+        if !build.from_cache {
+            self.store(&key, &build.log, patience)?;
+        }
+        Ok(key)
+    }
+
+    fn build(
+        &mut self,
+        name: &str,
+        key: &str,
+        program: &Program,
+        cached: Option<Entry>,
+        patience: Patience,
+        build: &mut Build,
+    ) -> Result<(), Halt> {
+        let (cached_log, binary) = cached.map(|entry| (entry.log, entry.binary)).unzip();
+        build.from_cache = binary.is_some();
+        let request = Request::Build { key: key.into(), program: program.clone(), binary };
+        let Reply::Built { log, succeeded } = self.ask(request, &format!("building {name}"), patience)? else {
+            return Err(out_of_turn());
+        };
+        build.log = cached_log.unwrap_or(log);
+        if succeeded {
+            return Ok(());
+        }
+        let cause = build.log.lines().find(|line| line.contains("error")).or(build.log.lines().next());
+        let detail = format!("could not build {name}: {}", cause.unwrap_or_default().trim().trim_end_matches('.'));
+        Err(Failure::new(Reason::Build, detail).into())
+    }
+
+    fn store(&mut self, key: &str, log: &str, patience: Patience) -> Result<(), Halt> {
+        if self.cache.is_none() {
+            return Ok(());
+        }
+        match self.ask(Request::Binary { key: key.into() }, "exporting a program", patience) {
+            Ok(Reply::Binary(binary)) if !binary.is_empty() => {
+                self.cache.as_ref().map(|cache| cache.store(key, &Entry { log: log.into(), binary }));
+                Ok(())
+            }
+            Ok(_) | Err(Halt::Failed(Failure { reason: Reason::Error, .. })) => Ok(()),
+            Err(halt) => {
+                self.cache = None;
+                Err(halt)
+            }
+        }
+    }
+
+    /// Queues a plan. Each has its outcome from `collect`, in order.
+    pub fn submit(&mut self, plan: Plan) {
+        self.worker().send(Request::Run(plan));
+    }
+
+    pub fn collect(&mut self, patience: Patience) -> Result<Outcome, Halt> {
+        match self.worker().receive("running a kernel", patience)? {
+            Reply::Ran(outcome) => Ok(outcome),
+            _ => Err(out_of_turn()),
+        }
+    }
+
+    /// Notes how the device's tiles ended.
+    pub fn record_job(&mut self, halt: Option<&Halt>) {
+        match halt {
+            None => drop(self.failures.remove(&None)),
+            halt => self.record(None, halt),
+        }
+    }
+
+    fn record(&mut self, program: Option<String>, halt: Option<&Halt>) {
+        match halt {
+            // Too little memory says more about the job than about the device.
+            Some(Halt::Failed(failure)) if failure.reason != Reason::Memory => {
+                let count = self.failures.get(&program).map_or(0, |(count, _)| *count);
+                self.failures.insert(program, (count + 1, failure.clone()));
+            }
+            None if program.is_some() => drop(self.failures.remove(&program)),
+            _ => {}
+        }
+    }
+
+    fn refuse_if_set_aside(&self, program: &Option<String>) -> Result<(), Failure> {
+        match self.failures.get(program) {
+            Some((FAILURES_BEFORE_SETTING_ASIDE.., last)) => {
+                Err(Failure::new(last.reason, format!("is set aside after failing twice: it {}", last.detail)))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn ask(&mut self, request: Request, doing: &str, patience: Patience) -> Result<Reply, Halt> {
+        self.worker().send(request);
+        self.worker().receive(doing, patience)
+    }
+
+    fn worker(&mut self) -> &mut Worker {
+        self.worker.as_mut().expect("connected first")
+    }
+}

@@ -1,0 +1,15 @@
+//! Which devices there are, which of them should do a job, and the worker processes that drive them.
+
+mod cache;
+mod catalog;
+mod choice;
+mod device;
+mod drivers;
+mod link;
+mod worker;
+
+pub use catalog::{BrokenDriver, Catalog, Listing};
+pub use choice::{Candidate, DeviceChoice, Fallback};
+pub use device::{CPU_DRIVER_ADVICE, Device, Kind};
+pub use link::{Build, Link};
+pub use worker::{Halt, Launcher, Patience};

@@ -1,0 +1,176 @@
+//! The parent's end of a worker process. Nothing here waits without a deadline.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::io::{self, BufReader, Read};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use super::drivers::{Driver, LIBRARIES_VARIABLE, VENDORS_VARIABLE};
+use crate::error::{Error, Result as ProgramResult};
+use crate::opencl::{DeviceFacts, Failure, Reason, Reply, Request, WORKER_COMMAND, read_message, write_message};
+
+pub(super) const CANCEL_INTERVAL: Duration = Duration::from_millis(20);
+const LONGEST_DEATH: Duration = Duration::from_millis(500);
+const MOST_PRINTED_BYTES: usize = 16 << 10;
+
+/// How workers are started.
+#[derive(Clone, Debug)]
+pub struct Launcher {
+    /// The Greyscope binary.
+    pub program: PathBuf,
+    pub environment: HashMap<OsString, OsString>,
+    /// Where built programs are kept between runs, if anywhere.
+    pub cache_folder: Option<PathBuf>,
+}
+
+impl Launcher {
+    pub fn for_this_process() -> ProgramResult<Self> {
+        let program = std::env::current_exe()
+            .map_err(|error| Error::Failed(format!("Cannot find Greyscope's own program file: {error}.")))?;
+        let cache_folder = dirs::cache_dir().map(|folder| folder.join("greyscope/programs"));
+        Ok(Self { program, environment: std::env::vars_os().collect(), cache_folder })
+    }
+}
+
+/// Why a wait for a device ended early.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Halt {
+    Failed(Failure),
+    Cancelled,
+}
+
+impl From<Failure> for Halt {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Patience<'a> {
+    /// The longest silence.
+    pub timeout: Duration,
+    pub cancel: &'a AtomicBool,
+}
+
+pub struct Worker {
+    child: Option<Child>,
+    requests: Sender<Request>,
+    replies: Receiver<Reply>,
+    printed: Arc<Mutex<Vec<u8>>>,
+}
+
+impl Worker {
+    /// Starts a worker that sees only this driver, and has it list its devices.
+    pub fn start(launcher: &Launcher, driver: &Driver, patience: Patience) -> Result<(Self, Vec<DeviceFacts>), Halt> {
+        let cannot_start = |error| Failure::new(Reason::Error, format!("could not be given a process ({error})"));
+        let mut command = Command::new(&launcher.program);
+        command.arg(WORKER_COMMAND).env_clear().envs(&launcher.environment);
+        // A folder with one file is the only form of the variable that every loader takes.
+        let vendors = driver.library.as_ref().map(|library| {
+            let folder = tempfile::Builder::new().prefix("greyscope-").tempdir()?;
+            fs::write(folder.path().join("driver.icd"), format!("{library}\n"))?;
+            command.env(VENDORS_VARIABLE, folder.path().join("")).env_remove(LIBRARIES_VARIABLE);
+            Ok(folder)
+        });
+        let _vendors = vendors.transpose().map_err(cannot_start)?;
+        let mut worker = Self::spawn(command).map_err(cannot_start)?;
+        worker.send(Request::List);
+        match worker.receive("listing its devices", patience)? {
+            Reply::Devices(facts) => Ok((worker, facts)),
+            _ => Err(out_of_turn()),
+        }
+    }
+
+    fn spawn(mut command: Command) -> io::Result<Self> {
+        // In its own process group, a worker does not take the terminal's Ctrl+C for a crash.
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+        let mut child = command.spawn()?;
+        let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (Some(mut stdin), Some(stdout), Some(mut stderr)) = pipes else { unreachable!("all three are piped") };
+
+        let (requests, outgoing) = mpsc::channel::<Request>();
+        thread::spawn(move || outgoing.iter().try_for_each(|request| write_message(&mut stdin, &request)));
+        let (incoming, replies) = mpsc::channel();
+        thread::spawn(move || {
+            let mut stdout = BufReader::new(stdout);
+            while read_message(&mut stdout).is_ok_and(|reply| incoming.send(reply).is_ok()) {}
+        });
+        let printed = Arc::new(Mutex::new(Vec::new()));
+        let sink = printed.clone();
+        thread::spawn(move || {
+            let mut chunk = [0; 4096];
+            while let Ok(length @ 1..) = stderr.read(&mut chunk) {
+                let mut printed = sink.lock().unwrap();
+                let room = MOST_PRINTED_BYTES.saturating_sub(printed.len());
+                printed.extend(&chunk[..length.min(room)]);
+            }
+        });
+        Ok(Self { child: Some(child), requests, replies, printed })
+    }
+
+    /// Never blocks. A worker that has died shows when its reply is awaited.
+    pub fn send(&self, request: Request) {
+        self.requests.send(request).ok();
+    }
+
+    pub fn receive(&mut self, doing: &str, patience: Patience) -> Result<Reply, Halt> {
+        let mut last_heard = Instant::now();
+        while !patience.cancel.load(Ordering::Relaxed) {
+            match self.replies.recv_timeout(CANCEL_INTERVAL) {
+                Ok(Reply::Progress) => last_heard = Instant::now(),
+                Ok(Reply::Failed(failure)) => return Err(failure.into()),
+                Ok(reply) => return Ok(reply),
+                Err(RecvTimeoutError::Timeout) if last_heard.elapsed() < patience.timeout => {}
+                Err(RecvTimeoutError::Timeout) => {
+                    let detail = format!("was silent for {} s while {doing}", patience.timeout.as_secs_f64());
+                    return Err(Failure::new(Reason::Timeout, detail).into());
+                }
+                Err(RecvTimeoutError::Disconnected) => {
+                    let how = self.stop().map_or(String::new(), |status| format!(" ({status})"));
+                    return Err(Failure::new(Reason::Crash, format!("crashed while {doing}{how}")).into());
+                }
+            }
+        }
+        Err(Halt::Cancelled)
+    }
+
+    pub fn is_alive(&mut self) -> bool {
+        self.child.as_mut().is_some_and(|child| matches!(child.try_wait(), Ok(None)))
+    }
+
+    /// What the driver has printed since the last call.
+    pub fn take_printed(&self) -> String {
+        String::from_utf8_lossy(&std::mem::take(&mut *self.printed.lock().unwrap())).trim().into()
+    }
+
+    /// Kills the worker and sees it die, so that it writes no more to shared memory.
+    pub fn stop(&mut self) -> Option<ExitStatus> {
+        let (child, start) = (self.child.as_mut()?, Instant::now());
+        child.kill().ok();
+        while start.elapsed() < LONGEST_DEATH && matches!(child.try_wait(), Ok(None)) {
+            thread::sleep(Duration::from_millis(1));
+        }
+        child.try_wait().ok()?
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        if let Some(mut child) = self.child.take() {
+            child.kill().ok();
+            // A GPU driver can take seconds to let its process go.
+            thread::spawn(move || child.wait());
+        }
+    }
+}
+
+pub(super) fn out_of_turn() -> Halt {
+    Failure::new(Reason::Error, "answered out of turn").into()
+}

@@ -1,0 +1,185 @@
+//! One OpenCL device's try at a job: build, prove, then run and check tile after tile.
+
+use std::collections::VecDeque;
+use std::slice;
+use std::time::{Duration, Instant};
+
+use super::check::{judge, known_answer_tile, noise};
+use super::job::Job;
+use super::pipeline::{Stage, footprint, work};
+use super::tile_plan::{Expectation, Held, Prepared, Route};
+use super::tiler::Tiler;
+use super::{Control, DeviceReport, Options, Timing};
+use crate::devices::{Build, Halt, Kind, Link, Patience};
+use crate::error::describe_bytes;
+use crate::opencl::{Buffer, Failure, Program, Reason};
+use crate::picture::Plane;
+use crate::steps::{Schedule, Walk};
+
+/// Well under a display watchdog's 2 s.
+const TILE_TIME: Duration = Duration::from_millis(250);
+/// Kernels index a buffer with an `int`.
+const MOST_BUFFER_BYTES: usize = 1 << 30;
+/// On a CPU, larger buffers between steps cost more in first touches than fewer launches save.
+const PIXELS_BETWEEN_STEPS_PER_CORE: usize = 4 << 20;
+/// The device works on one tile while the one before it is checked.
+const TILES_UNDER_WAY: usize = 2;
+
+struct Attempt<'a> {
+    options: &'a Options,
+    schedule: Schedule,
+    patience: Patience<'a>,
+}
+
+pub fn run(
+    link: &mut Link,
+    job: &mut Job,
+    options: &Options,
+    control: &Control,
+    report: &mut DeviceReport,
+) -> Result<(), Halt> {
+    link.device().suits(job.pipeline.name())?;
+    job.fits_single_precision()?;
+    let patience = Patience { timeout: options.timeout, cancel: control.cancel_flag() };
+    let attempt = Attempt { options, schedule: Schedule::new(link.device(), options.schedule), patience };
+    let result = attempt.run(link, job, control, report);
+    if result.is_err() {
+        let printed = link.disconnect();
+        if !printed.is_empty() {
+            report.build_log += &format!("\nThe driver printed:\n{printed}\n");
+        }
+    }
+    if result? { Ok(()) } else { Err(Halt::Cancelled) }
+}
+
+impl Attempt<'_> {
+    /// False if the job was superseded, which leaves the worker fit for the next.
+    fn run(&self, link: &mut Link, job: &mut Job, control: &Control, report: &mut DeviceReport) -> Result<bool, Halt> {
+        let (start, stages) = (Instant::now(), &job.pipeline.stages);
+        link.connect(self.patience)?;
+        let mut programs = Vec::new();
+        for stage in stages {
+            programs.push(self.prepare(link, stage, &programs, report)?);
+        }
+        report.timing.setup = start.elapsed();
+
+        let (input, output) = (Held::whole(job.input()), Held::whole(&job.output));
+        let route = Route { stages, programs: &programs, schedule: self.schedule, input, output };
+        let result = self.run_tiles(link, &route, control, &mut report.timing);
+        link.record_job(result.as_ref().err());
+        job.clipped = result?;
+        Ok(control.is_wanted())
+    }
+
+    fn prepare(
+        &self,
+        link: &mut Link,
+        stage: &Stage,
+        earlier: &[Prepared],
+        report: &mut DeviceReport,
+    ) -> Result<Prepared, Halt> {
+        let kernels = stage.operation.kernels(&self.schedule, stage.input.sample_type);
+        let program = kernels.program(&self.schedule, stage.input.sample_type, stage.output.sample_type);
+        let prove = |link: &mut Link, key: &str| {
+            self.prove(link, stage, Prepared { kernels: kernels.clone(), key: key.into() })
+        };
+        let mut build = Build::default();
+        let key = link.prepare(stage.name, &program, self.patience, &mut build, &prove);
+        if !earlier.iter().any(|prepared| key.as_ref() == Ok(&prepared.key)) {
+            report.timing.build += build.time;
+        }
+        report.build_log += &describe_build(stage, &program, &build, key.as_ref().err());
+        Ok(Prepared { kernels, key: key? })
+    }
+
+    /// The known-answer test: a small tile of noise, checked in full.
+    fn prove(&self, link: &mut Link, stage: &Stage, program: Prepared) -> Result<(), Halt> {
+        let (stages, tile) = (slice::from_ref(stage), known_answer_tile(stage));
+        let needed = footprint(stages, tile)[0];
+        let no_memory = |_| Failure::new(Reason::Memory, "was left too little memory for a test");
+        let input = noise(needed.size(), stage.input.sample_type, stage.output.sample_type).map_err(no_memory)?;
+        let output = Plane::from_fn(tile.size(), stage.output.sample_type, |_, _| f64::NAN).map_err(no_memory)?;
+        let (input, output) = (Held { plane: &input, rect: needed }, Held { plane: &output, rect: tile });
+        let route = Route { stages, programs: &[program], schedule: self.schedule, input, output };
+        self.run_tiles(link, &route, &Control::default(), &mut Timing::default())?;
+        Ok(judge(stage, &input.patch(needed), &output.patch(tile))?)
+    }
+
+    /// Returns how many pixels were clipped.
+    fn run_tiles(&self, link: &mut Link, route: &Route, control: &Control, timing: &mut Timing) -> Result<u64, Halt> {
+        let device = link.device();
+        let largest_buffer = MOST_BUFFER_BYTES.min(device.facts.largest_allocation as usize);
+        let mut memory_limit = (device.facts.global_memory as usize / 2).min(4 * largest_buffer);
+        memory_limit = memory_limit.min(self.options.memory.unwrap_or(usize::MAX));
+        // A guess at what a slow device of this kind does in a tile's time, until a tile has been timed.
+        let work_per_unit = match device.kind {
+            _ if device.is_emulated() => 2e5,
+            Kind::Cpu => 2e9,
+            _ => 4e8,
+        };
+        let units = device.facts.compute_units.max(1);
+        let mut tiler = Tiler::new(route.stages, route.output.rect, work_per_unit * f64::from(units));
+        if self.schedule.walk == Walk::Cpu {
+            tiler.most_pixels_between_steps = PIXELS_BETWEEN_STEPS_PER_CORE * units as usize;
+        }
+
+        let mut random = fastrand::Rng::with_seed(route.output.rect.area() as u64);
+        let mut under_way: VecDeque<(Expectation, usize)> = VecDeque::new();
+        let (mut clipped, mut done, mut first_submitted) = (0, 0, None);
+        loop {
+            while under_way.len() < TILES_UNDER_WAY
+                && control.is_wanted()
+                && let Some(tile) = tiler.next()
+            {
+                let (plan, expectation) = route.plan(tile, memory_limit, &mut random);
+                if plan.bytes() <= memory_limit && plan.buffers.iter().map(Buffer::bytes).max() <= Some(largest_buffer)
+                {
+                    under_way.push_back((expectation, plan.bytes()));
+                    first_submitted.get_or_insert_with(Instant::now);
+                    link.submit(plan);
+                } else if !tiler.put_back_halves(tile) {
+                    let room = describe_bytes(memory_limit as u64);
+                    return Err(Failure::new(Reason::Memory, format!("cannot fit the smallest tile in {room}")).into());
+                }
+            }
+            let Some((expectation, bytes)) = under_way.pop_front() else { return Ok(clipped) };
+            let outcome = match link.collect(self.patience) {
+                Err(Halt::Failed(Failure { reason: Reason::Memory, .. })) => {
+                    memory_limit = memory_limit.min(bytes / 2);
+                    tiler.put_back(expectation.tile);
+                    continue;
+                }
+                outcome => outcome?,
+            };
+            timing.upload += outcome.upload;
+            timing.download += outcome.download;
+            timing.kernel = match first_submitted {
+                // The gaps between tiles count too.
+                Some(first) if done > 0 => first.elapsed().saturating_sub(timing.upload + timing.download),
+                _ => outcome.kernel,
+            };
+            let speed = work(route.stages, expectation.tile) / outcome.kernel.as_secs_f64();
+            tiler.most_work = speed * TILE_TIME.min(self.options.timeout / 4).as_secs_f64();
+
+            let start = Instant::now();
+            clipped += route.verify(&expectation, &outcome)?;
+            timing.check += start.elapsed();
+            done += expectation.tile.area();
+            control.set_progress(done, route.output.rect.area());
+        }
+    }
+}
+
+fn describe_build(stage: &Stage, program: &Program, build: &Build, halt: Option<&Halt>) -> String {
+    let outcome = match halt {
+        Some(Halt::Failed(failure)) => format!("the device {}", failure.detail),
+        Some(Halt::Cancelled) => "cancelled".into(),
+        None => {
+            let how = if build.from_cache { "loaded from the cache" } else { "built from source" };
+            format!("{how} and passed its known-answer test in {} ms", build.time.as_millis())
+        }
+    };
+    let log = if build.log.is_empty() { "The compiler gave no messages." } else { &build.log };
+    let (from, to) = (stage.input.sample_type, stage.output.sample_type);
+    format!("{} ({from} to {to}): {outcome}.\nOptions: {}\n{log}\n\n", stage.name, program.options)
+}

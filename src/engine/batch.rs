@@ -1,0 +1,161 @@
+//! From files to files. Pages stream through, and reading, computing and writing overlap.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::sync_channel;
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use super::gate::{Gate, Permit};
+use super::{Control, Engine, FileJob, Options, Report};
+use crate::error::{Error, Result};
+use crate::formats::{HISTORY_PREFIX, Output, Page, Picture};
+use crate::picture::{Metadata, Plane};
+use crate::steps::Recipe;
+
+/// What to do where an output's name is taken.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Existing {
+    Refuse,
+    Overwrite,
+    Skip,
+}
+
+#[derive(Clone, Debug)]
+pub struct FileReport {
+    /// The files that now hold the result.
+    pub outputs: Result<Vec<PathBuf>>,
+    pub report: Report,
+}
+
+pub struct Batch<'a> {
+    engine: Mutex<&'a mut Engine>,
+    recipe: &'a Recipe,
+    options: &'a Options,
+    control: &'a Control,
+    existing: Existing,
+    gate: Gate,
+    /// The names of the outputs, which no other input's numbered pages may take.
+    claimed: Mutex<HashSet<PathBuf>>,
+}
+
+impl<'a> Batch<'a> {
+    pub fn new(
+        engine: &'a mut Engine,
+        recipe: &'a Recipe,
+        options: &'a Options,
+        control: &'a Control,
+        existing: Existing,
+    ) -> Self {
+        Self {
+            engine: Mutex::new(engine),
+            recipe,
+            options,
+            control,
+            existing,
+            gate: Gate::default(),
+            claimed: Mutex::default(),
+        }
+    }
+
+    /// `on_done` gets each job's index as it ends. One job's failure does not stop the others.
+    pub fn run(&self, jobs: &[FileJob], on_done: impl Fn(usize, FileReport) + Sync) {
+        self.claimed.lock().unwrap().extend(jobs.iter().flat_map(|job| [job.input.clone(), job.output.clone()]));
+        let next = AtomicUsize::new(0);
+        let work = || {
+            for (index, job) in std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
+                .map_while(|index| Some((index, jobs.get(index)?)))
+            {
+                let mut report = Report::default();
+                let outputs = self.run_job(job, 1.0 / jobs.len() as f32, &mut report);
+                on_done(index, FileReport { outputs, report });
+            }
+        };
+        thread::scope(|scope| {
+            (0..jobs.len().min(rayon::current_num_threads() + 1)).for_each(|_| drop(scope.spawn(work)))
+        });
+    }
+
+    /// For a picture that is already open.
+    pub fn save(&self, picture: &mut Picture, path: &Path) -> FileReport {
+        let mut report = Report::default();
+        FileReport { outputs: self.stream(picture, path, 1.0, &mut report), report }
+    }
+
+    fn run_job(&self, job: &FileJob, share: f32, report: &mut Report) -> Result<Vec<PathBuf>> {
+        self.control.check()?;
+        job.conflict.clone().map_or(Ok(()), Err)?;
+        let mut picture = Picture::open(&job.input)?;
+        let paths = Output::paths(&job.output, picture.page_count())?;
+        if let Some(taken) =
+            paths.iter().find(|&path| *path != job.output && !self.claimed.lock().unwrap().insert(path.clone()))
+        {
+            return Err(Error::Failed(format!(
+                "{} was not run: another input claims {}.",
+                job.input.display(),
+                taken.display()
+            )));
+        }
+        if self.existing == Existing::Skip && paths.iter().all(|path| path.exists()) {
+            report.add_notice(format!("Skipped: {} already exists.", paths[0].display()));
+            return Ok(paths);
+        }
+        if let Some(folder) = job.output.parent().filter(|_| job.makes_folder) {
+            fs::create_dir_all(folder)
+                .map_err(|error| Error::Failed(format!("Cannot make the folder {}: {error}.", folder.display())))?;
+        }
+        self.stream(&mut picture, &job.output, share, report)
+    }
+
+    fn stream(&self, picture: &mut Picture, path: &Path, share: f32, report: &mut Report) -> Result<Vec<PathBuf>> {
+        let (page_count, least_bytes) = (picture.page_count(), 2 * picture.file_bytes() / picture.page_count());
+        let mut output = Output::create(path, page_count, self.existing == Existing::Overwrite)?;
+        let (read_sender, read_pages) = sync_channel::<(Result<Page>, Permit)>(1);
+        let (result_sender, results) = sync_channel::<(Arc<Plane>, Metadata, Permit)>(1);
+        thread::scope(|scope| {
+            scope.spawn(move || {
+                (0..page_count).all(|index| {
+                    let permit = self.gate.enter(least_bytes);
+                    read_sender.send((picture.page(index), permit)).is_ok()
+                })
+            });
+            let writer = scope.spawn(|| {
+                results.into_iter().try_for_each(|(plane, metadata, _permit)| output.write(&plane, &metadata))
+            });
+            let computed = read_pages.into_iter().try_for_each(|(page, permit)| {
+                let (plane, metadata) = self.compute(page?, share / page_count as f32, report)?;
+                // The writer has stopped, and its own error is the one that is returned.
+                result_sender.send((plane, metadata, permit)).map_err(|_| Error::Cancelled)
+            });
+            drop(result_sender);
+            writer.join().expect("the writer does not panic").and(computed)
+        })?;
+        self.control.check()?;
+        let (paths, notices) = output.finish()?;
+        notices.into_iter().for_each(|notice| report.add_notice(notice));
+        Ok(paths)
+    }
+
+    fn compute(&self, page: Page, share: f32, report: &mut Report) -> Result<(Arc<Plane>, Metadata)> {
+        let (input, mut metadata) = (Arc::new(page.plane), page.metadata);
+        page.notices.into_iter().for_each(|notice| report.add_notice(notice));
+        let result = {
+            let mut engine = self.engine.lock().unwrap();
+            self.control.begin_page(share);
+            engine.run(&input, self.recipe, self.options, self.control, report)?
+        };
+        self.gate.note_page(input.bytes().len() + result.bytes().len());
+
+        report.placements.iter().for_each(|&placement| metadata.follow(placement));
+        let is_conversion = self.recipe.steps.is_empty();
+        if !is_conversion && result.sample_type() != input.sample_type() {
+            metadata.window = None;
+        }
+        let device = report.device.as_ref().map_or("", |device| device.name());
+        let work = if is_conversion { "converted".into() } else { format!("{} on {device}", self.recipe) };
+        metadata.history.push(format!("{HISTORY_PREFIX}{}: {work}", env!("CARGO_PKG_VERSION")));
+        Ok((result, metadata))
+    }
+}

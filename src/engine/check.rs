@@ -1,0 +1,64 @@
+//! Judges a device by recomputing patches of its work with the reference.
+
+use super::pipeline::{Stage, aligned, work};
+use crate::opencl::{Failure, Reason};
+use crate::picture::{Patch, Plane, Rect, SampleType, Size};
+use crate::steps::Accuracy;
+
+/// Of the largest magnitude that a step read, times its gain.
+const FLOAT_TOLERANCE: f64 = 1e-4;
+/// What f32 can lose over the longest sums. It passes half a count only at high gains or for huge float inputs.
+const SUM_ERROR: f64 = 4e-6;
+
+/// The last corner, the first, and others by chance. They are smaller and fewer where the reference is slow.
+pub fn patches_to_check(stage: &Stage, tile: Rect, random: &mut fastrand::Rng) -> Vec<Rect> {
+    let reads_far = stage.operation.needs(tile.part(Size::new(1, 1), [0.5; 2])).area() > 1000;
+    let width = ((4e5 / stage.operation.work_per_pixel()) as usize).clamp(1, 16);
+    let (size, count) = if reads_far { (Size::new(width, 1), 2) } else { (Size::new(width, 3), 4) };
+    let mut by_chance = || [random.f64(), random.f64()];
+    [[1.0; 2], by_chance(), [0.0; 2], by_chance()].iter().take(count).map(|&place| tile.part(size, place)).collect()
+}
+
+pub fn judge(stage: &Stage, input: &Patch, output: &Patch) -> Result<(), Failure> {
+    let (rect, output_type) = (output.rect(), stage.output.sample_type);
+    // A device may flush values below the least normal float to zero.
+    let flushed = f64::from(f32::MIN_POSITIVE);
+    let tolerance = match stage.operation.accuracy() {
+        Accuracy::Exact => flushed,
+        Accuracy::Rounded { gain } if output_type.is_integer() => {
+            1.0 + (SUM_ERROR * gain * input.largest_magnitude()).floor()
+        }
+        Accuracy::Rounded { gain } => {
+            FLOAT_TOLERANCE * gain * input.largest_magnitude()
+                + flushed * gain.max(1.0) * stage.operation.work_per_pixel()
+        }
+    };
+    let expected = stage.operation.reference(input, rect);
+    let expected = expected.values().iter().map(|&value| output_type.nearest(value));
+    let is_right = |got: f64, expected: f64| (got - expected).abs() <= tolerance;
+    match output.values().iter().zip(expected).enumerate().find(|&(_, (&got, expected))| !is_right(got, expected)) {
+        None => Ok(()),
+        Some((index, (&got, expected))) => {
+            let (x, y) = (rect.x + index % rect.width, rect.y + index / rect.width);
+            let (got, expected) = (got as f32, expected as f32);
+            let detail = format!("gave {got:?} at x {x}, y {y}, where {} should give {expected:?}", stage.name);
+            Err(Failure::new(Reason::WrongResult, detail))
+        }
+    }
+}
+
+/// The part of a stage's output that its known-answer test covers: a few blocks, with the last row and column.
+pub fn known_answer_tile(stage: &Stage) -> Rect {
+    let tile = |size: &Size| aligned(stage.output.size.whole().part(*size, [1.0; 2]));
+    let sizes = [Size::new(53, 19), Size::new(21, 9), Size::new(1, 1)];
+    sizes.iter().map(tile).find(|&tile| work(std::slice::from_ref(stage), tile) < 3e6).unwrap_or(tile(&sizes[2]))
+}
+
+/// Seeded noise over the values that both types hold.
+pub fn noise(size: Size, sample_type: SampleType, later_type: SampleType) -> crate::error::Result<Plane> {
+    let limits = [sample_type.limits(), later_type.limits(), (-1e5, 1e5)];
+    let (least, most) = limits.into_iter().reduce(|a, b| (a.0.max(b.0), a.1.min(b.1))).expect("there are three");
+    Plane::from_fn(size, sample_type, |x, y| {
+        least + (most - least) * fastrand::Rng::with_seed((y * size.width + x) as u64).f64()
+    })
+}

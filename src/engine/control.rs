@@ -1,0 +1,60 @@
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use crate::error::{Error, Result};
+
+/// Shared between a running job and whoever watches it.
+#[derive(Default)]
+pub struct Control {
+    cancelled: AtomicBool,
+    superseded: AtomicBool,
+    progress: Mutex<Progress>,
+}
+
+impl Control {
+    /// Stops the job at once, even if that costs a worker.
+    pub fn cancel(&self) {
+        self.cancelled.store(true, Relaxed);
+    }
+
+    /// Stops the job after the build or tiles in hand, which keeps its worker warm for the next.
+    pub fn supersede(&self) {
+        self.superseded.store(true, Relaxed);
+    }
+
+    pub fn cancel_flag(&self) -> &AtomicBool {
+        &self.cancelled
+    }
+
+    pub fn is_wanted(&self) -> bool {
+        !self.cancelled.load(Relaxed) && !self.superseded.load(Relaxed)
+    }
+
+    pub fn check(&self) -> Result<()> {
+        if self.is_wanted() { Ok(()) } else { Err(Error::Cancelled) }
+    }
+
+    /// From 0 to 1.
+    pub fn progress(&self) -> f32 {
+        let Progress { before_page, page_share, of_page } = *self.progress.lock().unwrap();
+        before_page + page_share.unwrap_or(1.0) * of_page
+    }
+
+    /// The page that runs next is this share of the whole.
+    pub(super) fn begin_page(&self, share: f32) {
+        let mut progress = self.progress.lock().unwrap();
+        let before_page = progress.before_page + progress.page_share.unwrap_or(0.0);
+        *progress = Progress { before_page, page_share: Some(share), of_page: 0.0 };
+    }
+
+    pub(super) fn set_progress(&self, done: usize, total: usize) {
+        self.progress.lock().unwrap().of_page = done as f32 / total as f32;
+    }
+}
+
+#[derive(Default)]
+struct Progress {
+    before_page: f32,
+    page_share: Option<f32>,
+    of_page: f32,
+}

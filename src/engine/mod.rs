@@ -1,0 +1,170 @@
+//! Runs a recipe on a picture: tiles, checks, fallback, and the report of logs and timings.
+
+mod attempt;
+mod batch;
+mod builtin;
+mod check;
+mod compare;
+mod control;
+mod destinations;
+mod gate;
+mod job;
+mod pipeline;
+mod report;
+mod self_test;
+mod tile_plan;
+mod tiler;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+pub use batch::{Batch, Existing, FileReport};
+pub use control::Control;
+pub use destinations::{Destinations, FileJob};
+pub use pipeline::Pipeline;
+pub use report::{DeviceReport, Report, Timing};
+pub use self_test::SelfTest;
+
+use crate::devices::{CPU_DRIVER_ADVICE, Candidate, Catalog, Device, DeviceChoice, Fallback, Halt, Kind, Link};
+use crate::error::{Error, Result};
+use crate::picture::{Plane, SampleType};
+use crate::steps::{Recipe, Walk};
+use job::Job;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Options {
+    pub device: DeviceChoice,
+    pub allow_fallback: bool,
+    pub output_type: Option<SampleType>,
+    /// Bounds the device's buffers and the staging buffers, in bytes.
+    pub memory: Option<usize>,
+    /// The longest that a device may go without progress.
+    pub timeout: Duration,
+    /// In place of the one that suits the device.
+    pub schedule: Option<Walk>,
+}
+
+impl Options {
+    pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            device: DeviceChoice::Auto,
+            allow_fallback: true,
+            output_type: None,
+            memory: None,
+            timeout: Self::DEFAULT_TIMEOUT,
+            schedule: None,
+        }
+    }
+}
+
+/// Keeps a worker for each device it has used, so that later jobs start warm.
+pub struct Engine {
+    catalog: Arc<Catalog>,
+    links: HashMap<String, Link>,
+}
+
+impl Engine {
+    pub fn new(catalog: Arc<Catalog>) -> Self {
+        Self { catalog, links: HashMap::new() }
+    }
+
+    /// Gives every device that was set aside another chance.
+    pub fn retry_devices(&mut self) {
+        self.links.values_mut().for_each(Link::forgive);
+    }
+
+    /// From now on, this device's programs are compiled from source and not taken from the cache.
+    pub fn rebuild(&mut self, device: &Device) {
+        self.link(device).rebuild();
+    }
+
+    /// The result has been checked. `report` says what happened, also when there is no result.
+    pub fn run(
+        &mut self,
+        input: &Arc<Plane>,
+        recipe: &Recipe,
+        options: &Options,
+        control: &Control,
+        report: &mut Report,
+    ) -> Result<Arc<Plane>> {
+        let pipeline = Pipeline::new(recipe, input, options.output_type)?;
+        if recipe.steps.is_empty() && pipeline.output().sample_type == input.sample_type() {
+            report.device = Some(Device::builtin());
+            return Ok(input.clone());
+        }
+        let mut job = Job::new(&pipeline, input)?;
+        let Candidate { passed_over, mut device } = match recipe.steps.is_empty() {
+            true => Candidate { passed_over: Vec::new(), device: Device::builtin() },
+            false => self.first_choice(&pipeline, options, control, report)?,
+        };
+        let (mut failed, mut tried) = (passed_over, Vec::new());
+        loop {
+            control.check()?;
+            if let (Some(fallback), false) = (failed.first(), options.allow_fallback) {
+                return Err(Error::Failed(format!("{} Fallback is off, so nothing ran elsewhere.", fallback.detail)));
+            }
+            failed.drain(..).for_each(|fallback| report.add_fallback(fallback));
+            let attempt = self.attempt(&device, &mut job, options, control)?;
+            let failure = attempt.failure.clone();
+            report.add_attempt(attempt);
+            let Some(failure) = failure else { break };
+            failed.push(Fallback::new(device.name(), &failure));
+            tried.push(device.id);
+            device = self.catalog.full_listing(control.cancel_flag()).substitute(pipeline.name(), &tried);
+        }
+        report.device = Some(device);
+        Ok(Arc::new(job.finish(report)))
+    }
+
+    fn first_choice(
+        &self,
+        pipeline: &Pipeline,
+        options: &Options,
+        control: &Control,
+        report: &mut Report,
+    ) -> Result<Candidate> {
+        let listing = self.catalog.listing_for(&options.device, control.cancel_flag());
+        control.check()?;
+        let candidate = options.device.first(&listing, pipeline.name())?;
+        if candidate.passed_over.is_empty() && !matches!(options.device, DeviceChoice::Named(_)) {
+            for driver in &listing.broken_drivers {
+                report.add_notice(Fallback::new(&driver.name, &driver.failure).detail);
+            }
+        }
+        if candidate.device.kind == Kind::Builtin && !options.device.is_builtin() {
+            report.add_notice(CPU_DRIVER_ADVICE.to_owned());
+        }
+        Ok(candidate)
+    }
+
+    /// Runs the job on one device. The device's failure is part of the report; an error ends the job.
+    fn attempt(
+        &mut self,
+        device: &Device,
+        job: &mut Job,
+        options: &Options,
+        control: &Control,
+    ) -> Result<DeviceReport> {
+        let mut report = DeviceReport::new(device.clone());
+        let start = Instant::now();
+        let result = match device.kind {
+            Kind::Builtin => builtin::run(job, control, &mut report),
+            _ => attempt::run(self.link(device), job, options, control, &mut report),
+        };
+        report.timing.total = start.elapsed().saturating_sub(report.timing.setup);
+        match result {
+            Ok(()) => Ok(report),
+            Err(Halt::Failed(failure)) => Ok(DeviceReport { failure: Some(failure), ..report }),
+            Err(Halt::Cancelled) => Err(Error::Cancelled),
+        }
+    }
+
+    fn link(&mut self, device: &Device) -> &mut Link {
+        self.links.entry(device.id.clone()).or_insert_with(|| Link::new(self.catalog.clone(), device.clone()))
+    }
+}

@@ -1,0 +1,129 @@
+//! What happened in a run. The front ends only show this.
+
+use std::time::Duration;
+
+use crate::devices::{Device, Fallback};
+use crate::opencl::Failure;
+use crate::picture::{Notice, Placement, SampleType};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Timing {
+    /// What the programs took when they were built or loaded, in this run or an earlier one.
+    pub build: Duration,
+    /// What this run spent on starting a worker and building. It is no part of `total`.
+    pub setup: Duration,
+    pub upload: Duration,
+    /// From input on the device to finished output on the device.
+    pub kernel: Duration,
+    pub download: Duration,
+    /// Recomputing patches with the reference.
+    pub check: Duration,
+    /// From pixels in memory to checked pixels in memory.
+    pub total: Duration,
+}
+
+/// One device's try at a job.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DeviceReport {
+    pub device: Device,
+    pub failure: Option<Failure>,
+    pub build_log: String,
+    pub timing: Timing,
+    /// The largest difference found from the reference, where devices were compared.
+    pub max_error: Option<f64>,
+}
+
+impl DeviceReport {
+    /// The headings of a table of timings.
+    pub const COLUMNS: [&str; 6] = ["Build", "Upload", "Kernel", "Download", "Total", "Largest error"];
+
+    pub fn cells(&self) -> [String; 6] {
+        let Timing { build, upload, kernel, download, total, .. } = self.timing;
+        let cell = |time: Duration| match time.as_secs_f64() * 1e3 {
+            _ if self.failure.is_some() => "-".into(),
+            milliseconds => format!(
+                "{milliseconds:.*} ms",
+                [100.0, 10.0, 1.0].iter().filter(|&&limit| milliseconds < limit).count()
+            ),
+        };
+        [cell(build), cell(upload), cell(kernel), cell(download), cell(total), self.error_cell()]
+    }
+
+    pub(super) fn error_cell(&self) -> String {
+        self.max_error.map_or("-".into(), |error| {
+            if error.fract() == 0.0 && error < 1e6 { error.to_string() } else { format!("{error:.1e}") }
+        })
+    }
+
+    pub fn new(device: Device) -> Self {
+        Self { device, failure: None, build_log: String::new(), timing: Timing::default(), max_error: None }
+    }
+
+    /// "ok", or the reason.
+    pub fn status(&self) -> String {
+        self.failure.as_ref().map_or("ok".into(), |failure| failure.reason.to_string())
+    }
+
+    pub fn explanation(&self) -> Option<String> {
+        self.failure.as_ref().map(|failure| Fallback::new(self.device.name(), failure).detail)
+    }
+}
+
+/// Adds up over the pages of a file.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    /// Where the last page ran.
+    pub device: Option<Device>,
+    /// The latest for each device.
+    pub attempts: Vec<DeviceReport>,
+    pub fallbacks: Vec<Fallback>,
+    /// Where the last page's pixels went, step by step.
+    pub placements: Vec<Placement>,
+    pub(super) output_type: Option<SampleType>,
+    pub(super) clipped: u64,
+    pub(super) missing_made_zero: u64,
+    notices: Vec<Notice>,
+}
+
+impl Report {
+    pub fn add_notice(&mut self, notice: Notice) {
+        // Pages repeat their notices in turn, so a repeat is never far back.
+        if !self.notices.iter().rev().take(32).any(|known| *known == notice) {
+            self.notices.push(notice);
+        }
+    }
+
+    pub(super) fn add_fallback(&mut self, fallback: Fallback) {
+        if !self.fallbacks.iter().any(|known| (&known.device, known.reason) == (&fallback.device, fallback.reason)) {
+            self.fallbacks.push(fallback);
+        }
+    }
+
+    pub(super) fn add_attempt(&mut self, attempt: DeviceReport) {
+        self.attempts.retain(|earlier| earlier.device.id != attempt.device.id);
+        self.attempts.push(attempt);
+    }
+
+    pub fn notices(&self) -> Vec<Notice> {
+        let mut notices = self.notices.clone();
+        let Some(output_type) = self.output_type else { return notices };
+        let pixels = |count: u64| if count == 1 { "1 pixel was".into() } else { format!("{count} pixels were") };
+        if self.clipped > 0 {
+            let advice = if output_type.is_integer() { "; the type f32 keeps them" } else { "" };
+            notices.push(format!("{} clipped to the range of {output_type}{advice}.", pixels(self.clipped)));
+        }
+        if self.missing_made_zero > 0 {
+            let count = pixels(self.missing_made_zero);
+            notices.push(format!("{count} missing and became 0, because {output_type} cannot mark them."));
+        }
+        notices
+    }
+
+    /// Which devices did not do the work, why, and where it ran instead.
+    pub fn fallback_story(&self) -> Option<String> {
+        let causes: Vec<&str> = self.fallbacks.iter().map(|fallback| fallback.detail.as_str()).collect();
+        let outcome =
+            self.device.as_ref().map_or(String::new(), |device| format!(" Ran on {} instead.", device.place()));
+        (!causes.is_empty()).then(|| causes.join(" ") + &outcome)
+    }
+}

@@ -1,0 +1,152 @@
+//! Turns one tile into a plan for a worker, and judges what comes back.
+
+use super::check::{judge, patches_to_check};
+use super::pipeline::{Stage, footprint};
+use crate::opencl::{Buffer, Failure, Outcome, Plan, Readback, Reason, Rows};
+use crate::picture::{Patch, Plane, Rect, SampleType};
+use crate::steps::{COLUMN_ALIGNMENT, Kernels, Schedule, TALLY_BYTES, Tally, TileLaunches, View, Walk};
+
+const PAGE_BYTES: usize = 4096;
+const MOST_STAGING_BYTES: usize = 8 << 20;
+
+/// A plane that holds this part of an image.
+#[derive(Clone, Copy)]
+pub struct Held<'a> {
+    pub plane: &'a Plane,
+    pub rect: Rect,
+}
+
+impl<'a> Held<'a> {
+    pub fn whole(plane: &'a Plane) -> Self {
+        Self { plane, rect: plane.size().whole() }
+    }
+
+    pub fn patch(self, rect: Rect) -> Patch {
+        self.plane.patch(Rect { x: rect.x - self.rect.x, y: rect.y - self.rect.y, ..rect }).moved_to(rect.x, rect.y)
+    }
+}
+
+/// A stage's program, as built on the device.
+pub struct Prepared {
+    pub kernels: Kernels,
+    pub key: String,
+}
+
+/// Stages that are ready to run from one plane to another.
+pub struct Route<'a> {
+    pub stages: &'a [Stage],
+    pub programs: &'a [Prepared],
+    pub schedule: Schedule,
+    pub input: Held<'a>,
+    pub output: Held<'a>,
+}
+
+/// What to expect of a tile that is under way.
+pub struct Expectation {
+    pub tile: Rect,
+    groups: u64,
+    /// A stage, and a part of its output to recompute.
+    checks: Vec<(usize, Rect)>,
+}
+
+impl Route<'_> {
+    pub fn plan(&self, tile: Rect, memory_limit: usize, random: &mut fastrand::Rng) -> (Plan, Expectation) {
+        let mut plan = Plan { memory_limit, ..Plan::default() };
+        let tally = plan.add_buffer(Buffer::Table(vec![0; TALLY_BYTES]));
+        let rows = Rows { offset: 0, pitch: TALLY_BYTES, length: TALLY_BYTES, count: 1 };
+        plan.readbacks.push(Readback { buffer: tally, rows });
+
+        let rects = footprint(self.stages, tile);
+        let mut source = self.share(&mut plan, self.input, rects[0], false);
+        let mut checks = Vec::new();
+        for (index, (stage, program)) in self.stages.iter().zip(self.programs).enumerate() {
+            let is_last = index + 1 == self.stages.len();
+            let target = match is_last {
+                true => self.share(&mut plan, self.output, tile, true),
+                false => self.scratch(&mut plan, stage.output.sample_type, rects[index + 1]),
+            };
+            let (schedule, kernels, program_key) = (&self.schedule, &program.kernels, &*program.key);
+            let mut launches = TileLaunches { plan: &mut plan, schedule, kernels, program_key, source, target, tally };
+            stage.operation.launch(&mut launches);
+            // The first input and the last output are read from the planes, which checks the transfers too.
+            for patch in patches_to_check(stage, target.rect, random) {
+                plan.readbacks.extend((index > 0).then(|| readback(source, stage.operation.needs(patch))));
+                plan.readbacks.extend((!is_last).then(|| readback(target, patch)));
+                checks.push((index, patch));
+            }
+            source = target;
+        }
+        let groups = plan.launches.iter().map(|launch| (launch.groups[0] * launch.groups[1]) as u64).sum();
+        (plan, Expectation { tile, groups, checks })
+    }
+
+    /// Returns how many pixels were clipped.
+    pub fn verify(&self, expectation: &Expectation, outcome: &Outcome) -> Result<u64, Failure> {
+        let mut readbacks = outcome.readbacks.iter();
+        let mut next = || readbacks.next().expect("the worker answers every readback");
+        let tally = Tally::from_bytes(next());
+        if tally.groups != expectation.groups {
+            let detail =
+                format!("reported success after running {} of {} work-groups", tally.groups, expectation.groups);
+            return Err(Failure::new(Reason::WrongResult, detail));
+        }
+        for &(index, patch) in &expectation.checks {
+            let (stage, is_last) = (&self.stages[index], index + 1 == self.stages.len());
+            let needed = stage.operation.needs(patch);
+            let input = match index {
+                0 => self.input.patch(needed),
+                _ => Patch::from_bytes(needed, stage.input.sample_type, next()),
+            };
+            let output = if is_last {
+                self.output.patch(patch)
+            } else {
+                Patch::from_bytes(patch, stage.output.sample_type, next())
+            };
+            judge(stage, &input, &output)?;
+        }
+        Ok(tally.clipped)
+    }
+
+    fn share(&self, plan: &mut Plan, held: Held, rect: Rect, written: bool) -> View {
+        let (memory, sample_type) = (held.plane.handle(), held.plane.sample_type());
+        let on_host = View { buffer: 0, sample_type, rect: held.rect, offset: 0, pitch: held.rect.width };
+        let rows = readback(on_host, rect).rows;
+        // In place, a narrow tile's buffer would span far more memory than the tile.
+        if self.schedule.walk == Walk::Cpu && 2 * rect.width >= held.rect.width {
+            // Some drivers copy a buffer that does not start on a page.
+            let start = rows.offset / PAGE_BYTES * PAGE_BYTES;
+            let end = rows.extent().end.next_multiple_of(64).min(held.plane.bytes().len());
+            let buffer = plan.add_buffer(Buffer::InPlace { memory, bytes: start..end, written });
+            return View { buffer, rect, offset: (rows.offset - start) / sample_type.bytes(), ..on_host };
+        }
+        let pitch = self.pitch(sample_type, rect);
+        let pitch_bytes = pitch * sample_type.bytes();
+        plan.staging_bytes = plan.staging_bytes.max(pitch_bytes).max(MOST_STAGING_BYTES.min(plan.memory_limit / 8));
+        let buffer = plan.add_buffer(Buffer::Staged { memory, rows, pitch: pitch_bytes, written });
+        View { buffer, sample_type, rect, offset: 0, pitch }
+    }
+
+    fn scratch(&self, plan: &mut Plan, sample_type: SampleType, rect: Rect) -> View {
+        let pitch = self.pitch(sample_type, rect);
+        let buffer = plan.add_buffer(Buffer::Scratch { bytes: pitch * rect.height * sample_type.bytes() });
+        View { buffer, sample_type, rect, offset: 0, pitch }
+    }
+
+    fn pitch(&self, sample_type: SampleType, rect: Rect) -> usize {
+        let cache_line = 64 / sample_type.bytes();
+        match self.schedule.walk {
+            _ if rect.width <= 64 => rect.width.next_multiple_of(COLUMN_ALIGNMENT),
+            Walk::Gpu => rect.width.next_multiple_of(2 * cache_line),
+            // An odd number of cache lines keeps a block's rows in different cache sets.
+            Walk::Cpu => rect.width.next_multiple_of(cache_line) | cache_line,
+        }
+    }
+}
+
+fn readback(view: View, part: Rect) -> Readback {
+    let bytes = view.sample_type.bytes();
+    let offset = view.offset + (part.y - view.rect.y) * view.pitch + part.x - view.rect.x;
+    let rows =
+        Rows { offset: offset * bytes, pitch: view.pitch * bytes, length: part.width * bytes, count: part.height };
+    Readback { buffer: view.buffer, rows }
+}

@@ -1,0 +1,31 @@
+//! The one error type: a sentence for the user, and whose fault it was.
+
+use std::fmt;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Error {
+    /// The request itself is wrong, whatever the files and devices.
+    Usage(String),
+    Failed(String),
+    Cancelled,
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Usage(sentence) | Self::Failed(sentence) => formatter.write_str(sentence),
+            Self::Cancelled => formatter.write_str("Cancelled."),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// A number of bytes as a person would say it.
+pub fn describe_bytes(bytes: u64) -> String {
+    let power = (bytes.max(1).ilog2() / 10).min(4);
+    let unit = ["bytes", "KiB", "MiB", "GiB", "TiB"][power as usize];
+    format!("{:.*} {unit}", usize::from(power > 0), bytes as f64 / 1024f64.powi(power as i32))
+}

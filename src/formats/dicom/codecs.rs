@@ -1,0 +1,90 @@
+//! Hands one compressed frame to its codec.
+
+use std::borrow::Cow;
+
+use dicom_dictionary_std::uids;
+use dicom_encoding::TransferSyntax;
+use dicom_encoding::adapters::{PixelDataObject, RawPixelData};
+
+use crate::formats::Caused;
+use crate::formats::raster::Raster;
+
+/// A frame, posing as a data set that holds nothing else.
+pub struct Frame<'a> {
+    pub syntax: &'a TransferSyntax,
+    pub raster: &'a Raster,
+    pub bits_stored: usize,
+    pub photometric: &'a str,
+    pub data: &'a [u8],
+}
+
+impl Frame<'_> {
+    /// Fills `bytes` with interleaved little-endian samples.
+    pub fn decode(&self, bytes: &mut [u8]) -> Caused<()> {
+        let mut decoded = Vec::new();
+        if [uids::JPEGLS_LOSSLESS, uids::JPEGLS_NEAR_LOSSLESS].contains(&self.syntax.uid()) {
+            let size = self.raster.size;
+            let (samples, ..) = jpegls::decode(self.data, size.width as u32, size.height as u32)?;
+            decoded
+                .extend(samples.iter().flat_map(|sample| sample.to_le_bytes().into_iter().take(self.raster.bits / 8)));
+        } else {
+            let unknown = || format!("Greyscope does not read its compression, {}", self.syntax.name());
+            self.syntax.pixel_data_reader().ok_or_else(unknown)?.decode_frame(self, 0, &mut decoded)?;
+        }
+        if decoded.len() != bytes.len() {
+            return Err("its compressed frame does not have the size that its header states".into());
+        }
+        bytes.copy_from_slice(&decoded);
+        Ok(())
+    }
+}
+
+impl PixelDataObject for Frame<'_> {
+    fn transfer_syntax_uid(&self) -> &str {
+        self.syntax.uid()
+    }
+
+    fn rows(&self) -> Option<u16> {
+        self.raster.size.height.try_into().ok()
+    }
+
+    fn cols(&self) -> Option<u16> {
+        self.raster.size.width.try_into().ok()
+    }
+
+    fn samples_per_pixel(&self) -> Option<u16> {
+        self.raster.channels.try_into().ok()
+    }
+
+    fn bits_allocated(&self) -> Option<u16> {
+        self.raster.bits.try_into().ok()
+    }
+
+    fn bits_stored(&self) -> Option<u16> {
+        self.bits_stored.try_into().ok()
+    }
+
+    fn photometric_interpretation(&self) -> Option<&str> {
+        Some(self.photometric)
+    }
+
+    fn number_of_frames(&self) -> Option<u32> {
+        Some(1)
+    }
+
+    fn number_of_fragments(&self) -> Option<u32> {
+        Some(1)
+    }
+
+    fn fragment(&self, index: usize) -> Option<Cow<'_, [u8]>> {
+        (index == 0).then_some(self.data.into())
+    }
+
+    fn offset_table(&self) -> Option<Cow<'_, [u32]>> {
+        None
+    }
+
+    fn raw_pixel_data(&self) -> Option<RawPixelData> {
+        Some(RawPixelData { fragments: vec![self.data.to_vec()].into(), offset_table: Default::default() })
+    }
+}

@@ -1,0 +1,134 @@
+//! One pass over a data set: the attributes that explain the pixels, and where the pixels lie.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
+
+use dicom_core::Tag;
+use dicom_dictionary_std::{tags, uids};
+use dicom_encoding::{TransferSyntax, TransferSyntaxIndex};
+use dicom_object::FileMetaTable;
+use dicom_parser::StatefulDecode;
+use dicom_parser::dataset::{LazyDataToken, lazy_read::LazyDataSetReader};
+use dicom_transfer_syntax_registry::TransferSyntaxRegistry;
+
+use super::PREAMBLE_BYTES;
+use crate::formats::Caused;
+use crate::formats::reader::TRUNCATED;
+
+const IMAGE_GROUP: u16 = 0x0028;
+const OTHER_WANTED: [Tag; 3] = [tags::IMAGER_PIXEL_SPACING, tags::SPACING_BETWEEN_SLICES, tags::FRAME_TIME];
+const PIXEL_TAGS: [Tag; 3] = [tags::PIXEL_DATA, tags::FLOAT_PIXEL_DATA, tags::DOUBLE_FLOAT_PIXEL_DATA];
+const MOST_ATTRIBUTE_BYTES: u32 = 1024;
+const MOST_FILE_META_BYTES: u64 = 1 << 16;
+const MOST_INFLATED_BYTES: u64 = 4 << 30;
+
+pub enum Pixels {
+    Native { bytes: Range<u64>, are_floats: bool },
+    Fragments(Vec<Range<u64>>),
+}
+
+pub struct Header {
+    /// What the ranges of `pixels` count in.
+    pub file: File,
+    pub syntax: &'static TransferSyntax,
+    pub pixels: Pixels,
+    pub has_modality_table: bool,
+    /// Those of one frame have its index.
+    attributes: HashMap<(Option<usize>, Tag), String>,
+}
+
+impl Header {
+    pub fn read(file: File) -> Caused<Self> {
+        let (file, syntax) = open_data_set(file)?;
+        let file_bytes = file.metadata()?.len();
+        let mut reader = LazyDataSetReader::new_with_ts(BufReader::new(&file), syntax)?;
+        let (mut attributes, mut has_modality_table) = (HashMap::new(), false);
+        // The open sequences, each with how many of its items have begun.
+        let (mut sequences, mut fragments) = (Vec::<(Tag, usize)>::new(), Vec::new());
+        let within_file = |position: u64, length: u32| {
+            Some(position..position + u64::from(length)).filter(|range| range.end <= file_bytes).ok_or(TRUNCATED)
+        };
+        let pixels = loop {
+            match reader.advance().ok_or("it has no pixel data")?? {
+                LazyDataToken::SequenceStart { tag, .. } => {
+                    has_modality_table |= tag == tags::MODALITY_LUT_SEQUENCE;
+                    sequences.push((tag, 0));
+                }
+                LazyDataToken::PixelSequenceStart => sequences.push((tags::PIXEL_DATA, 0)),
+                LazyDataToken::ItemStart { .. } => sequences.last_mut().ok_or("its data set is damaged")?.1 += 1,
+                LazyDataToken::SequenceEnd if matches!(sequences[..], [(tags::PIXEL_DATA, _)]) => {
+                    break Pixels::Fragments(fragments);
+                }
+                LazyDataToken::SequenceEnd => drop(sequences.pop()),
+                LazyDataToken::LazyItemValue { len, decoder } => {
+                    let bytes = within_file(decoder.position(), len)?;
+                    // The first item is a table of offsets.
+                    fragments.extend(matches!(sequences[..], [(tags::PIXEL_DATA, 2..)]).then_some(bytes));
+                    decoder.skip_bytes(len)?;
+                }
+                LazyDataToken::LazyValue { header, decoder } => {
+                    let bytes = within_file(decoder.position(), header.len.0)?;
+                    if sequences.is_empty() && PIXEL_TAGS.contains(&header.tag) {
+                        break Pixels::Native { bytes, are_floats: header.tag != tags::PIXEL_DATA };
+                    }
+                    let frame = match sequences.first() {
+                        None | Some((tags::SHARED_FUNCTIONAL_GROUPS_SEQUENCE, _)) => Some(None),
+                        Some((tags::PER_FRAME_FUNCTIONAL_GROUPS_SEQUENCE, items)) => Some(items.checked_sub(1)),
+                        Some(_) => None,
+                    };
+                    let is_wanted = header.tag.group() == IMAGE_GROUP || OTHER_WANTED.contains(&header.tag);
+                    match frame.filter(|_| is_wanted && header.len.0 <= MOST_ATTRIBUTE_BYTES) {
+                        Some(frame) => {
+                            let text = decoder.read_value_preserved(&header)?.to_str().into_owned();
+                            attributes.entry((frame, header.tag)).or_insert(text);
+                        }
+                        None => decoder.skip_bytes(header.len.0)?,
+                    }
+                }
+                _ => {}
+            }
+        };
+        drop(reader);
+        Ok(Self { file, syntax, pixels, has_modality_table, attributes })
+    }
+
+    pub fn text(&self, frame: usize, tag: Tag) -> Option<&str> {
+        let text = [Some(frame), None].iter().find_map(|&frame| self.attributes.get(&(frame, tag)))?;
+        Some(text.trim_matches([' ', '\0'])).filter(|text| !text.is_empty())
+    }
+
+    /// One of the attribute's values. A value that is there but is no number is an error.
+    pub fn number(&self, frame: usize, tag: Tag, index: usize) -> Caused<Option<f64>> {
+        let Some(text) = self.text(frame, tag).and_then(|text| text.split('\\').nth(index)) else { return Ok(None) };
+        let number = text.trim().parse::<f64>().ok().filter(|number| number.is_finite());
+        Ok(Some(number.ok_or_else(|| format!("its attribute {tag} is {text:?}, which is not a number"))?))
+    }
+}
+
+/// A file placed at the start of the data set, inflated if need be.
+fn open_data_set(mut file: File) -> Caused<(File, &'static TransferSyntax)> {
+    // The crate allocates whatever length an element claims, so the claims are checked first.
+    let mut meta = Vec::new();
+    file.seek(SeekFrom::Start(PREAMBLE_BYTES as u64))?;
+    (&file).take(MOST_FILE_META_BYTES).read_to_end(&mut meta)?;
+    let mut end = 4;
+    while let Some([2, 0, _, _, kind @ .., _, _]) = meta.get(end..end + 8) {
+        let has_long_length = [&b"OB"[..], b"OW", b"UN", b"UT", b"UR", b"SQ"].contains(&kind);
+        let length = meta.get(if has_long_length { end + 8..end + 12 } else { end + 6..end + 8 }).ok_or(TRUNCATED)?;
+        end += if has_long_length { 12 } else { 8 } + length.iter().rfold(0, |sum, &byte| sum << 8 | usize::from(byte));
+    }
+    let meta = FileMetaTable::from_reader(meta.get(..end).ok_or(TRUNCATED)?)?;
+    file.seek(SeekFrom::Start((PREAMBLE_BYTES + end) as u64))?;
+    let mut uid = meta.transfer_syntax();
+    if uid == uids::DEFLATED_EXPLICIT_VR_LITTLE_ENDIAN {
+        let mut inflated = tempfile::tempfile()?;
+        io::copy(&mut flate2::read::DeflateDecoder::new(file).take(MOST_INFLATED_BYTES), &mut inflated)?;
+        inflated.rewind()?;
+        (file, uid) = (inflated, uids::EXPLICIT_VR_LITTLE_ENDIAN);
+    }
+    let syntax =
+        TransferSyntaxRegistry.get(uid).ok_or_else(|| format!("Greyscope does not read its transfer syntax, {uid}"))?;
+    Ok((file, syntax))
+}

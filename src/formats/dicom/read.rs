@@ -1,0 +1,189 @@
+//! Every frame is a page, with the rescale applied.
+
+use std::fs::File;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+
+use dicom_core::Tag;
+use dicom_dictionary_std::{tags, uids};
+use dicom_encoding::Endianness;
+
+use super::codecs::Frame;
+use super::header::{Header, Pixels};
+use crate::formats::raster::{Colour, Number, Raster};
+use crate::formats::reader::{MOST_PAGES, TRUNCATED, too_many_pages};
+use crate::formats::{Caused, Page, PageReader};
+use crate::picture::{Calibration, Hyperstack, Metadata, SampleType, Size, Statistics};
+
+pub struct Reader {
+    header: Header,
+    raster: Raster,
+    bits_stored: usize,
+    /// Each frame's runs of bytes.
+    frames: Vec<Vec<Range<u64>>>,
+    /// One type for all frames, found when the first is read.
+    sample_type: Option<SampleType>,
+}
+
+impl Reader {
+    pub fn open(file: File) -> Caused<Self> {
+        let header = Header::read(file)?;
+        let count =
+            |tag: Tag, default: usize| Caused::Ok(header.number(0, tag, 0)?.map_or(default, |number| number as usize));
+        let (bits, frame_count) = (count(tags::BITS_ALLOCATED, 0)?, count(tags::NUMBER_OF_FRAMES, 1)?.max(1));
+        let is_native = matches!(header.pixels, Pixels::Native { .. });
+        let number = match header.pixels {
+            Pixels::Native { are_floats: true, .. } => Number::Float,
+            _ if count(tags::PIXEL_REPRESENTATION, 0)? == 1 => Number::Signed,
+            _ => Number::Unsigned,
+        };
+        // The JPEG codecs give RGB whatever was stored.
+        let keeps_channels = is_native || header.syntax.uid() == uids::RLE_LOSSLESS;
+        let colour = match header.text(0, tags::PHOTOMETRIC_INTERPRETATION).unwrap_or("MONOCHROME2") {
+            "MONOCHROME1" | "MONOCHROME2" => Colour::Grey,
+            "YBR_FULL" if keeps_channels => Colour::YCbCr,
+            other if other == "RGB" || other.starts_with("YBR") && !keeps_channels => Colour::Rgb,
+            other => return Err(format!("Greyscope does not read its kind of colour, {other}").into()),
+        };
+        let raster = Raster {
+            big_endian: header.syntax.endianness() == Endianness::Big,
+            colour,
+            channels: count(tags::SAMPLES_PER_PIXEL, 1)?,
+            planar: is_native && count(tags::PLANAR_CONFIGURATION, 0)? == 1,
+            ..Raster::grey(Size::new(count(tags::COLUMNS, 0)?, count(tags::ROWS, 0)?), number, bits)
+        };
+        raster.check()?;
+        if !bits.is_multiple_of(8) {
+            return Err(format!("Greyscope does not read DICOM with {bits} bits allocated").into());
+        } else if frame_count > MOST_PAGES {
+            return Err(too_many_pages());
+        }
+        let (bits_stored, frames) =
+            (count(tags::BITS_STORED, bits)?.clamp(1, bits), frames(&header, &raster, frame_count)?);
+        Ok(Self { header, raster, bits_stored, frames, sample_type: None })
+    }
+
+    fn stored(&self, frame: usize) -> Caused<Vec<u8>> {
+        let Self { header, raster, bits_stored, .. } = self;
+        raster.stored(|bytes| {
+            if let Pixels::Native { .. } = header.pixels {
+                return Ok(header.file.read_exact_at(bytes, self.frames[frame][0].start)?);
+            }
+            let mut data = Vec::new();
+            for fragment in &self.frames[frame] {
+                let start = data.len();
+                data.resize(start + (fragment.end - fragment.start) as usize, 0);
+                header.file.read_exact_at(&mut data[start..], fragment.start)?;
+            }
+            let photometric = header.text(0, tags::PHOTOMETRIC_INTERPRETATION).unwrap_or_default();
+            Frame { syntax: header.syntax, raster, bits_stored: *bits_stored, photometric, data: &data }.decode(bytes)
+        })
+    }
+
+    fn rescale(&self, frame: usize) -> Caused<(f64, f64)> {
+        let slope = self.header.number(frame, tags::RESCALE_SLOPE, 0)?.filter(|slope| *slope != 0.0);
+        Ok((slope.unwrap_or(1.0), self.header.number(frame, tags::RESCALE_INTERCEPT, 0)?.unwrap_or(0.0)))
+    }
+
+    /// From a stored sample to its value. The bits above those stored may hold anything.
+    fn meaning(&self, frame: usize) -> Caused<impl Fn(f64) -> f64 + Sync + use<>> {
+        let ((slope, intercept), number) = (self.rescale(frame)?, self.raster.number);
+        let unused = if self.raster.colour == Colour::Grey && self.bits_stored < self.raster.bits {
+            64 - self.bits_stored
+        } else {
+            0
+        };
+        Ok(move |stored: f64| {
+            let stored = match number {
+                Number::Signed if unused > 0 => ((stored as i64) << unused >> unused) as f64,
+                Number::Unsigned if unused > 0 => ((stored as u64) << unused >> unused) as f64,
+                _ => stored,
+            };
+            intercept + slope * stored
+        })
+    }
+
+    /// Whole-number rescales keep an integer type where the file's values allow it, as CT's do.
+    fn choose_sample_type(&self) -> Caused<SampleType> {
+        let rescales = (0..self.frames.len()).map(|frame| self.rescale(frame)).collect::<Caused<Vec<_>>>()?;
+        let stored_type = self.raster.sample_type();
+        if rescales.iter().all(|&rescale| rescale == (1.0, 0.0)) {
+            return Ok(stored_type);
+        } else if !stored_type.is_integer()
+            || rescales.iter().any(|(slope, intercept)| slope.fract() != 0.0 || intercept.fract() != 0.0)
+        {
+            return Ok(SampleType::F32);
+        }
+        let mut all = Statistics::EMPTY;
+        for frame in 0..self.frames.len() {
+            all = all.merged(
+                self.raster.convert(&self.stored(frame)?, SampleType::F32, self.meaning(frame)?)?.plane.statistics(),
+            );
+        }
+        let holds = |sample_type: &SampleType| !sample_type.clips(all.min) && !sample_type.clips(all.max);
+        Ok([SampleType::I16, SampleType::U16].into_iter().find(holds).unwrap_or(SampleType::F32))
+    }
+
+    /// A damaged attribute here costs only itself.
+    fn metadata(&self, frame: usize) -> Metadata {
+        let number = |tag: Tag, index: usize| self.header.number(frame, tag, index).ok().flatten();
+        // The distance between rows comes first.
+        let spacing = |tag: Tag| Calibration::new(number(tag, 1)?, number(tag, 0)?, "mm");
+        let window = number(tags::WINDOW_CENTER, 0).zip(number(tags::WINDOW_WIDTH, 0).filter(|width| *width > 0.0));
+        let stack = |axis: char, key: &str, step: f64| {
+            let (axes, properties) = (vec![(axis, self.frames.len())], vec![(key.into(), step.to_string())]);
+            Arc::new(Hyperstack { axes, properties, ..Hyperstack::default() })
+        };
+        let slices = number(tags::SPACING_BETWEEN_SLICES, 0).map(|spacing| stack('Z', "spacing", spacing.abs()));
+        let movie = number(tags::FRAME_TIME, 0).map(|milliseconds| stack('T', "finterval", milliseconds / 1000.0));
+        Metadata {
+            calibration: spacing(tags::PIXEL_SPACING).or(spacing(tags::IMAGER_PIXEL_SPACING)),
+            window: window.map(|(centre, width)| (centre - width / 2.0, centre + width / 2.0)),
+            shown_inverted: self.header.text(frame, tags::PHOTOMETRIC_INTERPRETATION) == Some("MONOCHROME1"),
+            hyperstack: movie.or(slices).filter(|_| self.frames.len() > 1),
+            run_length: (frame == 0).then_some(self.frames.len()),
+            unkept: vec!["the DICOM header, with its patient details".into()],
+            ..Metadata::default()
+        }
+    }
+}
+
+impl PageReader for Reader {
+    fn page_count(&self) -> usize {
+        self.frames.len()
+    }
+
+    fn read(&mut self, frame: usize) -> Caused<Page> {
+        let sample_type = self.sample_type.map_or_else(|| self.choose_sample_type(), Ok)?;
+        self.sample_type = Some(sample_type);
+        let mut page = self.raster.convert(&self.stored(frame)?, sample_type, self.meaning(frame)?)?;
+        page.metadata = self.metadata(frame);
+        if self.header.has_modality_table {
+            page.notices.push("The file's modality lookup table was not applied: the values are those stored.".into());
+        }
+        Ok(page)
+    }
+}
+
+fn frames(header: &Header, raster: &Raster, count: usize) -> Caused<Vec<Vec<Range<u64>>>> {
+    let frame_bytes = raster.total_bytes() as u64;
+    let frames: Vec<Vec<Range<u64>>> = match &header.pixels {
+        Pixels::Native { bytes, .. } => {
+            let starts =
+                (bytes.start..).step_by(frame_bytes as usize).take_while(|start| start + frame_bytes <= bytes.end);
+            starts.take(count).map(|start| std::iter::once(start..start + frame_bytes).collect()).collect()
+        }
+        Pixels::Fragments(fragments) if fragments.len() == count => fragments.chunks(1).map(Vec::from).collect(),
+        Pixels::Fragments(fragments) => {
+            // Only JPEG's kinds split a frame, and each of their frames starts with a marker.
+            let starts_frame = |fragment: &Range<u64>| {
+                let mut marker = [0; 3];
+                header.file.read_exact_at(&mut marker, fragment.start).is_ok()
+                    && [b"\xff\xd8\xff", b"\xff\x4f\xff"].contains(&&marker)
+            };
+            fragments.chunk_by(|_, next| count == 1 || !starts_frame(next)).map(Vec::from).collect()
+        }
+    };
+    if frames.len() == count { Ok(frames) } else { Err(TRUNCATED.into()) }
+}

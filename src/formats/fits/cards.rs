@@ -1,0 +1,89 @@
+//! A header as the text of its cards, so that those which are not changed stay exactly as they were.
+
+use fitsio_pure::header::{Card, parse_card};
+use fitsio_pure::value::Value;
+
+pub const CARD_BYTES: usize = 80;
+
+#[derive(Clone, Default)]
+pub struct Cards(pub Vec<String>);
+
+pub fn keyword(card: &str) -> &str {
+    card[..8].trim_end()
+}
+
+pub fn parse(card: &str) -> Option<Card> {
+    parse_card(card.as_bytes().first_chunk()?).ok()
+}
+
+/// Whether the keyword is the stem and then only digits, as `NAXIS2` is for "NAXIS".
+pub fn is_numbered(keyword: &str, stem: &str) -> bool {
+    keyword.strip_prefix(stem).is_some_and(|rest| rest.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+/// A header holds only printable ASCII.
+pub fn card(text: impl IntoIterator<Item = char>) -> String {
+    let printable = |letter: char| if (' '..='~').contains(&letter) { letter } else { ' ' };
+    text.into_iter().map(printable).chain(std::iter::repeat(' ')).take(CARD_BYTES).collect()
+}
+
+impl Cards {
+    fn position(&self, key: &str) -> Option<usize> {
+        self.0.iter().position(|card| keyword(card) == key)
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.position(key).is_some()
+    }
+
+    pub fn number(&self, key: &str) -> Option<f64> {
+        match parse(&self.0[self.position(key)?])?.value? {
+            Value::Integer(number) => Some(number as f64),
+            Value::Float(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    pub fn text(&self, key: &str) -> Option<String> {
+        if let Value::String(text) = parse(&self.0[self.position(key)?])?.value? {
+            Some(text.trim().into())
+        } else {
+            None
+        }
+    }
+
+    /// Keeps the place and the comment of a card that is there already. `value` is in the header's own notation.
+    pub fn set(&mut self, key: &str, value: impl std::fmt::Display) {
+        let (value, position) = (value.to_string(), self.position(key));
+        let comment = position.and_then(|position| parse(&self.0[position])?.comment);
+        let comment = comment.map_or(String::new(), |comment| format!(" / {}", comment.trim()));
+        let value = if value.starts_with('\'') { format!("{value:<20}") } else { format!("{value:>20}") };
+        let new = card(format!("{key:<8}= {value}{comment}").chars());
+        match position {
+            Some(position) => self.0[position] = new,
+            None => self.0.push(new),
+        }
+    }
+
+    pub fn set_number(&mut self, key: &str, number: f64) {
+        if self.number(key) != Some(number) {
+            self.set(key, format!("{number:?}").to_uppercase());
+        }
+    }
+
+    pub fn set_text(&mut self, key: &str, text: &str) {
+        self.set(key, format!("'{:<8}'", text.chars().take(32).collect::<String>().replace('\'', "''")));
+    }
+
+    pub fn add_history(&mut self, line: &str) {
+        let letters: Vec<char> = line.chars().collect();
+        self.0.extend(letters.chunks(CARD_BYTES - 8).map(|part| card("HISTORY ".chars().chain(part.iter().copied()))));
+    }
+
+    /// Returns whether any card was removed.
+    pub fn remove(&mut self, unwanted: impl Fn(&str) -> bool) -> bool {
+        let count = self.0.len();
+        self.0.retain(|card| !unwanted(keyword(card)));
+        self.0.len() < count
+    }
+}

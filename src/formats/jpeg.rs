@@ -1,0 +1,101 @@
+use std::fs::File;
+use std::io::{Cursor, Write};
+
+use image::codecs::jpeg::{JpegDecoder, JpegEncoder, PixelDensity, PixelDensityUnit};
+use image::{ExtendedColorType, ImageDecoder};
+
+use super::exif::calibration_from_resolution;
+use super::photo::{decode, read_whole};
+use super::reader::TRUNCATED;
+use super::{Caused, Format, OnePage, Page, PageWriter, Writing, history_in, note_loss};
+use crate::picture::{Calibration, Metadata, Notice, Plane, SampleType};
+
+pub static JPEG: Format = Format {
+    name: "JPEG",
+    extensions: &["jpg", "jpeg", "jpe", "jfif"],
+    recognises: |head| head.starts_with(b"\xff\xd8\xff"),
+    open: |file| Ok(Box::new(OnePage { file, decode: read })),
+    writing: Some(Writing { types: &[SampleType::U8], holds_many_pages: false, create: || Box::new(Writer) }),
+};
+
+const QUALITY: u8 = 95;
+const START_OF_SCAN: u8 = 0xda;
+const JFIF: u8 = 0xe0;
+const COMMENT: u8 = 0xfe;
+
+/// Each segment's marker and contents. The last is the first scan, with the rest of the file.
+fn segments(bytes: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
+    let mut rest = &bytes[2..];
+    std::iter::from_fn(move || {
+        let start = rest.windows(2).position(|pair| pair[0] == 0xff && ![0, 0xff].contains(&pair[1]))?;
+        let (&[_, marker, high, low], after) = rest[start..].split_first_chunk()?;
+        let length = usize::from(u16::from_be_bytes([high, low])).checked_sub(2)?;
+        let contents;
+        (contents, rest) = after.split_at_checked(if marker == START_OF_SCAN { after.len() } else { length })?;
+        Some((marker, contents))
+    })
+}
+
+fn read(file: &mut File) -> Caused<Page> {
+    let bytes = read_whole(file)?;
+    let (mut metadata, mut scan_bytes) = (Metadata::default(), None);
+    for segment in segments(&bytes) {
+        match segment {
+            (JFIF, &[b'J', b'F', b'I', b'F', 0, _, _, unit @ 1..=2, x_high, x_low, y_high, y_low, ..]) => {
+                let [x, y] = [[x_high, x_low], [y_high, y_low]].map(u16::from_be_bytes).map(f64::from);
+                metadata.calibration = calibration_from_resolution(x, y, u64::from(unit) + 1);
+            }
+            (COMMENT, text) => metadata.history.extend(history_in(&String::from_utf8_lossy(text))),
+            (START_OF_SCAN, rest) => scan_bytes = rest.windows(2).rposition(|pair| pair == b"\xff\xd9"),
+            _ => {}
+        }
+    }
+    // The decoder would fill what is missing with grey.
+    let scan_bytes = scan_bytes.ok_or(TRUNCATED)?;
+    let decoder = JpegDecoder::new(Cursor::new(&bytes))?;
+    let (width, height) = decoder.dimensions();
+    let least_bits = u64::from(width / 8) * u64::from(height / 8);
+    if (scan_bytes as u64) * 8 < least_bits {
+        return Err(TRUNCATED.into());
+    }
+    decode(decoder, metadata)
+}
+
+struct Writer;
+
+impl PageWriter for Writer {
+    fn write(&mut self, file: &mut File, plane: &Plane, metadata: &Metadata, notices: &mut Vec<Notice>) -> Caused<()> {
+        let [Ok(width), Ok(height)] = [plane.size().width, plane.size().height].map(u16::try_from) else {
+            return Err(format!("JPEG holds at most {} pixels a side", u16::MAX).into());
+        };
+        let mut bytes = Vec::new();
+        let mut encoder = JpegEncoder::new_with_quality(&mut bytes, QUALITY);
+        if let Some(calibration) = &metadata.calibration {
+            match density(calibration) {
+                Some(density) => encoder.set_pixel_density(density),
+                None => note_loss(notices, JPEG.name, format_args!("the calibration of {calibration}")),
+            }
+        }
+        encoder.encode(plane.bytes(), width.into(), height.into(), ExtendedColorType::L8)?;
+        notices.push(format!("JPEG is lossy: at quality {QUALITY}, values change slightly. PNG and TIFF keep them."));
+
+        // Comments follow the JFIF segment, which must come first.
+        let (header, rest) = bytes.split_at(6 + segments(&bytes).next().map_or(0, |(_, contents)| contents.len()));
+        file.write_all(header)?;
+        for line in &metadata.history {
+            let text = &line.as_bytes()[..line.len().min(usize::from(u16::MAX) - 2)];
+            file.write_all(&[&[0xff, COMMENT], &(text.len() as u16 + 2).to_be_bytes(), text].concat())?;
+        }
+        Ok(file.write_all(rest)?)
+    }
+}
+
+/// JFIF holds whole pixels per inch or centimetre, which must come within 0.1%.
+fn density(calibration: &Calibration) -> Option<PixelDensity> {
+    [("inch", PixelDensityUnit::Inches), ("cm", PixelDensityUnit::Centimeters)].into_iter().find_map(|(name, unit)| {
+        let size = calibration.in_unit(name)?;
+        let count =
+            |size: f64| Some((1.0 / size).round() as u16).filter(|&count| (f64::from(count) * size - 1.0).abs() < 1e-3);
+        Some(PixelDensity { density: (count(size.x)?, count(size.y)?), unit })
+    })
+}

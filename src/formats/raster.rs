@@ -1,0 +1,260 @@
+//! Stored samples of any width, sign and colour become one of the four sample types here.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rayon::prelude::*;
+
+use super::{Caused, Page};
+use crate::picture::{
+    Metadata, Notice, Orientation, Placement, Plane, Sample, SampleType, Size, require_memory, with_sample,
+};
+
+const _: () = assert!(cfg!(target_endian = "little"), "planes are read and written as little-endian bytes");
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Number {
+    Unsigned,
+    Signed,
+    Float,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Colour {
+    Grey,
+    /// Zero is white.
+    InvertedGrey,
+    Rgb,
+    YCbCr,
+    Cmyk,
+    Palette {
+        entries: Vec<[f64; 3]>,
+        sample_type: SampleType,
+    },
+}
+
+/// How a page is stored. Rows are padded to whole bytes, and narrow samples are packed from the high bit.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Raster {
+    pub size: Size,
+    pub number: Number,
+    pub bits: usize,
+    pub big_endian: bool,
+    pub colour: Colour,
+    pub channels: usize,
+    /// The channel that holds the grey.
+    pub band: usize,
+    /// One whole channel follows another.
+    pub planar: bool,
+    pub has_alpha: bool,
+}
+
+impl Raster {
+    pub fn grey(size: Size, number: Number, bits: usize) -> Self {
+        let (big_endian, planar, has_alpha) = Default::default();
+        Self { size, number, bits, big_endian, colour: Colour::Grey, channels: 1, band: 0, planar, has_alpha }
+    }
+
+    /// Grey or RGB, with alpha if there are two or four channels.
+    pub fn interleaved(size: Size, bits: usize, channels: usize) -> Self {
+        let colour = if channels >= 3 { Colour::Rgb } else { Colour::Grey };
+        Self { colour, channels, has_alpha: channels.is_multiple_of(2), ..Self::grey(size, Number::Unsigned, bits) }
+    }
+
+    pub fn row_bytes(&self) -> usize {
+        (self.size.width * if self.planar { 1 } else { self.channels } * self.bits).div_ceil(8)
+    }
+
+    pub fn total_bytes(&self) -> usize {
+        self.row_bytes().saturating_mul(self.size.height * if self.planar { self.channels } else { 1 })
+    }
+
+    /// The smallest type that holds every value of the stored one, or else f32.
+    pub fn sample_type(&self) -> SampleType {
+        match (&self.colour, self.number, self.bits) {
+            (Colour::Palette { sample_type, .. }, ..) => *sample_type,
+            (_, Number::Unsigned, ..=8) => SampleType::U8,
+            (_, Number::Unsigned, ..=16) => SampleType::U16,
+            (_, Number::Signed, ..=16) => SampleType::I16,
+            _ => SampleType::F32,
+        }
+    }
+
+    pub fn check(&self) -> Caused<()> {
+        Plane::check_size(self.size)?;
+        let colour_channels = match self.colour {
+            Colour::Rgb | Colour::YCbCr => 3,
+            Colour::Cmyk => 4,
+            _ => self.band + 1,
+        };
+        let bits_are_known = if self.number == Number::Float {
+            [16, 32, 64].contains(&self.bits)
+        } else {
+            (1..=64).contains(&self.bits)
+        };
+        if bits_are_known && (colour_channels..=usize::from(u16::MAX)).contains(&self.channels) {
+            return Ok(());
+        }
+        Err(format!("Greyscope does not read pixels of {} samples with {} bits each", self.channels, self.bits).into())
+    }
+
+    /// `fill` gets room for the stored bytes. Where they already are samples, that is the plane itself.
+    pub fn decode(&self, fill: impl FnOnce(&mut [u8]) -> Caused<()>) -> Caused<Page> {
+        self.check()?;
+        let sample_type = self.sample_type();
+        let is_own_type =
+            self.bits == 8 * sample_type.bytes() && (self.number == Number::Float) == (sample_type == SampleType::F32);
+        if !(is_own_type && self.channels == 1 && self.colour == Colour::Grey) {
+            // 1, 2 and 4 bits stand for black to white; other depths are counts.
+            let is_shade = self.number == Number::Unsigned && [1, 2, 4].contains(&self.bits);
+            let stretch =
+                if is_shade && !matches!(self.colour, Colour::Palette { .. }) { 255.0 / self.most() } else { 1.0 };
+            return self.convert(&self.stored(fill)?, sample_type, |value| value * stretch);
+        }
+        let mut plane = Plane::new(self.size, sample_type)?;
+        fill(plane.bytes_mut())?;
+        if self.big_endian {
+            swap_bytes(plane.bytes_mut(), sample_type.bytes());
+        }
+        Ok(Page { plane, metadata: Metadata::default(), notices: Vec::new() })
+    }
+
+    pub fn stored(&self, fill: impl FnOnce(&mut [u8]) -> Caused<()>) -> Caused<Vec<u8>> {
+        self.check()?;
+        let total = self.total_bytes().saturating_add(self.size.area() * self.sample_type().bytes());
+        require_memory(total as u64, || format!("An image of {} pixels", self.size))?;
+        let mut bytes = vec![0; self.total_bytes()];
+        fill(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// Each pixel is `meaning` of its stored grey.
+    pub fn convert(&self, bytes: &[u8], sample_type: SampleType, meaning: impl Fn(f64) -> f64 + Sync) -> Caused<Page> {
+        let (mut plane, changed) = (Plane::new(self.size, sample_type)?, AtomicBool::new(false));
+        with_sample!(sample_type, T => plane.par_rows_mut::<T>().for_each(|(y, row)| {
+            let mut row_changed = false;
+            for (sample, grey) in row.iter_mut().zip(self.greys(bytes, y)) {
+                let value = meaning(grey);
+                *sample = T::nearest(value);
+                row_changed |= f64::from(*sample) != value && !value.is_nan();
+            }
+            changed.fetch_or(row_changed, Ordering::Relaxed);
+        }));
+        Ok(Page { plane, metadata: Metadata::default(), notices: self.notices(sample_type, changed.into_inner()) })
+    }
+
+    fn notices(&self, sample_type: SampleType, changed: bool) -> Vec<Notice> {
+        let is_colour = match &self.colour {
+            Colour::Grey | Colour::InvertedGrey => false,
+            Colour::Palette { entries, .. } => entries.iter().any(|[red, green, blue]| red != green || green != blue),
+            _ => true,
+        };
+        let rounded = format!(
+            "Some values have more digits than {sample_type} holds, and were rounded to the nearest that it does."
+        );
+        let all = [
+            (is_colour, "The colour was converted to grey, as Rec. 709 luma."),
+            (self.has_alpha, "The alpha (transparency) channel was dropped."),
+            (changed && !is_colour, &rounded),
+        ];
+        all.iter().filter(|(applies, _)| *applies).map(|(_, notice)| notice.to_string()).collect()
+    }
+
+    fn most(&self) -> f64 {
+        if self.number == Number::Float { 1.0 } else { (u64::MAX >> (64 - self.bits)) as f64 }
+    }
+
+    pub fn greys(&self, bytes: &[u8], y: usize) -> Vec<f64> {
+        let channel = |channel: usize| {
+            let (row, first, step) =
+                if self.planar { (channel * self.size.height + y, 0, 1) } else { (y, channel, self.channels) };
+            self.numbers(&bytes[row * self.row_bytes()..][..self.row_bytes()], first, step)
+        };
+        let luma = |[red, green, blue]: [f64; 3]| green + 0.2126 * (red - green) + 0.0722 * (blue - green);
+        let each = |grey: &dyn Fn(usize) -> f64| (0..self.size.width).map(grey).collect();
+        let most = self.most();
+        match &self.colour {
+            Colour::Grey => channel(self.band),
+            Colour::InvertedGrey => {
+                // Floats have no white level to count down from, and signed integers mirror about -0.5.
+                let white = [(Number::Unsigned, most), (Number::Signed, -1.0)]
+                    .iter()
+                    .find(|(number, _)| *number == self.number)
+                    .map_or(0.0, |(_, white)| *white);
+                channel(self.band).iter().map(|value| white - value).collect()
+            }
+            Colour::Palette { entries, .. } => {
+                channel(0).iter().map(|&index| entries.get(index as usize).copied().map_or(0.0, luma)).collect()
+            }
+            Colour::Rgb => {
+                let [red, green, blue] = [0, 1, 2].map(channel);
+                each(&|x| luma([red[x], green[x], blue[x]]))
+            }
+            Colour::YCbCr => {
+                let ([grey, blue, red], middle) = ([0, 1, 2].map(channel), (most + 1.0) / 2.0);
+                each(&|x| {
+                    let (blue, red) = (blue[x] - middle, red[x] - middle);
+                    let offsets = [1.402 * red, -0.344136 * blue - 0.714136 * red, 1.772 * blue];
+                    luma(offsets.map(|offset| (grey[x] + offset).clamp(0.0, most)))
+                })
+            }
+            Colour::Cmyk => {
+                let inks = [0, 1, 2, 3].map(channel);
+                each(&|x| luma([0, 1, 2].map(|ink| (most - inks[ink][x]) * (most - inks[3][x]) / most)))
+            }
+        }
+    }
+
+    /// Every `step`th sample of a row, from `first` on.
+    fn numbers(&self, row: &[u8], first: usize, step: usize) -> Vec<f64> {
+        let (bits, indices) = (self.bits, (0..self.size.width).map(|x| first + x * step));
+        let number = |raw: u64| match (self.number, bits) {
+            (Number::Unsigned, _) => raw as f64,
+            (Number::Signed, _) => ((raw << (64 - bits)) as i64 >> (64 - bits)) as f64,
+            (Number::Float, 16) => half::f16::from_bits(raw as u16).into(),
+            (Number::Float, 32) => f32::from_bits(raw as u32).into(),
+            (Number::Float, _) => f64::from_bits(raw),
+        };
+        let packed = |index: usize| {
+            let (start, end) = (index * bits, (index + 1) * bits);
+            let around = row[start / 8..end.div_ceil(8)].iter().fold(0, |sum: u128, &byte| sum << 8 | u128::from(byte));
+            (around >> (end.next_multiple_of(8) - end)) as u64 & u64::MAX >> (64 - bits)
+        };
+        let little_endian = |index: usize| {
+            row[index * bits / 8..][..bits / 8].iter().rfold(0, |sum: u64, &byte| sum << 8 | u64::from(byte))
+        };
+        match bits {
+            8 => indices.map(|index| number(row[index].into())).collect(),
+            _ if self.big_endian || !bits.is_multiple_of(8) => indices.map(packed).map(number).collect(),
+            _ => indices.map(little_endian).map(number).collect(),
+        }
+    }
+}
+
+/// Reverses each run of `width` bytes.
+pub fn swap_bytes(bytes: &mut [u8], width: usize) {
+    match width {
+        1 => {}
+        2 => bytes.as_chunks_mut().0.iter_mut().for_each(|run| *run = u16::from_be_bytes(*run).to_le_bytes()),
+        4 => bytes.as_chunks_mut().0.iter_mut().for_each(|run| *run = u32::from_be_bytes(*run).to_le_bytes()),
+        _ => bytes.chunks_exact_mut(width).for_each(<[u8]>::reverse),
+    }
+}
+
+/// The plane's rows as big-endian bytes, from the top.
+pub fn big_endian_rows(plane: &Plane) -> impl DoubleEndedIterator<Item = Vec<u8>> {
+    let bytes = plane.sample_type().bytes();
+    plane.bytes().chunks_exact(plane.size().width * bytes).map(move |row| {
+        let mut row = row.to_vec();
+        swap_bytes(&mut row, bytes);
+        row
+    })
+}
+
+impl Page {
+    /// Turns the page as its file asks. `metadata` describes it as it was stored.
+    pub(super) fn upright(self, orientation: Orientation, mut metadata: Metadata) -> Caused<Self> {
+        metadata.follow(Placement::turned(self.plane.size(), orientation));
+        metadata.placements.clear();
+        Ok(Self { plane: orientation.apply(self.plane)?, metadata, notices: self.notices })
+    }
+}

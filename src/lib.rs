@@ -1,0 +1,19 @@
+//! Upscales and filters greyscale images with OpenCL. Each module uses only those above it.
+
+pub mod error;
+
+pub mod picture;
+
+pub mod formats;
+
+pub mod opencl;
+
+pub mod devices;
+
+pub mod steps;
+
+pub mod engine;
+
+pub mod app;
+
+pub mod cli;

@@ -1,0 +1,14 @@
+//! The worker process and its messages. Every OpenCL call is here; it knows no step and no file format.
+#![allow(unsafe_code)]
+
+mod facts;
+mod messages;
+mod plan;
+mod runner;
+mod staging;
+mod worker;
+
+pub use facts::{DeviceFacts, Version};
+pub use messages::{Failure, Reason, Reply, Request, read_message, write_message};
+pub use plan::{Argument, Buffer, Launch, Outcome, Plan, Program, Readback, Rows};
+pub use worker::{WORKER_COMMAND, serve};

@@ -1,0 +1,119 @@
+//! Work for a device, as plain data.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::picture::MemoryHandle;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Program {
+    pub source: String,
+    pub options: String,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Plan {
+    pub buffers: Vec<Buffer>,
+    pub launches: Vec<Launch>,
+    /// Read after the last launch, and returned in the `Outcome`.
+    pub readbacks: Vec<Readback>,
+    /// The size of each of the two pinned buffers that uploads and downloads pass through.
+    pub staging_bytes: usize,
+    /// The most that the worker may hold, counting the buffers it keeps from earlier plans.
+    pub memory_limit: usize,
+}
+
+impl Plan {
+    pub fn add_buffer(&mut self, buffer: Buffer) -> usize {
+        self.buffers.push(buffer);
+        self.buffers.len() - 1
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.buffers.iter().map(Buffer::bytes).sum::<usize>() + 2 * self.staging_bytes
+    }
+}
+
+/// Equally spaced runs of bytes.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Rows {
+    pub offset: usize,
+    pub pitch: usize,
+    pub length: usize,
+    pub count: usize,
+}
+
+impl Rows {
+    pub fn extent(self) -> Range<usize> {
+        self.offset..self.offset + (self.count - 1) * self.pitch + self.length
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Buffer {
+    Scratch {
+        bytes: usize,
+    },
+    Table(Vec<u8>),
+    /// Shared memory that the device uses where it lies.
+    InPlace {
+        memory: MemoryHandle,
+        bytes: Range<usize>,
+        written: bool,
+    },
+    /// Rows of shared memory, `pitch` bytes apart on the device: downloaded if `written`, else uploaded.
+    Staged {
+        memory: MemoryHandle,
+        rows: Rows,
+        pitch: usize,
+        written: bool,
+    },
+}
+
+impl Buffer {
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Scratch { bytes } => *bytes,
+            Self::Table(bytes) => bytes.len(),
+            Self::InPlace { bytes, .. } => bytes.len(),
+            Self::Staged { rows, pitch, .. } => rows.count * pitch,
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Launch {
+    /// The key under which the program was built.
+    pub program: String,
+    pub kernel: String,
+    pub arguments: Vec<Argument>,
+    pub groups: [usize; 2],
+    pub group_size: [usize; 2],
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Argument {
+    Buffer(usize),
+    Local { bytes: usize },
+    Int(i32),
+    Int2([i32; 2]),
+    Int4([i32; 4]),
+    Float(f32),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Readback {
+    pub buffer: usize,
+    pub rows: Rows,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Outcome {
+    pub readbacks: Vec<Vec<u8>>,
+    pub upload: Duration,
+    /// From the start of the first launch to the end of the last.
+    pub kernel: Duration,
+    pub download: Duration,
+}

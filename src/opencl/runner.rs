@@ -1,0 +1,288 @@
+//! One open device, with the programs and buffers that it keeps between plans.
+
+use std::collections::HashMap;
+use std::ptr;
+use std::time::{Duration, Instant};
+
+use memmap2::MmapMut;
+use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
+use opencl3::context::Context;
+use opencl3::device::Device;
+use opencl3::error_codes::{
+    CL_INVALID_BUFFER_SIZE, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES, ClError,
+};
+use opencl3::event::Event;
+use opencl3::kernel::Kernel;
+use opencl3::memory::{CL_MAP_READ, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR, ClMem};
+use opencl3::program::Program as BuiltProgram;
+use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING};
+
+use super::staging::Staging;
+use super::{Argument, Buffer, Failure, Launch, Outcome, Plan, Program, Readback, Reason, Reply};
+use crate::picture::MemoryHandle;
+
+pub type DeviceBuffer = opencl3::memory::Buffer<u8>;
+
+/// Mapping a block again would fault in every page again.
+const KEPT_MAPPINGS: usize = 8;
+
+/// Turns an OpenCL error into the rest of a sentence about the device.
+pub trait While<T> {
+    fn while_(self, doing: &str) -> Result<T, Failure>;
+}
+
+impl<T> While<T> for Result<T, ClError> {
+    fn while_(self, doing: &str) -> Result<T, Failure> {
+        self.map_err(|error| match error.0 {
+            CL_MEM_OBJECT_ALLOCATION_FAILURE => {
+                Failure::new(Reason::Memory, format!("ran out of memory while {doing}"))
+            }
+            _ => Failure::new(Reason::Error, format!("failed while {doing} ({error})")),
+        })
+    }
+}
+
+/// # Safety
+/// `host` is null, or points to `bytes` bytes that outlive the buffer.
+pub unsafe fn allocate(context: &Context, flags: u64, bytes: usize, host: *mut u8) -> Result<DeviceBuffer, Failure> {
+    // SAFETY: the caller's promise.
+    let buffer = unsafe { DeviceBuffer::create(context, flags, bytes, host.cast()) };
+    let buffer = buffer.map_err(|error| match error.0 {
+        CL_OUT_OF_RESOURCES | CL_OUT_OF_HOST_MEMORY | CL_INVALID_BUFFER_SIZE => CL_MEM_OBJECT_ALLOCATION_FAILURE.into(),
+        _ => error,
+    });
+    buffer.while_("allocating a buffer")
+}
+
+pub struct Runner {
+    device: Device,
+    context: Context,
+    queue: CommandQueue,
+    programs: HashMap<String, (BuiltProgram, HashMap<String, Kernel>)>,
+    /// The last plan's device buffers by their place in it, with their sizes.
+    kept_buffers: HashMap<usize, (DeviceBuffer, usize)>,
+    staging: Option<Staging>,
+    mappings: Vec<(MemoryHandle, MmapMut)>,
+}
+
+impl Runner {
+    pub fn open(device: Device) -> Result<Self, Failure> {
+        let context = Context::from_device(&device).while_("creating a context")?;
+        let queue = CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE).while_("creating a queue")?;
+        let (programs, kept_buffers, mappings) = Default::default();
+        Ok(Self { device, context, queue, programs, kept_buffers, staging: None, mappings })
+    }
+
+    pub fn build(&mut self, key: String, program: &Program, binary: Option<&[u8]>) -> Result<Reply, Failure> {
+        let devices = [self.device.id()];
+        let mut built = match binary {
+            // SAFETY: the device is this context's, and the parent sends only what this driver gave for it.
+            Some(binary) => unsafe { BuiltProgram::create_from_binary(&self.context, &devices, &[binary]) },
+            None => BuiltProgram::create_from_source(&self.context, &program.source),
+        }
+        .while_("loading a program")?;
+        let status = built.build(&devices, &program.options);
+        let mut log = built.get_build_log(self.device.id()).unwrap_or_default().trim().to_owned();
+        match &status {
+            Ok(()) => drop(self.programs.insert(key, (built, HashMap::new()))),
+            Err(error) if log.is_empty() => log = format!("The driver reported {error} and gave no log."),
+            Err(_) => {}
+        }
+        Ok(Reply::Built { log, succeeded: status.is_ok() })
+    }
+
+    pub fn binary(&self, key: &str) -> Result<Vec<u8>, Failure> {
+        Ok(self.programs[key].0.get_binaries().while_("exporting a program")?.pop().unwrap_or_default())
+    }
+
+    pub fn run(&mut self, plan: &Plan, progress: &mut dyn FnMut()) -> Result<Outcome, Failure> {
+        let mut buffers = Vec::new();
+        let mut readbacks: Vec<Vec<u8>> =
+            plan.readbacks.iter().map(|readback| vec![0; readback.rows.length * readback.rows.count]).collect();
+        let times = self.execute(plan, &mut buffers, &mut readbacks, progress);
+        // Also after a failure: no command may outlive the memory that it reads or writes.
+        let finished = self.queue.finish().while_("finishing its work");
+        let [upload, kernel, download] = times?;
+        finished?;
+        let reusable = |(index, _): &(usize, _)| !matches!(plan.buffers[*index], Buffer::InPlace { .. });
+        self.kept_buffers = buffers.into_iter().enumerate().filter(reusable).collect();
+        Ok(Outcome { readbacks, upload, kernel, download })
+    }
+
+    fn execute(
+        &mut self,
+        plan: &Plan,
+        buffers: &mut Vec<(DeviceBuffer, usize)>,
+        readbacks: &mut [Vec<u8>],
+        progress: &mut dyn FnMut(),
+    ) -> Result<[Duration; 3], Failure> {
+        let start = Instant::now();
+        self.release_unfit_buffers(plan);
+        for (index, buffer) in plan.buffers.iter().enumerate() {
+            buffers.push(self.obtain(index, buffer)?);
+            self.upload(plan, buffer, &mut buffers[index].0)?;
+            progress();
+        }
+        self.queue.finish().while_("receiving pixels")?;
+        let upload = start.elapsed();
+
+        let start = Instant::now();
+        let mut events = Vec::new();
+        for launch in &plan.launches {
+            events.push(self.launch(launch, buffers)?);
+            progress();
+        }
+        for event in &events {
+            event.wait().while_("running a kernel")?;
+            progress();
+        }
+        let kernel = device_time(&events, start.elapsed());
+
+        let start = Instant::now();
+        for (readback, bytes) in plan.readbacks.iter().zip(readbacks) {
+            self.read_back(readback, &buffers[readback.buffer].0, bytes)?;
+        }
+        for (buffer, (on_device, _)) in plan.buffers.iter().zip(buffers) {
+            self.download(plan, buffer, on_device)?;
+        }
+        Ok([upload, kernel, start.elapsed()])
+    }
+
+    fn release_unfit_buffers(&mut self, plan: &Plan) {
+        self.staging.take_if(|staging| staging.bytes() != plan.staging_bytes);
+        self.kept_buffers.retain(|&index, (_, bytes)| {
+            plan.buffers.get(index).is_some_and(|new| !matches!(new, Buffer::InPlace { .. }) && new.bytes() <= *bytes)
+        });
+        let surplus: usize = self.kept_buffers.iter().map(|(&index, kept)| kept.1 - plan.buffers[index].bytes()).sum();
+        if plan.bytes() + surplus > plan.memory_limit {
+            self.kept_buffers.clear();
+        }
+    }
+
+    fn obtain(&mut self, index: usize, buffer: &Buffer) -> Result<(DeviceBuffer, usize), Failure> {
+        if let Some(kept) = self.kept_buffers.remove(&index) {
+            return Ok(kept);
+        }
+        let (flags, host) = match buffer {
+            Buffer::InPlace { memory, bytes, written } => (
+                CL_MEM_USE_HOST_PTR | if *written { CL_MEM_READ_WRITE } else { CL_MEM_READ_ONLY },
+                mapping(&mut self.mappings, memory)?[bytes.clone()].as_mut_ptr(),
+            ),
+            _ => (CL_MEM_READ_WRITE, ptr::null_mut()),
+        };
+        // SAFETY: an in-place buffer ends with its plan, whose mappings are the most recent and so are kept.
+        Ok((unsafe { allocate(&self.context, flags, buffer.bytes(), host) }?, buffer.bytes()))
+    }
+
+    fn upload(&mut self, plan: &Plan, buffer: &Buffer, on_device: &mut DeviceBuffer) -> Result<(), Failure> {
+        match buffer {
+            Buffer::Table(bytes) => {
+                // SAFETY: the plan owns the bytes, and `run` finishes the queue before it returns.
+                let written = unsafe { self.queue.enqueue_write_buffer(on_device, CL_NON_BLOCKING, 0, bytes, &[]) };
+                written.map(drop).while_("receiving a table")
+            }
+            Buffer::Staged { memory, rows, pitch, written: false } => {
+                let host = mapping(&mut self.mappings, memory)?;
+                let staging = Staging::get(&mut self.staging, &self.context, plan.staging_bytes)?;
+                staging.upload(host, *rows, on_device, *pitch).while_("receiving pixels")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn download(&mut self, plan: &Plan, buffer: &Buffer, on_device: &DeviceBuffer) -> Result<(), Failure> {
+        match buffer {
+            // Mapping is what obliges a driver that worked on a copy to write it back.
+            Buffer::InPlace { bytes, written: true, .. } => {
+                let (queue, mut mapped) = (&self.queue, ptr::null_mut());
+                // SAFETY: the range is the whole buffer, and the pointer is only handed back.
+                unsafe {
+                    queue
+                        .enqueue_map_buffer(on_device, CL_BLOCKING, CL_MAP_READ, 0, bytes.len(), &mut mapped, &[])
+                        .and_then(|_| queue.enqueue_unmap_mem_object(on_device.get(), mapped, &[]))
+                }
+                .map(drop)
+            }
+            Buffer::Staged { memory, rows, pitch, written: true } => {
+                let host = mapping(&mut self.mappings, memory)?;
+                let staging = Staging::get(&mut self.staging, &self.context, plan.staging_bytes)?;
+                staging.download(on_device, *pitch, host, *rows)
+            }
+            _ => Ok(()),
+        }
+        .while_("returning pixels")
+    }
+
+    fn launch(&mut self, launch: &Launch, buffers: &[(DeviceBuffer, usize)]) -> Result<Event, Failure> {
+        let (program, kernels) = self.programs.get_mut(&launch.program).expect("the parent builds before it runs");
+        if !kernels.contains_key(&launch.kernel) {
+            let kernel = Kernel::create(program, &launch.kernel).while_("creating a kernel")?;
+            kernels.insert(launch.kernel.clone(), kernel);
+        }
+        let kernel = &kernels[&launch.kernel];
+        for (index, argument) in (0..).zip(&launch.arguments) {
+            // SAFETY: each value is plain data or a live buffer, and the driver checks its size.
+            unsafe {
+                match argument {
+                    Argument::Buffer(buffer) => kernel.set_arg(index, &buffers[*buffer].0.get()),
+                    Argument::Local { bytes } => kernel.set_arg_local_buffer(index, *bytes),
+                    Argument::Int(value) => kernel.set_arg(index, value),
+                    Argument::Int2(value) => kernel.set_arg(index, value),
+                    Argument::Int4(value) => kernel.set_arg(index, value),
+                    Argument::Float(value) => kernel.set_arg(index, value),
+                }
+            }
+            .while_("setting a kernel's argument")?;
+        }
+        let local = launch.group_size;
+        let global = [0, 1].map(|axis| launch.groups[axis] * local[axis]);
+        // SAFETY: both sizes have two dimensions. What the kernel then does can harm only this process and its tile.
+        unsafe {
+            self.queue.enqueue_nd_range_kernel(kernel.get(), 2, ptr::null(), global.as_ptr(), local.as_ptr(), &[])
+        }
+        .while_("launching a kernel")
+    }
+
+    fn read_back(&self, readback: &Readback, buffer: &DeviceBuffer, bytes: &mut [u8]) -> Result<(), Failure> {
+        let rows = readback.rows;
+        let (origin, region) = ([rows.offset % rows.pitch, rows.offset / rows.pitch, 0], [rows.length, rows.count, 1]);
+        // SAFETY: `bytes` has the region's size, and `run` finishes the queue before it gives them up.
+        unsafe {
+            self.queue.enqueue_read_buffer_rect(
+                buffer,
+                CL_NON_BLOCKING,
+                origin.as_ptr(),
+                [0; 3].as_ptr(),
+                region.as_ptr(),
+                rows.pitch,
+                0,
+                rows.length,
+                0,
+                bytes.as_mut_ptr().cast(),
+                &[],
+            )
+        }
+        .map(drop)
+        .while_("returning pixels to check")
+    }
+}
+
+fn mapping<'a>(kept: &'a mut Vec<(MemoryHandle, MmapMut)>, memory: &MemoryHandle) -> Result<&'a mut [u8], Failure> {
+    let unreachable = |error| Failure::new(Reason::Error, format!("could not reach the image's memory ({error})"));
+    let entry = match kept.iter().position(|(handle, _)| handle == memory) {
+        Some(index) => kept.remove(index),
+        None => (memory.clone(), memory.map().map_err(unreachable)?),
+    };
+    kept.truncate(KEPT_MAPPINGS - 1);
+    kept.insert(0, entry);
+    Ok(&mut kept[0].1)
+}
+
+/// The device's own clock leaves out the driver's latency, but some drivers make it up. Then the wall clock stands.
+fn device_time(events: &[Event], wall: Duration) -> Duration {
+    const LONGEST_LATENCY: Duration = Duration::from_micros(500);
+    let span = || events.last()?.profiling_command_end().ok()?.checked_sub(events[0].profiling_command_start().ok()?);
+    let plausible =
+        |time: &Duration| time.as_nanos() >= 500 && *time <= wall && wall - *time <= LONGEST_LATENCY.max(wall / 10);
+    span().map(Duration::from_nanos).filter(plausible).unwrap_or(wall)
+}

@@ -1,0 +1,74 @@
+//! The worker process: it answers requests until its parent goes away.
+
+use std::fs::File;
+use std::io;
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use opencl3::device::Device;
+
+use super::facts::list_devices;
+use super::runner::{Runner, While};
+use super::{Failure, Reason, Reply, Request, read_message, write_message};
+
+/// The hidden first argument that makes the binary a worker.
+pub const WORKER_COMMAND: &str = "__worker";
+
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
+
+pub fn serve() -> io::Result<()> {
+    // Drivers and kernels print to stdout, so the replies take that pipe for themselves.
+    let mut replies = File::from(rustix::io::fcntl_dupfd_cloexec(io::stdout(), 3)?);
+    rustix::stdio::dup2_stdout(io::stderr())?;
+
+    let (sender, requests) = mpsc::channel();
+    std::thread::spawn(move || {
+        while read_message(&mut io::stdin()).is_ok_and(|request| sender.send(request).is_ok()) {}
+        // SAFETY: `_exit` has no preconditions. Unlike `exit`, it cannot be held up by a driver that hangs.
+        unsafe { libc::_exit(0) }
+    });
+
+    let mut state = State::default();
+    for request in requests {
+        let mut last_progress = Instant::now();
+        let mut progress = || {
+            if last_progress.elapsed() > PROGRESS_INTERVAL {
+                last_progress = Instant::now();
+                write_message(&mut replies, &Reply::Progress).ok();
+            }
+        };
+        let reply = state.answer(request, &mut progress).unwrap_or_else(Reply::Failed);
+        write_message(&mut replies, &reply)?;
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+struct State {
+    devices: Vec<Device>,
+    runner: Option<Runner>,
+}
+
+impl State {
+    fn answer(&mut self, request: Request, progress: &mut dyn FnMut()) -> Result<Reply, Failure> {
+        match request {
+            Request::List => {
+                let facts;
+                (self.devices, facts) = list_devices().while_("listing its devices")?.into_iter().unzip();
+                Ok(Reply::Devices(facts))
+            }
+            Request::Open(index) => {
+                let device = self.devices.get(index).ok_or(Failure::new(Reason::Error, "is no longer there"))?;
+                self.runner = Some(Runner::open(*device)?);
+                Ok(Reply::Opened)
+            }
+            Request::Build { key, program, binary } => self.runner().build(key, &program, binary.as_deref()),
+            Request::Binary { key } => self.runner().binary(&key).map(Reply::Binary),
+            Request::Run(plan) => self.runner().run(&plan, progress).map(Reply::Ran),
+        }
+    }
+
+    fn runner(&mut self) -> &mut Runner {
+        self.runner.as_mut().expect("the parent opens a device first")
+    }
+}

@@ -1,0 +1,72 @@
+use std::fmt;
+use std::ops::Range;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Size {
+    pub width: usize,
+    pub height: usize,
+}
+
+impl Size {
+    pub const fn new(width: usize, height: usize) -> Self {
+        Self { width, height }
+    }
+
+    pub fn area(self) -> usize {
+        self.width * self.height
+    }
+
+    pub fn whole(self) -> Rect {
+        Rect::new(0..self.width, 0..self.height)
+    }
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{} x {}", self.width, self.height)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rect {
+    pub x: usize,
+    pub y: usize,
+    pub width: usize,
+    pub height: usize,
+}
+
+impl Rect {
+    pub fn new(columns: Range<usize>, rows: Range<usize>) -> Self {
+        Self { x: columns.start, y: rows.start, width: columns.len(), height: rows.len() }
+    }
+
+    pub fn columns(self) -> Range<usize> {
+        self.x..self.x + self.width
+    }
+
+    pub fn rows(self) -> Range<usize> {
+        self.y..self.y + self.height
+    }
+
+    pub fn size(self) -> Size {
+        Size::new(self.width, self.height)
+    }
+
+    pub fn area(self) -> usize {
+        self.size().area()
+    }
+
+    /// Wider by `margin` on every side, as far as an image of size `bounds` reaches.
+    pub fn grown(self, margin: usize, bounds: Size) -> Self {
+        let grow = |range: Range<usize>, end: usize| range.start.saturating_sub(margin)..(range.end + margin).min(end);
+        Self::new(grow(self.columns(), bounds.width), grow(self.rows(), bounds.height))
+    }
+
+    /// A part of at most `size`, placed between the first corner (0, 0) and the last (1, 1).
+    pub fn part(self, size: Size, [across, down]: [f64; 2]) -> Self {
+        let (width, height) = (size.width.min(self.width), size.height.min(self.height));
+        let x = self.x + ((self.width - width) as f64 * across) as usize;
+        let y = self.y + ((self.height - height) as f64 * down) as usize;
+        Self { x, y, width, height }
+    }
+}

@@ -1,0 +1,25 @@
+//! Pixels, their geometry and what is known about them.
+
+mod geometry;
+mod metadata;
+mod missing;
+mod patch;
+mod placement;
+mod plane;
+mod sample;
+mod shared_memory;
+mod statistics;
+
+pub use geometry::{Rect, Size};
+pub use metadata::{Calibration, FitsHeader, Hyperstack, Metadata};
+pub use missing::{fill_missing, mark_missing};
+pub use patch::Patch;
+pub use placement::{Orientation, Placement};
+pub use plane::Plane;
+pub(crate) use sample::with_sample;
+pub use sample::{Sample, SampleType};
+pub use shared_memory::{MemoryHandle, require_memory};
+pub use statistics::Statistics;
+
+/// A sentence that tells the user of a change or a loss they did not ask for.
+pub type Notice = String;

@@ -1,0 +1,61 @@
+use rayon::prelude::*;
+
+use super::{Rect, SampleType, with_sample};
+
+/// Waking other threads costs more than the small patches that check a device.
+const LEAST_PIXELS_PER_THREAD: usize = 4096;
+
+/// A rectangle of an image in f64: what the references read and write.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Patch {
+    rect: Rect,
+    values: Vec<f64>,
+}
+
+impl Patch {
+    pub fn new(rect: Rect, values: Vec<f64>) -> Self {
+        assert_eq!(values.len(), rect.area());
+        Self { rect, values }
+    }
+
+    /// `value` gets the image's own coordinates.
+    pub fn from_fn(rect: Rect, value: impl Fn(isize, isize) -> f64 + Sync) -> Self {
+        let mut values = vec![0.0; rect.area()];
+        let least_rows = LEAST_PIXELS_PER_THREAD.div_ceil(rect.width);
+        values.par_chunks_exact_mut(rect.width).zip(rect.rows()).with_min_len(least_rows).for_each(|(row, y)| {
+            row.iter_mut().zip(rect.columns()).for_each(|(slot, x)| *slot = value(x as isize, y as isize));
+        });
+        Self { rect, values }
+    }
+
+    pub fn from_bytes(rect: Rect, sample_type: SampleType, bytes: &[u8]) -> Self {
+        let values = with_sample!(sample_type, T => {
+            bytes.chunks_exact(size_of::<T>()).map(|sample| bytemuck::pod_read_unaligned::<T>(sample).into()).collect()
+        });
+        Self::new(rect, values)
+    }
+
+    pub fn rect(&self) -> Rect {
+        self.rect
+    }
+
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    /// Past its border, a patch repeats the edge pixel.
+    pub fn at(&self, x: isize, y: isize) -> f64 {
+        let column = (x - self.rect.x as isize).clamp(0, self.rect.width as isize - 1) as usize;
+        let row = (y - self.rect.y as isize).clamp(0, self.rect.height as isize - 1) as usize;
+        self.values[row * self.rect.width + column]
+    }
+
+    /// The same values, with the first at (x, y).
+    pub fn moved_to(self, x: usize, y: usize) -> Self {
+        Self { rect: Rect { x, y, ..self.rect }, ..self }
+    }
+
+    pub fn largest_magnitude(&self) -> f64 {
+        self.values.iter().fold(0.0, |largest, value| value.abs().max(largest))
+    }
+}

@@ -1,0 +1,128 @@
+//! Memory that a worker process can map too. It has no name, so it ends with the last process that uses it.
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use memmap2::{MmapMut, MmapOptions};
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result, describe_bytes};
+
+/// The first touch of fresh memory costs more than most kernels, so the last few blocks wait here for reuse.
+static SPARE_BLOCKS: Mutex<Vec<Block>> = Mutex::new(Vec::new());
+const MOST_SPARE_BLOCKS: usize = 4;
+const MOST_SPARE_BYTES: usize = 1 << 30;
+
+/// Asking the system takes longer than allocating this much.
+const ALWAYS_AVAILABLE_BYTES: u64 = 32 << 20;
+
+/// Refuses at once what would otherwise end in swapping or in the process being killed.
+pub fn require_memory(bytes: u64, purpose: impl FnOnce() -> String) -> Result<()> {
+    if bytes <= ALWAYS_AVAILABLE_BYTES {
+        return Ok(());
+    }
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    let in_container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
+    let available = system.available_memory().min(in_container);
+    if bytes <= available {
+        return Ok(());
+    }
+    let (needed, available) = (describe_bytes(bytes), describe_bytes(available));
+    Err(Error::Failed(format!("{} needs {needed} of memory, but only {available} is free.", purpose())))
+}
+
+struct Block {
+    id: u64,
+    file: File,
+    map: MmapMut,
+}
+
+impl Block {
+    fn new(bytes: usize) -> io::Result<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let file = File::from(rustix::fs::memfd_create("greyscope", rustix::fs::MemfdFlags::CLOEXEC)?);
+        file.set_len(bytes as u64)?;
+        // SAFETY: only this process and its workers hold the file. A worker writes just the tiles it is asked for,
+        // which nothing here reads until it has answered, and any bit pattern is a valid sample.
+        let map = unsafe { MmapOptions::new().map_mut(&file)? };
+        Ok(Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), file, map })
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        // Frees the pages now, although an idle worker may still map them.
+        self.file.set_len(0).ok();
+    }
+}
+
+pub struct SharedMemory(Option<Block>);
+
+impl SharedMemory {
+    /// The contents are arbitrary.
+    pub fn new(bytes: usize, purpose: impl Fn() -> String) -> Result<Self> {
+        let mut spare = SPARE_BLOCKS.lock().unwrap();
+        if let Some(index) = spare.iter().rposition(|block| block.map.len() == bytes) {
+            return Ok(Self(Some(spare.remove(index))));
+        }
+        if bytes as u64 > ALWAYS_AVAILABLE_BYTES {
+            spare.clear();
+        }
+        drop(spare);
+        require_memory(bytes as u64, &purpose)?;
+        match Block::new(bytes) {
+            Ok(block) => Ok(Self(Some(block))),
+            Err(error) => Err(Error::Failed(format!("{} does not fit in memory: {error}.", purpose()))),
+        }
+    }
+
+    fn block(&self) -> &Block {
+        self.0.as_ref().expect("present until dropped")
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.block().map
+    }
+
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        &mut self.0.as_mut().expect("present until dropped").map
+    }
+
+    pub fn handle(&self) -> MemoryHandle {
+        let Block { id, file, .. } = self.block();
+        MemoryHandle { id: *id, path: format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()).into() }
+    }
+}
+
+impl Drop for SharedMemory {
+    fn drop(&mut self) {
+        let mut spare = SPARE_BLOCKS.lock().unwrap();
+        spare.extend(self.0.take());
+        while spare.len() > MOST_SPARE_BLOCKS
+            || spare.iter().map(|block| block.map.len()).sum::<usize>() > MOST_SPARE_BYTES
+        {
+            spare.remove(0);
+        }
+    }
+}
+
+/// How a worker finds a block. Equal handles name the same block.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MemoryHandle {
+    id: u64,
+    path: PathBuf,
+}
+
+impl MemoryHandle {
+    pub fn map(&self) -> io::Result<MmapMut> {
+        let file = File::options().read(true).write(true).open(&self.path)?;
+        // SAFETY: the owner keeps the block, and leaves the tiles in hand alone, until the worker has answered.
+        unsafe { MmapOptions::new().map_mut(&file) }
+    }
+}

@@ -1,0 +1,172 @@
+//! The Rust side of `kernels/tile.h`: a step's program, and its launches on one tile.
+
+use std::fmt::Display;
+
+use super::{Schedule, Walk};
+use crate::opencl::{Argument, Buffer, Launch, Plan, Program};
+use crate::picture::{Rect, SampleType};
+
+/// Every tile starts at a multiple of this column, so that a GPU's vectors are aligned in source and target alike.
+pub const COLUMN_ALIGNMENT: usize = 16;
+/// And at a multiple of this row, so that a doubled row is never cut.
+pub const ROW_ALIGNMENT: usize = 2;
+
+const TALLY_SLOTS: usize = 64;
+const TALLY_SLOT_LENGTH: usize = 8;
+pub const TALLY_BYTES: usize = TALLY_SLOTS * TALLY_SLOT_LENGTH * size_of::<u32>();
+
+/// What the kernels of a tile counted.
+pub struct Tally {
+    pub groups: u64,
+    pub clipped: u64,
+}
+
+impl Tally {
+    pub fn from_bytes(bytes: &[u8]) -> Self {
+        let counts: Vec<u32> = bytes.chunks_exact(4).map(bytemuck::pod_read_unaligned).collect();
+        let sum =
+            |first: usize| counts.iter().skip(first).step_by(TALLY_SLOT_LENGTH).map(|&count| u64::from(count)).sum();
+        Self { groups: sum(0), clipped: sum(1) }
+    }
+}
+
+/// Embeds a file of `kernels/` so that build logs name it.
+macro_rules! kernel_file {
+    ($name:literal) => {
+        concat!("#line 1 \"", $name, "\"\n", include_str!(concat!("../../kernels/", $name)))
+    };
+}
+pub(super) use kernel_file;
+
+/// A step's source, and the block of pixels that it works on at a time.
+#[derive(Clone, Debug)]
+pub struct Kernels {
+    pub(super) lanes: usize,
+    pub(super) rows: usize,
+    pub(super) group: [usize; 2],
+    /// Target pixels to a source pixel, where a stencil enlarges.
+    scale: usize,
+    files: Vec<&'static str>,
+    definitions: String,
+}
+
+impl Kernels {
+    pub(super) fn new(files: &[&'static str], [lanes, rows]: [usize; 2], group: [usize; 2]) -> Self {
+        Self { lanes, rows, group, scale: 1, files: files.into(), definitions: String::new() }
+    }
+
+    /// For a file that uses `kernels/stencil.h`.
+    pub(super) fn stencil(file: &'static str, radius: usize, schedule: &Schedule, block: [usize; 2]) -> Self {
+        Self::new(&[kernel_file!("stencil.h"), file], block, schedule.group([128, 1])).define("RADIUS", radius)
+    }
+
+    pub(super) fn enlarging(self, scale: usize) -> Self {
+        Self { scale, ..self }
+    }
+
+    pub(super) fn define(mut self, name: &str, value: impl Display) -> Self {
+        self.definitions += &format!(" -D {name}={value}");
+        self
+    }
+
+    pub(super) fn define_if(self, condition: bool, name: &str) -> Self {
+        if condition { self.define(name, 1) } else { self }
+    }
+
+    fn define_type(self, name: &str, sample_type: SampleType) -> Self {
+        let in_c = match sample_type {
+            SampleType::U8 => "uchar",
+            SampleType::U16 => "ushort",
+            SampleType::I16 => "short",
+            SampleType::F32 => "float",
+        };
+        let kernels = self.define(name, in_c).define(&format!("{name}_BITS"), 8 * sample_type.bytes());
+        if !sample_type.is_integer() {
+            return kernels;
+        }
+        let (least, most) = sample_type.limits();
+        kernels.define(&format!("{name}_LEAST"), least).define(&format!("{name}_MOST"), most)
+    }
+
+    pub fn program(&self, schedule: &Schedule, input: SampleType, output: SampleType) -> Program {
+        let walk = schedule.pick(kernel_file!("schedule_gpu.h"), kernel_file!("schedule_cpu.h"));
+        let headers = [kernel_file!("vector.h"), walk, kernel_file!("tile.h")];
+        let all = (self.clone().define_type("IN", input).define_type("OUT", output))
+            .define_if(input == output, "SAME_TYPE")
+            .define("LANES", self.lanes)
+            .define("SOURCE_LANES", self.lanes / self.scale)
+            .define("ROWS", self.rows)
+            .define("GROUP_WIDTH", self.group[0])
+            .define("GROUP_HEIGHT", self.group[1])
+            .define("TALLY_SLOTS", TALLY_SLOTS)
+            .define("TALLY_SLOT_LENGTH", TALLY_SLOT_LENGTH);
+        Program {
+            source: [&headers[..], &self.files].concat().concat(),
+            options: format!("-cl-std=CL1.2{}", all.definitions),
+        }
+    }
+}
+
+/// Where a rectangle of an image lies in one of a plan's buffers. Offset and pitch count samples.
+#[derive(Clone, Copy, Debug)]
+pub struct View {
+    pub buffer: usize,
+    pub sample_type: SampleType,
+    pub rect: Rect,
+    pub offset: usize,
+    pub pitch: usize,
+}
+
+impl View {
+    fn arguments(self) -> [Argument; 2] {
+        let layout = [self.offset, self.pitch, self.rect.width, self.rect.height].map(|number| number as i32);
+        [Argument::Buffer(self.buffer), Argument::Int4(layout)]
+    }
+}
+
+/// Adds one step's launches to a tile's plan.
+pub struct TileLaunches<'a> {
+    pub plan: &'a mut Plan,
+    pub schedule: &'a Schedule,
+    pub kernels: &'a Kernels,
+    pub program_key: &'a str,
+    pub source: View,
+    pub target: View,
+    pub tally: usize,
+}
+
+impl TileLaunches<'_> {
+    pub(super) fn table<T: bytemuck::Pod>(&mut self, values: &[T]) -> Argument {
+        Argument::Buffer(self.plan.add_buffer(Buffer::Table(bytemuck::cast_slice(values).into())))
+    }
+
+    pub(super) fn scratch(&mut self, bytes: usize) -> Argument {
+        Argument::Buffer(self.plan.add_buffer(Buffer::Scratch { bytes }))
+    }
+
+    /// How many groups it takes to cover the target's rows.
+    pub(super) fn groups_down(&self) -> usize {
+        self.target.rect.height.div_ceil(self.kernels.rows * self.kernels.group[1])
+    }
+
+    /// For a kernel that walks with `FOR_EACH_BLOCK`.
+    pub(super) fn launch_over_blocks(&mut self, kernel: &str, arguments: &[Argument]) {
+        let across = self.target.rect.width.div_ceil(self.kernels.lanes * self.kernels.group[0]);
+        self.launch(kernel, [if self.schedule.walk == Walk::Cpu { 1 } else { across }, self.groups_down()], arguments);
+    }
+
+    /// `arguments` follow the `TILE_PARAMETERS`.
+    pub(super) fn launch(&mut self, kernel: &str, groups: [usize; 2], arguments: &[Argument]) {
+        let (source, target) = (self.source.rect, self.target.rect);
+        let shift = |to: usize, from: usize| (to / self.kernels.scale) as i32 - from as i32;
+        let shift = Argument::Int2([shift(target.x, source.x), shift(target.y, source.y)]);
+        let tile = [self.source.arguments(), self.target.arguments(), [shift, Argument::Buffer(self.tally)]];
+        self.plan.launches.push(Launch {
+            program: self.program_key.into(),
+            kernel: kernel.into(),
+            arguments: [tile.as_flattened(), arguments].concat(),
+            groups,
+            group_size: self.kernels.group,
+        });
+    }
+}

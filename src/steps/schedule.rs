@@ -1,0 +1,43 @@
+//! How kernels walk a tile on a device. It comes from the device's queries alone.
+
+use crate::devices::{Device, Kind};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Walk {
+    /// Many small work-items, on buffers of the device's own.
+    Gpu,
+    /// Few work-items with wide vectors, on the pixels where they lie.
+    Cpu,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Schedule {
+    pub walk: Walk,
+    /// How many floats one of the CPU's vector registers holds.
+    pub(super) register_lanes: usize,
+    pub(super) local_bytes: usize,
+    largest_group: usize,
+}
+
+impl Schedule {
+    pub fn new(device: &Device, forced: Option<Walk>) -> Self {
+        let facts = &device.facts;
+        Self {
+            walk: forced.unwrap_or(if device.kind == Kind::Cpu { Walk::Cpu } else { Walk::Gpu }),
+            register_lanes: if facts.float_lanes >= 16 { 16 } else { 8 },
+            // Some drivers keep a little for themselves.
+            local_bytes: (facts.local_memory as usize).saturating_sub(256),
+            largest_group: facts.largest_group,
+        }
+    }
+
+    pub(super) fn pick<T>(&self, gpu: T, cpu: T) -> T {
+        if self.walk == Walk::Gpu { gpu } else { cpu }
+    }
+
+    /// The work-group: as much of `on_gpu` as the device allows, or a single work-item on a CPU.
+    pub(super) fn group(&self, on_gpu: [usize; 2]) -> [usize; 2] {
+        let width = on_gpu[0].min(self.largest_group);
+        self.pick([width, on_gpu[1].min(self.largest_group / width)], [1, 1])
+    }
+}

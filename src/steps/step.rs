@@ -1,0 +1,118 @@
+use std::fmt;
+use std::str::FromStr;
+
+use super::{Declaration, Parameter, STEPS, Value};
+use crate::error::{Error, Result};
+
+/// A step with a value for each of its parameters. As text, `name` or `name:key=value,key=value`.
+#[derive(Clone)]
+pub struct Step {
+    pub declaration: &'static Declaration,
+    values: Vec<Value>,
+}
+
+impl Step {
+    pub fn with_defaults(declaration: &'static Declaration) -> Self {
+        Self { declaration, values: declaration.parameters.iter().map(|parameter| parameter.default).collect() }
+    }
+
+    pub fn named(name: &str) -> Result<Self> {
+        let declaration = STEPS.iter().find(|step| step.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
+            let names: Vec<&str> = STEPS.iter().map(|step| step.name).collect();
+            Error::Usage(format!("There is no step called {name:?}; the steps are {}.", names.join(", ")))
+        })?;
+        Ok(Self::with_defaults(declaration))
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.declaration.name
+    }
+
+    pub fn set(&mut self, key: &str, text: &str) -> Result<()> {
+        let (name, parameters) = (self.name(), self.declaration.parameters);
+        let Some((parameter, value)) =
+            self.values_mut().find(|(parameter, _)| parameter.name.eq_ignore_ascii_case(key))
+        else {
+            let keys: Vec<&str> = parameters.iter().map(|parameter| parameter.name).collect();
+            let keys = if keys.is_empty() { "none".into() } else { keys.join(", ") };
+            return Err(Error::Usage(format!("{name} has no parameter {key:?}; it takes {keys}.")));
+        };
+        *value = parameter
+            .parse(text)
+            .ok_or_else(|| Error::Usage(format!("{name}'s {key} must be {}, not {text:?}.", parameter.accepts())))?;
+        Ok(())
+    }
+
+    /// The parameters that are not left to the step.
+    pub fn given(&self) -> impl Iterator<Item = (&'static Parameter, &Value)> {
+        self.declaration.parameters.iter().zip(&self.values).filter(|(_, value)| **value != Value::Auto)
+    }
+
+    pub fn values_mut(&mut self) -> impl Iterator<Item = (&'static Parameter, &mut Value)> {
+        self.declaration.parameters.iter().zip(&mut self.values)
+    }
+
+    fn value(&self, key: &str) -> Option<&Value> {
+        self.given().find(|(parameter, _)| parameter.name == key).map(|(_, value)| value)
+    }
+
+    pub(super) fn number_unless_auto(&self, key: &str) -> Option<f64> {
+        if let Some(Value::Number(number)) = self.value(key) { Some(*number) } else { None }
+    }
+
+    pub(super) fn number(&self, key: &str) -> f64 {
+        self.number_unless_auto(key).expect("declared as a number")
+    }
+
+    pub(super) fn choice(&self, key: &str) -> &'static str {
+        if let Some(Value::Choice(word)) = self.value(key) { word } else { panic!("{key} is not declared as a choice") }
+    }
+
+    pub(super) fn switch(&self, key: &str) -> bool {
+        self.value(key) == Some(&Value::Switch(true))
+    }
+}
+
+impl FromStr for Step {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (name, settings) = text.split_once(':').unwrap_or((text, ""));
+        let mut step = Self::named(name.trim())?;
+        let mut keys: Vec<String> = Vec::new();
+        for setting in settings.split(',').map(str::trim).filter(|setting| !setting.is_empty()) {
+            let Some((key, value)) = setting.split_once('=') else {
+                let advice = "write key=value, with a point for decimals";
+                return Err(Error::Usage(format!("Cannot read {setting:?} in the step {text:?}: {advice}.")));
+            };
+            let key = key.trim().to_lowercase();
+            if keys.contains(&key) {
+                return Err(Error::Usage(format!("The step {text:?} sets {key} twice.")));
+            }
+            step.set(&key, value.trim())?;
+            keys.push(key);
+        }
+        Ok(step)
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(self.name())?;
+        self.given().enumerate().try_for_each(|(index, (parameter, value))| {
+            write!(formatter, "{}{}={value}", if index == 0 { ':' } else { ',' }, parameter.name)
+        })
+    }
+}
+
+impl fmt::Debug for Step {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}
+
+impl PartialEq for Step {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name() && self.values == other.values
+    }
+}
