@@ -5,7 +5,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand};
 
 use super::tell;
-use crate::devices::{Catalog, Device, DeviceChoice, Fallback, Launcher};
+use crate::devices::{Catalog, Device, DeviceChoice, Launcher};
 use crate::engine::{Control, Engine, Options};
 use crate::error::Result;
 use crate::picture::SampleType;
@@ -182,7 +182,7 @@ impl Survey {
     pub fn start(&self) -> Result<(Engine, Vec<Device>)> {
         let catalog = discover(self.limits.timeout.timeout)?;
         let listing = catalog.full_listing(Control::default().cancel_flag());
-        listing.broken_drivers.iter().for_each(|driver| tell(Fallback::new(&driver.name, &driver.failure).detail));
+        listing.broken_drivers.iter().for_each(|driver| tell(driver.fallback().detail));
         let named = self.choices.iter().map(|choice| choice.matches(&listing)).collect::<Result<Vec<_>>>()?.concat();
         let devices: Vec<Device> =
             listing.devices.iter().filter(|device| named.is_empty() || named.contains(device)).cloned().collect();

@@ -24,8 +24,7 @@ pub fn compare(arguments: Compare) -> Result<Answer> {
     let reports = devices.iter().map(compare).collect::<Result<Vec<_>>>()?;
 
     let log = |report: &DeviceReport| {
-        let story = report.explanation().filter(|_| report.build_log.is_empty()).unwrap_or(report.build_log.clone());
-        format!("== {} ({}) ==\n{}\n\n", report.device.name(), report.device.id, story.trim())
+        format!("== {} ({}) ==\n{}\n\n", report.device.name(), report.device.id, report.full_log())
     };
     let heading = ["ID", "Device", "Status"].into_iter().chain(DeviceReport::COLUMNS).map(String::from).collect();
     let row = |report: &DeviceReport| {

@@ -10,8 +10,7 @@ use crate::error::Result;
 
 pub fn list(with_details: bool, timeout: Duration) -> Result<Answer> {
     let listing = discover(timeout)?.full_listing(Control::default().cancel_flag());
-    let broken: Vec<Fallback> =
-        listing.broken_drivers.iter().map(|driver| Fallback::new(&driver.name, &driver.failure)).collect();
+    let broken: Vec<Fallback> = listing.broken_drivers.iter().map(|driver| driver.fallback()).collect();
     let advice = (!listing.has_cpu_driver()).then(|| CPU_DRIVER_ADVICE.to_owned());
 
     let row = |device: &Device| {

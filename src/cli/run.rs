@@ -11,6 +11,7 @@ use super::{Answer, exit_status, tell};
 use crate::devices::{Catalog, DeviceChoice, Launcher};
 use crate::engine::{Batch, Control, Destinations, Engine, Existing, FileJob, FileReport, Options};
 use crate::error::Result;
+use crate::formats::Output;
 
 const BAR_STEPS: u64 = 1000;
 const BAR_INTERVAL: Duration = Duration::from_millis(200);
@@ -92,8 +93,7 @@ fn tell_of_file(job: &FileJob, file: &FileReport, is_one_of_many: bool, stories_
                 } else {
                     format!(", computed on {}", device.place())
                 };
-                let more = if outputs.len() > 1 { format!(" and {} more", outputs.len() - 1) } else { String::new() };
-                tell(format_args!("Wrote {}{more}{place}.", outputs[0].display()));
+                tell(format_args!("Wrote {}{place}.", Output::describe_paths(outputs)));
             }
         }
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::drivers::{Driver, find_drivers};
 use super::worker::{CANCEL_INTERVAL, Worker};
-use super::{Device, DeviceChoice, Halt, Launcher, Patience};
+use super::{Device, DeviceChoice, Fallback, Halt, Launcher, Patience};
 use crate::opencl::{Failure, Reason};
 
 /// With the moment it takes to give up, a job waits no more than 10 s for a silent driver.
@@ -17,8 +17,14 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(9);
 #[derive(Clone, Debug, PartialEq)]
 pub struct BrokenDriver {
     /// Such as "The nvidia driver".
-    pub name: String,
-    pub failure: Failure,
+    name: String,
+    failure: Failure,
+}
+
+impl BrokenDriver {
+    pub fn fallback(&self) -> Fallback {
+        Fallback::new(&self.name, &self.failure)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

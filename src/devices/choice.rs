@@ -117,8 +117,7 @@ impl DeviceChoice {
         let mut passed_over: Vec<Fallback> = wanted.iter().filter_map(declined).collect();
         if !matches!(self, Self::Named(_)) {
             // The device that was wanted may belong to a driver that could not say so.
-            passed_over
-                .extend(listing.broken_drivers.iter().map(|driver| Fallback::new(&driver.name, &driver.failure)));
+            passed_over.extend(listing.broken_drivers.iter().map(|driver| driver.fallback()));
         }
         if passed_over.is_empty() {
             passed_over.extend(required_kind.map(Fallback::absent));

@@ -11,7 +11,7 @@ use std::thread;
 use super::gate::{Gate, Permit};
 use super::{Control, Engine, FileJob, Options, Report};
 use crate::error::{Error, Result};
-use crate::formats::{HISTORY_PREFIX, Output, Page, Picture};
+use crate::formats::{Output, Page, Picture};
 use crate::picture::{Metadata, Plane};
 use crate::steps::Recipe;
 
@@ -148,14 +148,7 @@ impl<'a> Batch<'a> {
         };
         self.gate.note_page(input.bytes().len() + result.bytes().len());
 
-        report.placements.iter().for_each(|&placement| metadata.follow(placement));
-        let is_conversion = self.recipe.steps.is_empty();
-        if !is_conversion && result.sample_type() != input.sample_type() {
-            metadata.window = None;
-        }
-        let device = report.device.as_ref().map_or("", |device| device.name());
-        let work = if is_conversion { "converted".into() } else { format!("{} on {device}", self.recipe) };
-        metadata.history.push(format!("{HISTORY_PREFIX}{}: {work}", env!("CARGO_PKG_VERSION")));
+        report.describe_result(self.recipe, &mut metadata);
         Ok((result, metadata))
     }
 }

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::formats::{FORMATS, Format, Picture};
+use crate::formats::{FORMATS, Format, Output, Picture};
 use crate::picture::Notice;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -63,9 +63,8 @@ impl Destinations {
                 false => plan.add_file(input, output, extension),
             }
         }
-        if let Some(first) = left_out.first() {
-            let others = if left_out.len() > 1 { format!(" and {} more", left_out.len() - 1) } else { String::new() };
-            plan.notices.push(format!("Left out, as no image: {}{others}.", first.display()));
+        if !left_out.is_empty() {
+            plan.notices.push(format!("Left out, as no image: {}.", Output::describe_paths(&left_out)));
         }
         if plan.jobs.is_empty() {
             return Err(Error::Failed(format!("There is no image in {}.", inputs[0].display())));

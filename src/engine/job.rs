@@ -47,6 +47,7 @@ impl<'a> Job<'a> {
 
     pub fn finish(mut self, report: &mut Report) -> Plane {
         report.placements = self.pipeline.placements();
+        report.has_new_range = self.pipeline.gives_float;
         report.output_type = Some(self.output.sample_type());
         report.clipped += self.clipped;
         if self.filled.is_some() {

@@ -133,7 +133,7 @@ impl Engine {
         let candidate = options.device.first(&listing, pipeline.name())?;
         if candidate.passed_over.is_empty() && !matches!(options.device, DeviceChoice::Named(_)) {
             for driver in &listing.broken_drivers {
-                report.add_notice(Fallback::new(&driver.name, &driver.failure).detail);
+                report.add_notice(driver.fallback().detail);
             }
         }
         if candidate.device.kind == Kind::Builtin && !options.device.is_builtin() {

@@ -14,6 +14,8 @@ pub struct Stage {
 pub struct Pipeline {
     pub stages: Vec<Stage>,
     output: Shape,
+    /// Whether a step gives another quantity than brightness, as an edge filter does.
+    pub gives_float: bool,
 }
 
 impl Pipeline {
@@ -33,7 +35,7 @@ impl Pipeline {
         if let Some(last) = stages.last_mut() {
             last.output = shape;
         }
-        Ok(Self { stages, output: shape })
+        Ok(Self { stages, output: shape, gives_float })
     }
 
     pub fn output(&self) -> Shape {

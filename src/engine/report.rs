@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use crate::devices::{Device, Fallback};
+use crate::formats::HISTORY_PREFIX;
 use crate::opencl::Failure;
-use crate::picture::{Notice, Placement, SampleType};
+use crate::picture::{Metadata, Notice, Placement, SampleType};
+use crate::steps::Recipe;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Timing {
@@ -64,6 +66,11 @@ impl DeviceReport {
         self.failure.as_ref().map_or("ok".into(), |failure| failure.reason.to_string())
     }
 
+    /// The build log, and why the device failed if it did.
+    pub fn full_log(&self) -> String {
+        format!("{}\n\n{}", self.build_log.trim(), self.explanation().unwrap_or_default()).trim().into()
+    }
+
     pub fn explanation(&self) -> Option<String> {
         self.failure.as_ref().map(|failure| Fallback::new(self.device.name(), failure).detail)
     }
@@ -79,6 +86,8 @@ pub struct Report {
     pub fallbacks: Vec<Fallback>,
     /// Where the last page's pixels went, step by step.
     pub placements: Vec<Placement>,
+    /// Whether the result's values call for a display window of their own.
+    pub has_new_range: bool,
     pub(super) output_type: Option<SampleType>,
     pub(super) clipped: u64,
     pub(super) missing_made_zero: u64,
@@ -117,6 +126,15 @@ impl Report {
             notices.push(format!("{count} missing and became 0, because {output_type} cannot mark them."));
         }
         notices
+    }
+
+    /// Turns the input's metadata into the last result's.
+    pub fn describe_result(&self, recipe: &Recipe, metadata: &mut Metadata) {
+        self.placements.iter().for_each(|&placement| metadata.follow(placement));
+        metadata.window.take_if(|_| self.has_new_range);
+        let device = self.device.as_ref().map_or("", Device::name);
+        let work = if recipe.steps.is_empty() { "converted".into() } else { format!("{recipe} on {device}") };
+        metadata.history.push(format!("{HISTORY_PREFIX}{}: {work}", env!("CARGO_PKG_VERSION")));
     }
 
     /// Which devices did not do the work, why, and where it ran instead.

@@ -58,8 +58,10 @@ impl SelfTest {
 impl Engine {
     pub fn self_test(&mut self, device: &Device, options: &Options, control: &Control) -> Result<Vec<SelfTest>> {
         let mut tests = Vec::new();
-        for step in SelfTest::steps() {
+        let steps = SelfTest::steps();
+        for step in &steps {
             for sample_type in SampleType::ALL {
+                control.begin_page(1.0 / (steps.len() * SampleType::ALL.len()) as f32);
                 let input = noise(SIZE, sample_type, sample_type)?;
                 let pipeline = Pipeline::new(&Recipe { steps: vec![step.clone()] }, &input, None)?;
                 let mut job = Job::new(&pipeline, &input)?;

@@ -51,6 +51,12 @@ impl Output {
         Ok((1..=page_count).map(numbered).collect())
     }
 
+    /// The first, and how many more.
+    pub fn describe_paths(paths: &[PathBuf]) -> String {
+        let more = if paths.len() > 1 { format!(" and {} more", paths.len() - 1) } else { String::new() };
+        format!("{}{more}", paths[0].display())
+    }
+
     pub fn write(&mut self, plane: &Plane, metadata: &Metadata) -> Result<()> {
         if self.open.is_none() {
             self.open_next_file()?;

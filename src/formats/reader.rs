@@ -63,6 +63,7 @@ impl Picture {
     }
 
     pub fn page(&mut self, index: usize) -> Result<Page> {
+        assert!(index < self.page_count());
         let name =
             if self.page_count() > 1 { format!("page {} of {}", index + 1, self.name) } else { self.name.clone() };
         guarded(&name, || self.reader.read(index))

@@ -1,21 +1,25 @@
 //! Pixels, their geometry and what is known about them.
 
 mod geometry;
+mod histogram;
 mod metadata;
 mod missing;
 mod patch;
 mod placement;
 mod plane;
+mod reduced;
 mod sample;
 mod shared_memory;
 mod statistics;
 
 pub use geometry::{Rect, Size};
+pub use histogram::Histogram;
 pub use metadata::{Calibration, FitsHeader, Hyperstack, Metadata};
 pub use missing::{fill_missing, mark_missing};
 pub use patch::Patch;
 pub use placement::{Orientation, Placement};
 pub use plane::Plane;
+pub use reduced::reduced;
 pub(crate) use sample::with_sample;
 pub use sample::{Sample, SampleType};
 pub use shared_memory::{MemoryHandle, require_memory};

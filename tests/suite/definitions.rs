@@ -1,0 +1,129 @@
+//! Small cases with answers worked out from the steps' definitions, which test the references themselves.
+
+use greyscope::picture::SampleType::{self, F32, I16, U8};
+use greyscope::picture::{Size, fill_missing};
+
+use crate::support::*;
+
+#[track_caller]
+fn check(steps: &str, width: usize, input: &[f64], expected: &[f64]) {
+    let got = values(&reference(&plane(width, F32, input), steps, None).0);
+    let agree = |(got, expected): (&f64, &f64)| (got - expected).abs() < 1e-3 || got.is_nan() && expected.is_nan();
+    assert!(got.len() == expected.len() && got.iter().zip(expected).all(agree), "{steps}: {got:?}, not {expected:?}");
+}
+
+#[test]
+fn scale_up2_weighs_nine_three_three_one() {
+    let expected = [16., 12., 4., 0., 12., 9., 3., 0., 4., 3., 1., 0., 0., 0., 0., 0.];
+    check("scale-up2", 2, &[16., 0., 0., 0.], &expected);
+    check("resize:filter=bilinear", 2, &[16., 0., 0., 0.], &expected);
+}
+
+#[test]
+fn resize_filters_have_their_published_weights() {
+    let impulse = [0., 0., 0., 128., 0., 0., 0.];
+    let mirrored = |half: [f64; 7]| [half, std::array::from_fn(|index| half[6 - index])].concat();
+    check("resize:width=14,height=1,filter=bicubic", 7, &impulse, &mirrored([0., 0., 0., -3., -9., 29., 111.]));
+    check(
+        "resize:width=14,height=1,filter=mitchell",
+        7,
+        &impulse,
+        &mirrored([0., 0., 0., -1.8889, -3., 32.7778, 100.1111]),
+    );
+    check(
+        "resize:width=14,height=1",
+        7,
+        &impulse,
+        &mirrored([0., 0.9444, 3.8544, -8.7037, -17.0591, 34.6894, 114.2747]),
+    );
+}
+
+#[test]
+fn nearest_aligns_pixel_centres() {
+    check("resize:width=5,height=1,filter=nearest", 3, &[1., 2., 3.], &[1., 1., 2., 3., 3.]);
+    check("resize:width=2,height=1,filter=nearest", 4, &[1., 2., 3., 4.], &[2., 4.]);
+}
+
+#[test]
+fn shrinking_widens_the_weights() {
+    // Each output takes 1/8, 3/8, 3/8 and 1/8, with the edge repeated.
+    check("resize:width=2,height=1,filter=bilinear", 4, &[8., 16., 32., 64.], &[14., 46.]);
+}
+
+#[test]
+fn resize_rounds_sides_and_can_conserve_the_total() {
+    let input = noise(10, 7, F32, 1);
+    let size = |step: &str| reference(&input, step, None).0.size();
+    assert_eq!(size("resize:scale=1.5"), Size::new(15, 11));
+    assert_eq!(size("resize:height=14"), Size::new(20, 14));
+    assert_eq!(size("resize:scale=0.001"), Size::new(1, 1));
+    let conserved = reference(&input, "resize:scale=3,filter=bilinear,conserve=true", None).0;
+    assert!((conserved.statistics().sum / input.statistics().sum - 1.0).abs() < 1e-6);
+}
+
+#[test]
+fn gaussian_ends_at_four_sigma() {
+    let mut impulse = [0.0; 11];
+    impulse[5] = 1000.0;
+    let bell = [0., 0.1338, 4.4319, 53.9911, 241.9714, 398.9435, 241.9714, 53.9911, 4.4319, 0.1338, 0.];
+    check("gaussian:sigma=1", 11, &impulse, &bell);
+    check("gaussian:sigma=1", 1, &impulse, &bell);
+    let sharpened: Vec<f64> =
+        impulse.iter().zip(bell).map(|(value, blurred)| value + 2.0 * (value - blurred)).collect();
+    check("unsharp:sigma=1,amount=2", 11, &impulse, &sharpened);
+}
+
+#[test]
+fn sobel_is_not_normalised() {
+    // A slope of 3 along x and 4 along y. At the border, the repeated edge halves each part.
+    let ramp = [0., 3., 6., 4., 7., 10., 8., 11., 14.];
+    check("sobel", 3, &ramp, &[20., 28.8444, 20., 34.1760, 40., 34.1760, 20., 28.8444, 20.]);
+}
+
+#[test]
+fn median_repeats_the_edge() {
+    check("median", 3, &[1., 9., 2., 8., 3., 7., 4., 6., 5.], &[3., 3., 3., 4., 5., 5., 4., 5., 5.]);
+    check("median:radius=2", 5, &[5., 1., 9., 2., 7.], &[5., 5., 5., 7., 7.]);
+}
+
+#[test]
+fn a_result_is_rounded_once_and_clipping_is_counted() {
+    let convert = |to: SampleType| reference(&plane(6, F32, &[-0.6, -0.5, 1.5, 2.5, 255.4, 300.]), "", Some(to));
+    assert_eq!(values(&convert(U8).0), [0., 0., 2., 2., 255., 255.]);
+    assert!(convert(U8).1.notices()[0].starts_with("2 pixels were clipped"));
+    assert_eq!((values(&convert(I16).0), convert(I16).1.notices()), (vec![-1., 0., 2., 2., 255., 300.], vec![]));
+    // Rounded after each step, the total of 1 would vanish in the first.
+    let spread = reference(&plane(1, U8, &[1.]), "resize:conserve=true resize:scale=0.5,conserve=true", None).0;
+    assert_eq!((values(&spread), spread.sample_type()), (vec![1.], U8));
+    assert_eq!(reference(&plane(1, U8, &[1.]), "sobel median", None).0.sample_type(), F32);
+}
+
+#[test]
+fn missing_pixels_stay_missing_and_do_not_spread() {
+    const NAN: f64 = f64::NAN;
+    check("gaussian:sigma=3", 4, &[7., NAN, 7., 7.], &[7., NAN, 7., 7.]);
+    check("scale-up2", 2, &[5., NAN], &[5., 5., NAN, NAN, 5., 5., NAN, NAN]);
+    check("sobel", 2, &[NAN, NAN], &[NAN, NAN]);
+    let (result, report) = reference(&plane(2, F32, &[9., f64::INFINITY]), "median", Some(U8));
+    assert_eq!(values(&result), [9., 0.]);
+    assert!(report.notices()[0].starts_with("1 pixel was missing and became 0"));
+}
+
+#[test]
+fn a_missing_pixel_is_filled_from_the_nearest() {
+    let mut random = fastrand::Rng::with_seed(3);
+    for _ in 0..200 {
+        let (width, height, share) = (random.usize(1..20), random.usize(1..20), random.f64().powi(3));
+        // Each present pixel holds its own index, so a filled one shows where it came from.
+        let indices: Vec<f64> = (0..width * height)
+            .map(|index| if index == 0 || random.f64() < share { index as f64 } else { f64::NAN })
+            .collect();
+        let distance =
+            |a: usize, b: usize| (a % width).abs_diff(b % width).pow(2) + (a / width).abs_diff(b / width).pow(2);
+        for (index, source) in values(&fill_missing(&plane(width, F32, &indices)).unwrap()).into_iter().enumerate() {
+            let least =
+                indices.iter().filter(|value| value.is_finite()).map(|&other| distance(index, other as usize)).min();
+            assert!(indices[source as usize].is_finite() && Some(distance(index, source as usize)) == least);
+        }
+    }
+}

@@ -1,0 +1,242 @@
+//! Every kernel against its reference, on every pixel. The cases are seeded, and drawn from the declarations.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use fastrand::Rng;
+use greyscope::engine::{Engine, Options, Pipeline, SelfTest};
+use greyscope::picture::{Plane, SampleType};
+use greyscope::steps::{Accuracy, Declaration, Domain, STEPS, Step, Value, Walk};
+
+use crate::support::*;
+
+const AWKWARD_SIZES: [(usize, usize); 7] = [(1, 1), (1, 37), (43, 1), (2, 3), (17, 9), (64, 48), (151, 67)];
+
+/// The contract: 1 count for integers, 1e-4 of the magnitude times the gain for floats, and exact for ranks.
+fn assert_matches_reference(engine: &mut Engine, input: &Arc<Plane>, steps: &str, options: &Options) {
+    let (got, report) = compute(engine, input, steps, options);
+    let (expected, expected_report) = reference(input, steps, options.output_type);
+    let pipeline = Pipeline::new(&recipe(steps), input, None).unwrap();
+    let gains = pipeline.stages.iter().filter_map(|stage| match stage.operation.accuracy() {
+        Accuracy::Exact => None,
+        Accuracy::Rounded { gain } => Some(gain),
+    });
+    let (least, most) = input.statistics().range();
+    let tolerance = match gains.reduce(|a, b| a * b) {
+        None => 0.0,
+        Some(_) if got.sample_type().is_integer() => 1.0,
+        Some(gain) => 1e-4 * gain * most.max(-least),
+    };
+    let what = format!("{steps} on {} {} with {options:?}", input.size(), input.sample_type());
+    assert_within(&got, &expected, tolerance, &what);
+    assert!(tolerance > 0.0 || report.notices() == expected_report.notices(), "{what}: {:?}", report.notices());
+}
+
+/// Some parameters keep their defaults. Numbers lean to the low end, where the references are quick.
+fn random_step(declaration: &'static Declaration, input: &Plane, random: &mut Rng) -> String {
+    loop {
+        let mut step = Step::with_defaults(declaration);
+        for (parameter, value) in step.values_mut() {
+            *value = match &parameter.domain {
+                _ if random.u8(..4) == 0 => parameter.default,
+                Domain::Number { usual, whole, .. } => {
+                    let number = usual.start() + (usual.end() - usual.start()).min(200.0) * random.f64().powi(3);
+                    Value::Number(if *whole { number.round() } else { number })
+                }
+                Domain::Choice(words) => Value::Choice(words[random.usize(..words.len())]),
+                Domain::Switch => Value::Switch(random.bool()),
+            };
+        }
+        let text = step.to_string();
+        if Pipeline::new(&recipe(&text), input, None).is_ok_and(|pipeline| pipeline.output().size.area() < 100_000) {
+            return text;
+        }
+    }
+}
+
+fn every_step_matches_on_pocl(sample_type: SampleType) {
+    let (sandbox, mut random) = (Sandbox::pocl(), Rng::with_seed(sample_type as u64));
+    let (mut engine, options) = (sandbox.engine(), on_device("pocl:0"));
+    for (width, height) in AWKWARD_SIZES {
+        let input = noise(width, height, sample_type, random.u64(..));
+        let by_chance: Vec<String> =
+            STEPS.iter().chain(STEPS).map(|step| random_step(step, &input, &mut random)).collect();
+        for step in SelfTest::steps().iter().map(Step::to_string).chain(by_chance) {
+            assert_matches_reference(&mut engine, &input, &step, &options);
+        }
+    }
+    // These limits cut the first image into rows, and the second into columns as well.
+    for ((width, height), memory) in [((211, 307), 96 << 10), ((5003, 21), 64 << 10)] {
+        let input = noise(width, height, sample_type, 7);
+        for step in SelfTest::steps().iter().filter(|step| width < 1000 || !step.to_string().contains("width")) {
+            assert_matches_reference(
+                &mut engine,
+                &input,
+                &step.to_string(),
+                &Options { memory: Some(memory), ..options.clone() },
+            );
+        }
+    }
+}
+
+#[test]
+fn every_step_matches_on_u8() {
+    every_step_matches_on_pocl(SampleType::U8);
+}
+
+#[test]
+fn every_step_matches_on_u16() {
+    every_step_matches_on_pocl(SampleType::U16);
+}
+
+#[test]
+fn every_step_matches_on_i16() {
+    every_step_matches_on_pocl(SampleType::I16);
+}
+
+#[test]
+fn every_step_matches_on_f32() {
+    every_step_matches_on_pocl(SampleType::F32);
+}
+
+#[test]
+fn tiles_and_schedules_leave_no_seam_in_a_chain() {
+    let (sandbox, input) = (Sandbox::pocl(), noise(333, 205, SampleType::U16, 5));
+    let (mut engine, chain) = (sandbox.engine(), "median gaussian:sigma=1.5 scale-up2 unsharp:sigma=2");
+    for schedule in [Some(Walk::Cpu), Some(Walk::Gpu)] {
+        let options = Options { schedule, ..on_device("pocl:0") };
+        assert_matches_reference(&mut engine, &input, chain, &options);
+        let (whole, whole_report) = compute(&mut engine, &input, chain, &options);
+        for memory in [Some(1 << 20), Some(100 << 10)] {
+            let (tiled, report) = compute(&mut engine, &input, chain, &Options { memory, ..options.clone() });
+            assert_within(&tiled, &whole, 0.0, &format!("{schedule:?} in {memory:?}"));
+            assert_eq!(report.notices(), whole_report.notices());
+        }
+    }
+}
+
+#[test]
+fn a_device_counts_what_it_clips() {
+    let (sandbox, input) = (Sandbox::pocl(), noise(75, 31, SampleType::I16, 2));
+    let options = Options { output_type: Some(SampleType::U8), ..on_device("pocl:0") };
+    let outside =
+        values(&reference(&input, "median", None).0).iter().filter(|value| !(0.0..=255.0).contains(*value)).count();
+    let notices = compute(&mut sandbox.engine(), &input, "median", &options).1.notices();
+    assert!(notices[0].starts_with(&format!("{outside} pixels were clipped")), "{notices:?}");
+}
+
+#[test]
+fn very_small_and_very_large_floats_keep_their_precision() {
+    let (sandbox, input) = (Sandbox::pocl(), noise(40, 20, SampleType::F32, 2));
+    let mut engine = sandbox.engine();
+    for factor in [1e-28, 1e28] {
+        let scaled = Arc::new(input.mapped(SampleType::F32, |value| value * factor).unwrap());
+        for step in ["sobel", "gaussian", "scale-up2"] {
+            assert_matches_reference(&mut engine, &scaled, step, &on_device("pocl:0"));
+        }
+    }
+    let near_the_limit = plane(3, SampleType::F32, &[f32::MIN.into(), f32::MAX.into(), 0.0]);
+    let (result, report) = compute(&mut engine, &near_the_limit, "unsharp", &Options::default());
+    assert!(values(&result).iter().all(|value| value.is_finite()));
+    assert!(report.fallback_story().unwrap().contains("could overflow"));
+}
+
+fn oclgrind_finds_nothing(schedule: Walk) {
+    let library = Path::new("/usr/lib/oclgrind/liboclgrind-rt-icd.so");
+    assert!(library.exists(), "Oclgrind is missing: scripts/test installs it");
+    let sandbox = Sandbox::new()
+        .with_library("oclgrind", library)
+        .with("OCLGRIND_DATA_RACES", "1")
+        .with("OCLGRIND_CHECK_API", "1");
+    let log = sandbox.path("log");
+    let sandbox = sandbox.with("OCLGRIND_LOG", &log);
+    let (mut engine, options) = (sandbox.engine(), Options { schedule: Some(schedule), ..on_device("oclgrind:0") });
+    for (index, step) in SelfTest::steps().iter().enumerate() {
+        for (turn, (width, height)) in [(1, 1), (83, 19)].into_iter().enumerate() {
+            let input = noise(width, height, SampleType::ALL[(index + turn) % 4], 1);
+            assert_matches_reference(&mut engine, &input, &step.to_string(), &options);
+        }
+    }
+    // Several groups along a line; lines too long for local memory; and a chain in tiles.
+    assert_matches_reference(&mut engine, &noise(1301, 2, SampleType::U8, 1), "gaussian", &options);
+    assert_matches_reference(&mut engine, &noise(1500, 3, SampleType::U8, 1), "resize:width=5,height=2", &options);
+    let in_tiles = Options { memory: Some(24 << 10), ..options };
+    assert_matches_reference(&mut engine, &noise(90, 30, SampleType::U16, 1), "median scale-up2 unsharp", &in_tiles);
+    assert_eq!(std::fs::read_to_string(log).unwrap(), "");
+}
+
+#[test]
+fn oclgrind_finds_no_race_or_stray_access_under_the_gpu_schedule() {
+    oclgrind_finds_nothing(Walk::Gpu);
+}
+
+#[test]
+fn oclgrind_finds_no_race_or_stray_access_under_the_cpu_schedule() {
+    oclgrind_finds_nothing(Walk::Cpu);
+}
+
+/// Flat, on a huge offset, with one extreme pixel, in two levels, tiny, or with holes.
+fn awkward_image(random: &mut Rng) -> Arc<Plane> {
+    let (width, height, sample_type) = (random.usize(1..120), random.usize(1..70), SampleType::ALL[random.usize(..4)]);
+    let (least, most) = if sample_type.is_integer() { sample_type.limits() } else { (-1e9, 1e9) };
+    let (kind, special) = (random.u8(..7), random.usize(..width * height));
+    let value = |index: usize| match kind {
+        0 => most,
+        1 => most - 3.0 * random.f64(),
+        2 => f64::from(index == special) * most,
+        3 => {
+            if random.bool() {
+                least
+            } else {
+                most
+            }
+        }
+        4 => random.f64() * 1e-39,
+        5 if random.u8(..9) == 0 => f64::NAN,
+        _ => least + (most - least) * random.f64(),
+    };
+    plane(width, sample_type, &(0..width * height).map(value).collect::<Vec<_>>())
+}
+
+/// `SOAK_RECIPES=2000` makes this the full soak. `SOAK_VENDORS` names another folder of drivers, whose best is used.
+#[test]
+fn a_healthy_device_is_never_judged_wrong_and_nothing_leaks() {
+    let count: usize = std::env::var("SOAK_RECIPES").map_or(12, |count| count.parse().unwrap());
+    let sandbox = std::env::vars()
+        .filter(|(name, _)| name == "LD_LIBRARY_PATH")
+        .fold(Sandbox::pocl(), |sandbox, (name, value)| sandbox.with(&name, value));
+    let sandbox = std::env::var("SOAK_VENDORS")
+        .into_iter()
+        .fold(sandbox, |sandbox, folder| sandbox.with("OCL_ICD_VENDORS", folder));
+    let (mut engine, mut random, mut most_descriptors) = (sandbox.engine(), Rng::with_seed(11), 0);
+    for round in 0..count {
+        let input = awkward_image(&mut random);
+        let steps = loop {
+            let steps: Vec<String> = (0..random.usize(1..4))
+                .map(|_| random_step(STEPS[random.usize(..STEPS.len())], &input, &mut random))
+                .collect();
+            let is_small = |pipeline: Pipeline| pipeline.stages.iter().all(|stage| stage.output.size.area() < 300_000);
+            if Pipeline::new(&recipe(&steps.join(" ")), &input, None).is_ok_and(is_small) {
+                break steps.join(" ");
+            }
+        };
+        let output_type = (random.u8(..4) == 0).then(|| SampleType::ALL[random.usize(..4)]);
+        let report =
+            compute(&mut engine, &input, &steps, &Options { output_type, allow_fallback: false, ..Options::default() })
+                .1;
+        assert_ne!(report.device.unwrap().id, "builtin");
+        let [descriptors, kibibytes] = sandbox.use_by_workers();
+        most_descriptors = most_descriptors.max(descriptors);
+        if (round + 1) % 250 == 0 {
+            let [own_descriptors, own_kibibytes] = use_by_process(Path::new("/proc/self"));
+            println!(
+                "{} recipes: worker {descriptors} files, {kibibytes} KiB; parent {own_descriptors} files, {own_kibibytes} KiB",
+                round + 1
+            );
+        }
+    }
+    assert!(
+        (3..16).contains(&most_descriptors) || std::env::var_os("SOAK_VENDORS").is_some(),
+        "{most_descriptors} open files"
+    );
+}

@@ -1,0 +1,19 @@
+//! One binary holds every test, which keeps linking quick. A missing driver is a failure, never a skip.
+
+mod batches;
+mod cache;
+mod choice;
+mod command_line;
+mod damage;
+mod definitions;
+mod desktop;
+mod dicom;
+mod faults;
+mod fits;
+mod fixtures;
+mod formats;
+mod kernels;
+mod recipes;
+mod support;
+mod tiff_kinds;
+mod window;

@@ -1,0 +1,145 @@
+//! The many ways in which a TIFF stores grey.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use greyscope::formats::{Page, Picture};
+use greyscope::picture::SampleType::{self, F32, I16, U8, U16};
+use greyscope::picture::{Calibration, Hyperstack, Metadata, Size};
+
+use crate::fixtures::tiff;
+use crate::support::*;
+
+#[track_caller]
+fn check(file: Vec<u8>, sample_type: SampleType, expected: &[f64]) -> Page {
+    let page = Picture::from_bytes("it", &file).unwrap().page(0).unwrap();
+    assert_eq!((page.plane.sample_type(), &values(&page.plane)[..]), (sample_type, expected));
+    page
+}
+
+#[test]
+fn every_depth_keeps_its_numbers() {
+    let (signed, float): (&[_], &[_]) = (&[(339, &[2][..])], &[(339, &[3][..])]);
+    check(tiff([3, 2], 1, &[], "", &[0b1010_0000, 0b0100_0000]), U8, &[255., 0., 255., 0., 255., 0.]);
+    check(tiff([2, 1], 4, &[], "", &[0x1f]), U8, &[17., 255.]);
+    check(tiff([3, 1], 12, &[], "", &[0xff, 0xf0, 0x01, 0x80, 0x00]), U16, &[4095., 1., 2048.]);
+    check(tiff([2, 1], 8, signed, "", &[0x80, 0x7f]), I16, &[-128., 127.]);
+    check(tiff([1, 1], 16, signed, "", &[0xfc, 0x18]), I16, &[-1000.]);
+    check(tiff([1, 1], 24, &[], "", &[1, 0, 2]), F32, &[65538.]);
+    check(tiff([1, 1], 16, float, "", &[0xc1, 0]), F32, &[-2.5]);
+    assert!(check(tiff([1, 1], 64, float, "", &0.5f64.to_be_bytes()), F32, &[0.5]).notices.is_empty());
+    assert!(
+        check(tiff([1, 1], 32, &[], "", &16_777_217u32.to_be_bytes()), F32, &[16_777_216.]).notices[0]
+            .contains("rounded")
+    );
+}
+
+#[test]
+fn min_is_white_palettes_and_colour_become_grey() {
+    check(tiff([2, 1], 12, &[(262, &[0])], "", &[0, 0x0f, 0xff]), U16, &[4095., 0.]);
+    let palette: &[(u16, &[u32])] = &[(262, &[3]), (320, &[65535, 0, 0, 65535, 0, 0])];
+    assert!(check(tiff([2, 1], 1, palette, "", &[0x40]), U8, &[54., 182.]).notices[0].contains("luma"));
+    let lut: Vec<u32> = (0..768).map(|index| index % 7 * 257).collect();
+    check(tiff([2, 1], 8, &[(262, &[3]), (320, &lut)], "ImageJ=1.54f\n", &[9, 200]), U8, &[9., 200.]);
+    let rgba = tiff([1, 1], 8, &[(262, &[2]), (277, &[4]), (338, &[2])], "", &[100, 200, 50, 7]);
+    assert_eq!(check(rgba, U8, &[168.]).notices.len(), 2);
+}
+
+#[test]
+fn compressions_predictors_and_tiles_change_nothing() {
+    let (expected, differences) = ([1000., 1001., 999.], [0x03, 0xe8, 0, 1, 0xff, 0xfe]);
+    let mut deflate = flate2::write::ZlibEncoder::new(Vec::new(), Default::default());
+    deflate.write_all(&differences).unwrap();
+    let lzw = weezl::encode::Encoder::with_tiff_size_switch(weezl::BitOrder::Msb, 8).encode(&differences).unwrap();
+    let zstd = ruzstd::encoding::compress_to_vec(&differences[..], ruzstd::encoding::CompressionLevel::Fastest);
+    for (compression, data) in [(8, deflate.finish().unwrap()), (5, lzw), (50000, zstd)] {
+        check(tiff([3, 1], 16, &[(259, &[compression]), (317, &[2])], "", &data), U16, &expected);
+    }
+    check(tiff([5, 1], 8, &[(259, &[32773])], "", &[0xfe, 7, 1, 8, 9]), U8, &[7., 7., 7., 8., 9.]);
+    // Two white pixels and three black, in the fax codes 0111 and 10, with and without a line's end before them.
+    check(tiff([5, 1], 1, &[(259, &[2]), (262, &[0])], "", &[0b0111_1000]), U8, &[255., 255., 0., 0., 0.]);
+    check(
+        tiff([5, 1], 1, &[(259, &[3]), (262, &[0]), (266, &[2])], "", &[0, 0xe8, 0x01]),
+        U8,
+        &[255., 255., 0., 0., 0.],
+    );
+    let tiles: Vec<u8> = [1, 2].iter().flat_map(|&value| [value; 256]).collect();
+    let tags: &[(u16, &[u32])] = &[(322, &[16]), (323, &[16]), (324, &[8, 264]), (325, &[256, 256])];
+    check(tiff([17, 1], 8, tags, "", &tiles), U8, &[&[1.; 16][..], &[2.]].concat());
+}
+
+#[test]
+fn orientation_turns_the_pixels_and_their_calibration() {
+    let upright: [[f64; 6]; 8] = [
+        [1., 2., 3., 4., 5., 6.],
+        [3., 2., 1., 6., 5., 4.],
+        [6., 5., 4., 3., 2., 1.],
+        [4., 5., 6., 1., 2., 3.],
+        [1., 4., 2., 5., 3., 6.],
+        [4., 1., 5., 2., 6., 3.],
+        [6., 3., 5., 2., 4., 1.],
+        [3., 6., 2., 5., 1., 4.],
+    ];
+    for (code, expected) in (1..).zip(upright) {
+        let file = tiff([3, 2], 8, &[(274, &[code]), (282, &[100, 1]), (283, &[200, 1])], "", &[1, 2, 3, 4, 5, 6]);
+        let (x, y) = if code < 5 { (0.01, 0.005) } else { (0.005, 0.01) };
+        assert_eq!(check(file, U8, &expected).metadata.calibration, Calibration::new(x, y, "inch"));
+    }
+}
+
+#[test]
+fn an_imagej_stack_with_one_directory_has_all_its_pages_and_keeps_its_description() {
+    let sandbox = Sandbox::new();
+    let description =
+        "ImageJ=1.54f\nimages=6\nchannels=2\nframes=3\nunit=\\u00B5m\nspacing=0.5\nfinterval=2\nxorigin=1\n";
+    sandbox.write(
+        "in.tif",
+        tiff([1, 1], 8, &[(282, &[4, 1]), (283, &[4, 1]), (296, &[1])], description, &[1, 2, 3, 4, 5, 6]),
+    );
+    sandbox.run("run in.tif -o out.tif --step scale-up2").succeeded();
+    let pages = sandbox.load_pages("out.tif");
+    assert_eq!(pages.iter().map(|page| page.plane.value(1, 1)).collect::<Vec<_>>(), [1., 2., 3., 4., 5., 6.]);
+    let (metadata, stack) = (&pages[5].metadata, pages[5].metadata.hyperstack.as_ref().unwrap());
+    assert_eq!((&metadata.calibration, metadata.origin), (&Calibration::new(0.125, 0.125, "µm"), Some([2.0, 0.0])));
+    assert_eq!(
+        (stack.length('C'), stack.length('T'), stack.property("spacing"), stack.property("finterval")),
+        (2, 3, Some("0.5"), Some("2"))
+    );
+    assert!(Picture::from_bytes("it", &tiff([100, 1], 8, &[], description, &[0; 100])).is_err());
+}
+
+#[test]
+fn labels_and_luts_are_kept_but_not_a_dicom_header_among_them() {
+    let (sandbox, page) = (Sandbox::new(), noise(3, 2, U16, 1));
+    let stack = |label: &str| Hyperstack {
+        axes: vec![('C', 2), ('Z', 1), ('T', 1)],
+        properties: vec![("tunit".into(), "µs\nimages=9".into())],
+        info: "Objective 63x".into(),
+        labels: vec!["DAPI ✓".into(), label.into()],
+        luts: vec![vec![1; 768], vec![2; 768]],
+        ranges: vec![0.0, 100.0, 5.0, 4095.0],
+    };
+    let hyperstack = Some(Arc::new(stack("GFP\n0010,0010  Patient's Name: SECRET")));
+    sandbox.save_pages("in.tif", &[&page, &page], &Metadata { hyperstack, ..Metadata::default() });
+    assert!(sandbox.run("run in.tif -o out.tif").succeeded().stderr.contains("may name the patient"));
+    assert_eq!(sandbox.load("out.tif").metadata.hyperstack.as_deref(), Some(&stack("GFP")));
+    assert!(
+        sandbox.run("run in.tif -o out.png").succeeded().stderr.contains("PNG cannot hold the stack's description")
+    );
+}
+
+#[test]
+fn ome_gives_pixel_sizes_and_keeps_its_order_of_pages() {
+    let sandbox = Sandbox::new();
+    let xml = r#"<OME><Image><Pixels DimensionOrder="XYZCT" SizeZ="2" SizeC="2" SizeT="1" PhysicalSizeX="200"
+        PhysicalSizeXUnit="nm" PhysicalSizeY="0.4" PhysicalSizeZ="1"/></Image></OME>"#;
+    sandbox.write("in.tif", tiff([1, 1], 8, &[(277, &[4])], xml, &[1, 2, 3, 4]));
+    sandbox.run("run in.tif -o out.tif --step scale-up2").succeeded();
+    let last = sandbox.load_pages("out.tif").remove(3);
+    let (size, stack) = (last.metadata.calibration.unwrap(), last.metadata.hyperstack.unwrap());
+    assert!((size.x - 100.0).abs() + (size.y - 200.0).abs() < 1e-9 && size.unit == "nm", "{size:?}");
+    assert_eq!(
+        (last.plane.size(), last.plane.value(0, 0), &stack.axes[..]),
+        (Size::new(2, 2), 4.0, &[('Z', 2), ('C', 2), ('T', 1)][..])
+    );
+}
