@@ -118,7 +118,8 @@ impl Attempt<'_> {
             _ => 4e8,
         };
         let units = device.facts.compute_units.max(1);
-        let mut tiler = Tiler::new(route.stages, route.output.rect, work_per_unit * f64::from(units));
+        let guessed_work = work_per_unit * f64::from(units);
+        let mut tiler = Tiler::new(route.stages, route.output.rect, guessed_work);
         if self.schedule.walk == Walk::Cpu {
             tiler.most_pixels_between_steps = PIXELS_BETWEEN_STEPS_PER_CORE * units as usize;
         }
@@ -159,7 +160,8 @@ impl Attempt<'_> {
                 _ => outcome.kernel,
             };
             let speed = work(route.stages, expectation.tile) / outcome.kernel.as_secs_f64();
-            tiler.most_work = speed * TILE_TIME.min(self.options.timeout / 4).as_secs_f64();
+            // The floor is for a device whose time is mostly latency, which smaller tiles would only multiply.
+            tiler.most_work = (speed * TILE_TIME.min(self.options.timeout / 4).as_secs_f64()).max(guessed_work / 32.0);
 
             let start = Instant::now();
             clipped += route.verify(&expectation, &outcome)?;

@@ -1,29 +1,33 @@
 //! A file appears whole under its name, or not at all.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
+use rustix::fs::{AtFlags, CWD, linkat};
 use tempfile::TempPath;
 
 use super::Cause;
 use super::reader::describe;
 use crate::error::{Error, Result};
 
-static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+static UNFINISHED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
 /// For a process that is about to exit. No file is begun or finished while the result is held.
-pub fn remove_unfinished_files() -> MutexGuard<'static, Vec<PathBuf>> {
-    let mut unfinished = UNFINISHED.lock().unwrap();
-    unfinished.drain(..).for_each(|path| drop(fs::remove_file(path)));
+pub fn remove_unfinished_files() -> MutexGuard<'static, BTreeSet<PathBuf>> {
+    let unfinished = UNFINISHED.lock().unwrap();
+    unfinished.iter().for_each(|path| drop(fs::remove_file(path)));
     unfinished
 }
 
 pub fn write_atomically(path: &Path, contents: &[u8], overwrite: bool) -> Result<()> {
-    let (mut file, pending) = PendingFile::create(path, overwrite)?;
+    let (mut file, mut pending) = PendingFile::create(path, overwrite)?;
     file.write_all(contents).map_err(|error| cannot_write(path, error))?;
+    pending.close(file)?;
     PendingFile::publish(vec![pending])
 }
 
@@ -39,8 +43,9 @@ pub fn refuse_to_replace(path: &Path, overwrite: bool) -> Result<()> {
     }
 }
 
-/// Written under a hidden name in the same folder, and removed unless it is published.
+/// Written beside its target, and removed unless it is published.
 pub struct PendingFile {
+    /// A hidden name. Where the file system allows, it has none until it is whole, so a kill leaves nothing.
     temporary: Option<TempPath>,
     target: PathBuf,
     overwrite: bool,
@@ -51,37 +56,56 @@ impl PendingFile {
         refuse_to_replace(path, overwrite)?;
         // Replacing a link replaces the file that it names, and keeps that file's permissions.
         let target = path.canonicalize().unwrap_or(path.into());
-        let permissions = target.metadata().map_or(Permissions::from_mode(0o666), |found| found.permissions());
-        if permissions.readonly() {
+        let permissions = target.metadata().map(|found| found.permissions()).ok();
+        let mut pending = Self { temporary: None, target, overwrite };
+        if permissions.as_ref().is_some_and(Permissions::readonly) {
             return Err(cannot_write(path, "it is read-only"));
+        } else if !pending.folder().is_dir() {
+            return Err(cannot_write(path, format!("there is no folder {}", pending.folder().display())));
         }
-        let folder = target.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-        if !folder.is_dir() {
-            return Err(cannot_write(path, format!("there is no folder {}", folder.display())));
+        let nameless = File::options().write(true).custom_flags(libc::O_TMPFILE).open(pending.folder());
+        let file = nameless
+            .or_else(|_| pending.hide(|name| File::create_new(name)))
+            .map_err(|error| cannot_write(path, error))?;
+        // Some file systems have no permissions to set.
+        permissions.map(|permissions| file.set_permissions(permissions));
+        Ok((file, pending))
+    }
+
+    /// For when the file is whole.
+    pub fn close(&mut self, file: File) -> Result<()> {
+        // A power cut must not cost both the old file and the new.
+        let mut closed = if self.target.exists() { file.sync_all() } else { Ok(()) };
+        if self.temporary.is_none() {
+            let own = format!("/proc/self/fd/{}", file.as_raw_fd());
+            closed = closed.and_then(|()| self.hide(|name| Ok(linkat(CWD, &own, CWD, name, AtFlags::SYMLINK_FOLLOW)?)));
+        } else {
+            // A network file system may report a full disk only now.
+            closed = closed.and_then(|()| file.sync_all());
         }
+        closed.map_err(|error| cannot_write(&self.target, error))
+    }
+
+    fn folder(&self) -> &Path {
+        self.target.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
+    }
+
+    fn hide<T>(&mut self, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<T> {
         let mut unfinished = UNFINISHED.lock().unwrap();
-        let mut builder = tempfile::Builder::new();
-        let created = builder.prefix(".greyscope-").suffix(".part").permissions(permissions).tempfile_in(folder);
-        let (file, temporary) =
-            created.map_err(|error| cannot_write(path, io::Error::from(error.kind())))?.into_parts();
-        unfinished.push(temporary.to_path_buf());
-        Ok((file, Self { temporary: Some(temporary), target, overwrite }))
+        let (made, temporary) =
+            tempfile::Builder::new().prefix(".greyscope-").suffix(".part").make_in(self.folder(), make)?.into_parts();
+        unfinished.insert(temporary.to_path_buf());
+        self.temporary = Some(temporary);
+        Ok(made)
     }
 
     /// Gives the files their names, all of them before any interruption takes effect.
     pub fn publish(mut files: Vec<Self>) -> Result<()> {
-        for file in &files {
-            refuse_to_replace(&file.target, file.overwrite)?;
-            if let (Some(temporary), true) = (&file.temporary, file.target.exists()) {
-                // A power cut must not cost both the old file and the new.
-                let synced = File::open(temporary).and_then(|file| file.sync_all());
-                synced.map_err(|error| cannot_write(&file.target, error))?;
-            }
-        }
+        files.iter().try_for_each(|file| refuse_to_replace(&file.target, file.overwrite))?;
         let mut unfinished = UNFINISHED.lock().unwrap();
         files.iter_mut().try_for_each(|file| {
-            let temporary = file.temporary.take().expect("present until published");
-            unfinished.retain(|path| **path != *temporary);
+            let temporary = file.temporary.take().expect("closed first");
+            unfinished.remove(&*temporary);
             let named = if file.overwrite {
                 temporary.persist(&file.target)
             } else {
@@ -96,7 +120,7 @@ impl Drop for PendingFile {
     fn drop(&mut self) {
         if let Some(temporary) = self.temporary.take() {
             let mut unfinished = UNFINISHED.lock().unwrap();
-            unfinished.retain(|path| **path != *temporary);
+            unfinished.remove(&*temporary);
             drop(temporary);
         }
     }

@@ -90,7 +90,8 @@ impl Output {
 
     fn close_file(&mut self) -> Result<()> {
         let Some((mut file, mut writer)) = self.open.take() else { return Ok(()) };
-        writer.finish(&mut file, &mut self.notices).map_err(|cause| cannot_write(self.path_in_hand(), cause))
+        writer.finish(&mut file, &mut self.notices).map_err(|cause| cannot_write(self.path_in_hand(), cause))?;
+        self.written.last_mut().expect("a file was open").close(file)
     }
 
     fn losses(&self, metadata: &Metadata) -> Vec<Notice> {

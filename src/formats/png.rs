@@ -1,5 +1,5 @@
 use std::fs::File;
-use std::io::{BufReader, BufWriter, Write};
+use std::io::{self, BufReader, BufWriter, Write};
 
 use png::{BitDepth, ColorType, PixelDimensions, Transformations, Unit};
 
@@ -29,7 +29,7 @@ const MOST_DECODER_BYTES: usize = 256 << 20;
 fn read(file: &mut File) -> Caused<Page> {
     let mut decoder = png::Decoder::new_with_limits(BufReader::new(file), png::Limits { bytes: MOST_DECODER_BYTES });
     decoder.set_transformations(Transformations::IDENTITY);
-    let mut reader = decoder.read_info()?;
+    let mut reader = decoder.read_info().map_err(io::Error::from)?;
     let info = reader.info();
     let (size, bits) = (Size::new(info.width as usize, info.height as usize), info.bit_depth as usize);
     let mut raster = Raster { big_endian: true, ..Raster::interleaved(size, bits, info.color_type.samples()) };
@@ -42,7 +42,7 @@ fn read(file: &mut File) -> Caused<Page> {
         raster = Raster { colour, ..Raster::grey(size, Number::Unsigned, bits) };
     }
     raster.has_alpha |= info.trns.is_some();
-    let page = raster.decode(|bytes| Ok(reader.next_frame(bytes).map(drop)?))?;
+    let page = raster.decode(|bytes| Ok(reader.next_frame(bytes).map(drop).map_err(io::Error::from)?))?;
     // Chunks may follow the image. Damage there costs no pixel.
     reader.finish().ok();
 

@@ -10,10 +10,14 @@ pub fn tiff(size: [u32; 2], bits: u32, tags: &[(u16, &[u32])], description: &str
         .into_iter()
         .map(|(tag, value)| (tag, vec![value]))
         .chain(tags.iter().map(|(tag, values)| (*tag, values.to_vec())));
-    // Big-endian, since the product writes the other order. Resolutions are ratios, and every other number is long.
+    // Big-endian, since the product writes the other order.
     let entry = |(tag, values): (u16, Vec<u32>)| {
-        let (kind, count) = if [282, 283].contains(&tag) { (5u16, 1) } else { (4, values.len()) };
-        (tag, (kind, count, values.iter().flat_map(|value| value.to_be_bytes()).collect()))
+        let (kind, count, width) = match tag {
+            282 | 283 => (5u16, 1, 4),
+            _ if values.iter().all(|&value| value < 65536) => (3, values.len(), 2),
+            _ => (4, values.len(), 4),
+        };
+        (tag, (kind, count, values.iter().flat_map(|value| value.to_be_bytes().into_iter().skip(4 - width)).collect()))
     };
     let mut entries: BTreeMap<u16, (u16, usize, Vec<u8>)> = all.map(entry).collect();
     if !description.is_empty() {
@@ -24,8 +28,8 @@ pub fn tiff(size: [u32; 2], bits: u32, tags: &[(u16, &[u32])], description: &str
     let (values_start, mut long_values) = (start + 2 + 12 * entries.len() + 4, Vec::new());
     for (tag, (kind, count, bytes)) in entries {
         file.extend([&tag.to_be_bytes()[..], &kind.to_be_bytes(), &(count as u32).to_be_bytes()].concat());
-        if bytes.len() == 4 {
-            file.extend(bytes);
+        if bytes.len() <= 4 {
+            file.extend(bytes.into_iter().chain([0; 4]).take(4));
         } else {
             file.extend(((values_start + long_values.len()) as u32).to_be_bytes());
             long_values.extend(bytes);

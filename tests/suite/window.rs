@@ -187,6 +187,10 @@ fn the_window_lives_through_a_hung_driver_a_hung_kernel_and_a_crash() {
     user.sees("Cancelled.");
     std::fs::remove_file(sandbox.path(".hung")).unwrap();
     user.clicks("Run again");
+    wait_for("a second try", || {
+        user.harness.step();
+        sandbox.path(".hung").exists().then_some(())
+    });
     signal(sandbox.hung_worker(), "KILL");
     user.sees("Posing GPU crashed while running a kernel");
     user.sees(", checked");
