@@ -19,7 +19,7 @@ DOUBLE = ["--step", "resize:filter=nearest"]
 
 def run(source, target, *options):
     command = [BINARY, "run", source, "-o", target, "--device", "builtin", "--overwrite", *options]
-    done = subprocess.run(command, capture_output=True, text=True)
+    done = subprocess.run(command, check=False, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
 

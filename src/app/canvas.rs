@@ -165,7 +165,7 @@ impl Canvas {
     ) {
         let old = self.view.unwrap_or(fitted);
         let zoom =
-            ui.input(|input| f64::from(input.zoom_delta()) * (f64::from(input.smooth_scroll_delta().y) / 200.0).exp());
+            ui.input(|input| f64::from(input.zoom_delta()) * (f64::from(input.smooth_scroll_delta().y) / 500.0).exp());
         let (zoom, offset) =
             hovered_pane.map_or((1.0, egui::Vec2::ZERO), |(pointer, pane)| (zoom, pointer - pane.center()));
         if response.double_clicked() {

@@ -69,6 +69,10 @@ pub fn run(files: Vec<PathBuf>) -> Result<()> {
 
 impl Window {
     pub fn new(context: &egui::Context, launcher: Launcher) -> Self {
+        let brighter_text = |style: &mut egui::Style| {
+            style.visuals.widgets.noninteractive.fg_stroke.color = egui::Color32::from_gray(190)
+        };
+        context.style_mut_of(egui::Theme::Dark, brighter_text);
         Self { state: State::new(context, launcher), canvas: Canvas::default() }
     }
 
@@ -100,7 +104,7 @@ impl eframe::App for Window {
         });
         Panel::bottom("drawer")
             .resizable(true)
-            .default_size(170.0)
+            .default_size(190.0)
             .size_range(90.0..=600.0)
             .show(ui, |ui| drawer::show(ui, state));
         if !state.sources.is_empty() {

@@ -88,7 +88,7 @@ fn tell_of_file(job: &FileJob, file: &FileReport, is_one_of_many: bool, stories_
         (Ok(outputs), device) => {
             file.report.notices().iter().for_each(|notice| tell(format_args!("{prefix}{notice}")));
             if let (Some(device), false) = (device, is_one_of_many) {
-                let place = if file.report.attempts.is_empty() {
+                let place = if file.report.attempts.is_empty() || file.report.substitute.is_some() {
                     String::new()
                 } else {
                     format!(", computed on {}", device.place())
@@ -105,7 +105,7 @@ fn entry(job: &FileJob, FileReport { outputs, report }: &FileReport) -> serde_js
         "input": job.input.display().to_string(),
         "output": written.first().cloned().unwrap_or(job.output.display().to_string()),
         "outputs": written,
-        "device": report.device.as_ref().map(|device| json!({ "id": device.id, "name": device.name(), "kind": device.kind })),
+        "device": report.substitute.as_ref().or(report.device.as_ref()).map(|device| json!({ "id": device.id, "name": device.name(), "kind": device.kind })),
         "notices": report.notices(),
         "error": outputs.as_ref().err().map(ToString::to_string),
         "fallbacks": report.fallbacks,

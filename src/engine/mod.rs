@@ -102,6 +102,7 @@ impl Engine {
             true => Candidate { passed_over: Vec::new(), device: Device::builtin() },
             false => self.first_choice(&pipeline, options, control, report)?,
         };
+        let is_first_choice = passed_over.is_empty();
         let (mut failed, mut tried) = (passed_over, Vec::new());
         loop {
             control.check()?;
@@ -117,6 +118,8 @@ impl Engine {
             tried.push(device.id);
             device = self.catalog.full_listing(control.cancel_flag()).substitute(pipeline.name(), &tried);
         }
+        let role = if is_first_choice && tried.is_empty() { &mut report.first_choice } else { &mut report.substitute };
+        *role = Some(device.clone());
         report.device = Some(device);
         Ok(Arc::new(job.finish(report)))
     }

@@ -81,6 +81,9 @@ impl DeviceReport {
 pub struct Report {
     /// Where the last page ran.
     pub device: Option<Device>,
+    /// Where work ran after a fallback, and where other pages ran without one.
+    pub substitute: Option<Device>,
+    pub(super) first_choice: Option<Device>,
     /// The latest for each device.
     pub attempts: Vec<DeviceReport>,
     pub fallbacks: Vec<Fallback>,
@@ -140,8 +143,11 @@ impl Report {
     /// Which devices did not do the work, why, and where it ran instead.
     pub fn fallback_story(&self) -> Option<String> {
         let causes: Vec<&str> = self.fallbacks.iter().map(|fallback| fallback.detail.as_str()).collect();
-        let outcome =
-            self.device.as_ref().map_or(String::new(), |device| format!(" Ran on {} instead.", device.place()));
+        let outcome = match [&self.substitute, &self.first_choice].map(|device| device.as_ref().map(Device::place)) {
+            [Some(instead), Some(usual)] => format!(" Some pages ran on {instead} instead, and the others on {usual}."),
+            [Some(instead), None] => format!(" Ran on {instead} instead."),
+            [None, _] => String::new(),
+        };
         (!causes.is_empty()).then(|| causes.join(" ") + &outcome)
     }
 }

@@ -194,3 +194,12 @@ fn a_failed_worker_is_replaced_and_a_failing_device_is_set_aside_until_retried()
     engine.retry_devices();
     assert!(!is_set_aside(&mut engine));
 }
+
+#[test]
+fn a_stack_that_fell_back_in_part_says_where_its_pages_ran() {
+    let (sandbox, page) = (Sandbox::faulty_gpu("launch-crash:2"), noise(40, 30, SampleType::U16, 1));
+    sandbox.save_pages("in.tif", &[&*page; 3], &Default::default());
+    let ran = sandbox.run("run in.tif -o out.tif --step scale-up2 --json").succeeded();
+    assert!(ran.stderr.contains("Some pages ran on the CPU") && ran.stderr.contains("others on the GPU (Posing GPU)"));
+    assert_eq!(ran.result()["device"]["id"], "pocl:1");
+}

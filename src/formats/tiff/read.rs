@@ -181,6 +181,12 @@ impl PageReader for Reader {
         let imagej_unit = self.imagej.as_ref().map(imagej::Description::unit);
         metadata.run_length = if self.pages_are_alike { (index == 0).then_some(self.pages.len()) } else { Some(1) };
 
+        if let Some(stack) = metadata.hyperstack.as_ref().filter(|stack| stack.length('C') > 1 && imagej_unit.is_some())
+        {
+            // Each channel has a display range of its own. The description's is only that of the one last shown.
+            metadata.window = stack.ranges.as_chunks().0.get(index % stack.length('C')).map(|&range| range.into());
+        }
+
         let mut tags = self.tags(directory)?;
         let stored = Raster { band, ..raster(&mut tags, big_endian, imagej_unit.is_some())? };
         let chunks = Chunks::read(&mut tags, &stored)?.moved_by(skipped_pages * stored.total_bytes() as u64);
