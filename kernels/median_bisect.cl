@@ -18,17 +18,6 @@ INLINE Keys to_keys(InVector value) { return VECTOR(convert_short)(value) ^ (Key
 INLINE InVector from_keys(Keys keys) { return VECTOR(JOIN(convert_, IN))(keys ^ (Keys)(KEY_FLIP)); }
 #endif
 
-INLINE InVector load_anywhere(const Tile* tile, global const IN* row, int x, bool whole) {
-#ifndef ALIGNED_VECTORS
-    if (whole) return load(tile, row, x, true);
-#endif
-    Lanes(IN) pixels;
-    EDGE_LOOP for (int lane = 0; lane < LANES; lane++) {
-        pixels.lane[lane] = row[whole ? x + lane : clamp(x + lane, 0, tile->source_width - 1)];
-    }
-    return pixels.vector;
-}
-
 INLINE InVector median_at(const Tile* tile, int x, int y, int radius, bool whole) {
     // A true comparison is -1, so the counts are negative.
     const Keys half_window = (Keys)(2 * radius * (radius + 1));
@@ -37,24 +26,17 @@ INLINE InVector median_at(const Tile* tile, int x, int y, int radius, bool whole
         Keys trial = found ^ (Keys)((KEY)(1u << bit)), below = (Keys)(0);
         for (int dy = -radius; dy <= radius; dy++) {
             global const IN* row = source_row(tile, y + dy);
-            TAP_LOOP for (int dx = -radius; dx <= radius; dx++) {
-                below += to_keys(load_anywhere(tile, row, x + dx, whole)) < trial;
-            }
+            FOR_EACH_SHIFT(tile, row, x, radius, whole, value) below += to_keys(value) < trial;
         }
         found = below >= -half_window ? trial : found;
     }
     return from_keys(found);
 }
 
+INLINE void median_block(Tile* tile, int x, int y, bool whole, int radius) {
+    store_samples(tile, x, y, median_at(tile, x + tile->shift_x, y + tile->shift_y, radius, whole), whole);
+}
+
 KERNEL median(TILE_PARAMETERS, int radius) {
-    OPEN_TILE(tile);
-    FOR_EACH_BLOCK(tile, x, y) {
-        int source_x = x + tile.shift_x, source_y = y + tile.shift_y;
-        if (source_x >= radius && source_x + LANES + radius <= tile.source_width && is_whole(&tile, x, y, LANES, 1)) {
-            store_samples(&tile, x, y, median_at(&tile, source_x, source_y, radius, true), true);
-        } else {
-            store_samples(&tile, x, y, median_at(&tile, source_x, source_y, radius, false), false);
-        }
-    }
-    close_tile(&tile, tally);
+    WALK_WINDOWS(radius, median_block, radius);
 }

@@ -37,7 +37,7 @@ impl Shown {
         let stored = metadata.window.filter(|(black, white)| black < white && (white - black).is_finite());
         let (black, white) = match plane.sample_type() {
             SampleType::U8 => stored.unwrap_or((0.0, 255.0)),
-            _ => stored.unwrap_or(bulk(&histogram, range)),
+            _ => stored.unwrap_or(histogram.bulk().unwrap_or(range)),
         };
         let window = DisplayWindow { black, white, inverted: metadata.shown_inverted };
         Self { plane, histogram, range, window, first_window: window }
@@ -45,7 +45,7 @@ impl Shown {
 
     /// All values but the darkest and brightest thousandth.
     pub fn bulk(&self) -> (f64, f64) {
-        bulk(&self.histogram, self.range)
+        self.histogram.bulk().unwrap_or(self.range)
     }
 
     /// A window that the user has set outlasts the plane it was set for.
@@ -54,8 +54,4 @@ impl Shown {
             self.window = earlier.window;
         }
     }
-}
-
-fn bulk(histogram: &Histogram, range: (f64, f64)) -> (f64, f64) {
-    Some((histogram.quantile(0.001), histogram.quantile(0.999))).filter(|(black, white)| black < white).unwrap_or(range)
 }

@@ -1,11 +1,14 @@
 //! The recipe's steps. Their widgets come from their declarations.
 
+use std::ops::RangeInclusive;
+
 use eframe::egui::{Align, Button, ComboBox, Frame, Grid, Layout, RichText, Slider, SliderClamping, Ui};
+use eframe::emath::smart_aim::best_in_range_f64;
 
 use super::saving::Saved;
 use super::state::{EditedStep, State};
 use crate::error::Error;
-use crate::steps::{Domain, Parameter, STEPS, Step, Value};
+use crate::steps::{Domain, NumberKind, Parameter, STEPS, Step, Value};
 
 enum Edit {
     Remove,
@@ -16,10 +19,12 @@ enum Edit {
 pub fn show(ui: &mut Ui, state: &mut State) {
     ui.add_space(4.0);
     ui.heading("Steps");
+    let values = state.input.as_ref().map_or((0.0, 255.0), |input| input.shown.range);
     let (count, mut edit) = (state.steps.len(), None);
     for (index, step) in state.steps.iter_mut().enumerate() {
-        let card =
-            |ui: &mut Ui| Frame::group(ui.style()).show(ui, |ui| card(ui, step, index > 0, index + 1 < count)).inner;
+        let card = |ui: &mut Ui| {
+            Frame::group(ui.style()).show(ui, |ui| card(ui, step, values, index > 0, index + 1 < count)).inner
+        };
         edit = edit.or(ui.push_id(index, card).inner.map(|edit| (index, edit)));
     }
     match edit {
@@ -30,11 +35,16 @@ pub fn show(ui: &mut Ui, state: &mut State) {
     }
     ui.horizontal(|ui| {
         ui.menu_button("Add step", |ui| {
-            for declaration in STEPS {
-                if ui.button(declaration.name).on_hover_text(declaration.help).clicked() {
-                    state.steps.push(EditedStep { step: Step::with_defaults(declaration), is_on: true });
+            Grid::new("all steps").show(ui, |ui| {
+                for (index, declaration) in STEPS.iter().enumerate() {
+                    if ui.button(declaration.name).on_hover_text(declaration.help).clicked() {
+                        state.steps.push(EditedStep { step: Step::with_defaults(declaration), is_on: true });
+                    }
+                    if index % 2 == 1 {
+                        ui.end_row();
+                    }
                 }
-            }
+            });
         });
         let help = "Saves the steps that are on as a file, to drop here or to give to `greyscope run --recipe`.";
         if ui.add_enabled(count > 0, Button::new("Save recipe")).on_hover_text(help).clicked() {
@@ -52,7 +62,13 @@ pub fn show(ui: &mut Ui, state: &mut State) {
     }
 }
 
-fn card(ui: &mut Ui, EditedStep { step, is_on }: &mut EditedStep, can_rise: bool, can_sink: bool) -> Option<Edit> {
+fn card(
+    ui: &mut Ui,
+    EditedStep { step, is_on }: &mut EditedStep,
+    values: (f64, f64),
+    can_rise: bool,
+    can_sink: bool,
+) -> Option<Edit> {
     let mut edit = None;
     ui.horizontal(|ui| {
         ui.checkbox(is_on, RichText::new(step.name()).strong()).on_hover_text(step.declaration.help);
@@ -78,34 +94,42 @@ fn card(ui: &mut Ui, EditedStep { step, is_on }: &mut EditedStep, can_rise: bool
         ui.add_enabled_ui(*is_on, |ui| {
             Grid::new("parameters")
                 .num_columns(2)
-                .show(ui, |ui| step.values_mut().for_each(|(parameter, value)| row(ui, parameter, value)));
+                .show(ui, |ui| step.values_mut().for_each(|(parameter, value)| row(ui, parameter, value, values)));
         });
     }
     edit
 }
 
-fn row(ui: &mut Ui, parameter: &Parameter, value: &mut Value) {
+fn is_wide(range: &RangeInclusive<f64>, kind: NumberKind) -> bool {
+    kind != NumberKind::Level && *range.start() > 0.0 && range.end() / range.start() > 20.0
+}
+
+/// `values` are the image's least and greatest.
+fn row(ui: &mut Ui, parameter: &Parameter, value: &mut Value, values: (f64, f64)) {
     let label = ui.label(parameter.name).on_hover_text(parameter.help);
     ui.horizontal(|ui| {
-        if let (Value::Auto, Domain::Number { usual, whole, .. }) = (parameter.default, &parameter.domain) {
+        if let (Value::Auto, Domain::Number { usual, kind, .. }) = (&parameter.default, &parameter.domain) {
             let mut is_auto = *value == Value::Auto;
             if ui.toggle_value(&mut is_auto, "auto").changed() {
-                let middle =
-                    if *usual.start() > 0.0 { (usual.start() * usual.end()).sqrt() } else { usual.end() / 2.0 };
-                *value = if is_auto {
-                    Value::Auto
+                let range = kind.slider(usual, values);
+                let middle = if is_wide(&range, *kind) {
+                    (range.start() * range.end()).sqrt()
                 } else {
-                    Value::Number(if *whole || middle > 0.5 { middle.round() } else { middle })
+                    range.start().midpoint(*range.end())
                 };
+                *value =
+                    if is_auto { Value::Auto } else { Value::Number(best_in_range_f64(0.8 * middle, 1.2 * middle)) };
             }
             ui.spacing_mut().slider_width = 80.0;
         }
         let widget = match (&parameter.domain, value) {
-            (Domain::Number { allowed, usual, whole }, Value::Number(number)) => {
-                let is_wide = *usual.start() > 0.0 && usual.end() / usual.start() > 20.0;
-                let slider = Slider::new(number, usual.clone()).clamping(SliderClamping::Never).logarithmic(is_wide);
-                let response = ui.add(if *whole { slider.integer() } else { slider });
-                *number = if *whole { number.round() } else { *number }.max(*allowed.start()).min(*allowed.end());
+            (Domain::Number { allowed, usual, kind }, Value::Number(number)) => {
+                let (range, whole) = (kind.slider(usual, values), *kind == NumberKind::Whole);
+                let slider = Slider::new(number, range.clone())
+                    .clamping(SliderClamping::Never)
+                    .logarithmic(is_wide(&range, *kind));
+                let response = ui.add(if whole { slider.integer() } else { slider });
+                *number = if whole { number.round() } else { *number }.max(*allowed.start()).min(*allowed.end());
                 response
             }
             (Domain::Choice(words), Value::Choice(chosen)) => {
@@ -113,6 +137,7 @@ fn row(ui: &mut Ui, parameter: &Parameter, value: &mut Value) {
                 let list = |ui: &mut Ui| words.iter().for_each(|word| drop(ui.selectable_value(chosen, word, *word)));
                 dropdown.show_ui(ui, list).response
             }
+            (_, Value::Text(text)) => ui.text_edit_singleline(text.to_mut()),
             (_, Value::Switch(on)) => ui.checkbox(on, ""),
             _ => return,
         };

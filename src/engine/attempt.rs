@@ -1,11 +1,10 @@
 //! One OpenCL device's try at a job: build, prove, then run and check tile after tile.
 
 use std::collections::VecDeque;
-use std::slice;
 use std::time::{Duration, Instant};
 
-use super::check::{judge, known_answer_tile, noise};
-use super::job::Job;
+use super::check::{fits_single_precision, known_answer_tile, noise};
+use super::job::Pass;
 use super::pipeline::{Stage, footprint, work};
 use super::tile_plan::{Expectation, Held, Prepared, Route};
 use super::tiler::Tiler;
@@ -31,44 +30,50 @@ struct Attempt<'a> {
     patience: Patience<'a>,
 }
 
+/// Returns how many pixels were clipped.
 pub fn run(
     link: &mut Link,
-    job: &mut Job,
+    pass: Pass,
     options: &Options,
     control: &Control,
     report: &mut DeviceReport,
-) -> Result<(), Halt> {
-    link.device().suits(job.pipeline.name())?;
-    job.fits_single_precision()?;
+) -> Result<u64, Halt> {
+    link.device().suits(pass.pipeline.stages[0].name)?;
+    fits_single_precision(&pass.pipeline.stages, pass.input)?;
     let patience = Patience { timeout: options.timeout, cancel: control.cancel_flag() };
     let attempt = Attempt { options, schedule: Schedule::new(link.device(), options.schedule), patience };
-    let result = attempt.run(link, job, control, report);
+    let result = attempt.run(link, pass, control, report);
     if result.is_err() {
         let printed = link.disconnect();
         if !printed.is_empty() {
             report.build_log += &format!("\nThe driver printed:\n{printed}\n");
         }
     }
-    if result? { Ok(()) } else { Err(Halt::Cancelled) }
+    // A superseded job has stopped between tiles, which leaves the worker fit for the next.
+    result.and_then(|clipped| if control.is_wanted() { Ok(clipped) } else { Err(Halt::Cancelled) })
 }
 
 impl Attempt<'_> {
-    /// False if the job was superseded, which leaves the worker fit for the next.
-    fn run(&self, link: &mut Link, job: &mut Job, control: &Control, report: &mut DeviceReport) -> Result<bool, Halt> {
-        let (start, stages) = (Instant::now(), &job.pipeline.stages);
+    fn run(&self, link: &mut Link, pass: Pass, control: &Control, report: &mut DeviceReport) -> Result<u64, Halt> {
+        let (start, stages) = (Instant::now(), &pass.pipeline.stages);
         link.connect(self.patience)?;
         let mut programs = Vec::new();
         for stage in stages {
             programs.push(self.prepare(link, stage, &programs, report)?);
         }
-        report.timing.setup = start.elapsed();
+        report.timing.setup += start.elapsed();
 
-        let (input, output) = (Held::whole(job.input()), Held::whole(&job.output));
-        let route = Route { stages, programs: &programs, schedule: self.schedule, input, output };
-        let result = self.run_tiles(link, &route, control, &mut report.timing);
+        let (inputs, output) = (&[Held::whole(pass.input)], Held::whole(pass.output));
+        let (schedule, checks_every_pixel) = (self.schedule, self.options.checks_every_pixel);
+        let route = Route { stages, programs: &programs, schedule, inputs, output, checks_every_pixel };
+        let mut timing = Timing::default();
+        let result = self.run_tiles(link, &route, control, &mut timing);
         link.record_job(result.as_ref().err());
-        job.clipped = result?;
-        Ok(control.is_wanted())
+        report.timing.upload += timing.upload;
+        report.timing.kernel += timing.kernel;
+        report.timing.download += timing.download;
+        report.timing.check += timing.check;
+        result
     }
 
     fn prepare(
@@ -78,8 +83,8 @@ impl Attempt<'_> {
         earlier: &[Prepared],
         report: &mut DeviceReport,
     ) -> Result<Prepared, Halt> {
-        let kernels = stage.operation.kernels(&self.schedule, stage.input.sample_type);
-        let program = kernels.program(&self.schedule, stage.input.sample_type, stage.output.sample_type);
+        let kernels = stage.operation.kernels(&self.schedule, stage.sources[0].1);
+        let program = kernels.program(&self.schedule, &stage.source_types(), stage.output.sample_type);
         let prove = |link: &mut Link, key: &str| {
             self.prove(link, stage, Prepared { kernels: kernels.clone(), key: key.into() })
         };
@@ -87,22 +92,30 @@ impl Attempt<'_> {
         let key = link.prepare(stage.name, &program, self.patience, &mut build, &prove);
         if !earlier.iter().any(|prepared| key.as_ref() == Ok(&prepared.key)) {
             report.timing.build += build.time;
+            report.build_log += &describe_build(stage, &program, &build, key.as_ref().err());
         }
-        report.build_log += &describe_build(stage, &program, &build, key.as_ref().err());
         Ok(Prepared { kernels, key: key? })
     }
 
     /// The known-answer test: a small tile of noise, checked in full.
     fn prove(&self, link: &mut Link, stage: &Stage, program: Prepared) -> Result<(), Halt> {
-        let (stages, tile) = (slice::from_ref(stage), known_answer_tile(stage));
+        let stages = &[stage.alone()];
+        let tile = known_answer_tile(stages);
         let needed = footprint(stages, tile)[0];
         let no_memory = |_| Failure::new(Reason::Memory, "was left too little memory for a test");
-        let input = noise(needed.size(), stage.input.sample_type, stage.output.sample_type).map_err(no_memory)?;
+        let noise = |(seed, sample_type)| noise(needed.size(), [sample_type, stage.output.sample_type], seed as u64);
+        let planes = stage
+            .source_types()
+            .into_iter()
+            .enumerate()
+            .map(noise)
+            .collect::<Result<Vec<_>, _>>()
+            .map_err(no_memory)?;
         let output = Plane::from_fn(tile.size(), stage.output.sample_type, |_, _| f64::NAN).map_err(no_memory)?;
-        let (input, output) = (Held { plane: &input, rect: needed }, Held { plane: &output, rect: tile });
-        let route = Route { stages, programs: &[program], schedule: self.schedule, input, output };
-        self.run_tiles(link, &route, &Control::default(), &mut Timing::default())?;
-        Ok(judge(stage, &input.patch(needed), &output.patch(tile))?)
+        let inputs = &planes.iter().map(|plane| Held { plane, rect: needed }).collect::<Vec<_>>();
+        let (programs, output) = (&[program], Held { plane: &output, rect: tile });
+        let route = Route { stages, programs, schedule: self.schedule, inputs, output, checks_every_pixel: true };
+        self.run_tiles(link, &route, &Control::default(), &mut Timing::default()).map(drop)
     }
 
     /// Returns how many pixels were clipped.
@@ -182,6 +195,6 @@ fn describe_build(stage: &Stage, program: &Program, build: &Build, halt: Option<
         }
     };
     let log = if build.log.is_empty() { "The compiler gave no messages." } else { &build.log };
-    let (from, to) = (stage.input.sample_type, stage.output.sample_type);
+    let (from, to) = (stage.sources[0].1, stage.output.sample_type);
     format!("{} ({from} to {to}): {outcome}.\nOptions: {}\n{log}\n\n", stage.name, program.options)
 }

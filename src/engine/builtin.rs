@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::job::Job;
+use super::job::Pass;
 use super::pipeline::reference;
 use super::tiler::Tiler;
 use super::{Control, DeviceReport};
@@ -11,20 +11,19 @@ use crate::devices::Halt;
 /// Bounds a tile's f64 patches, and how long a cancel waits.
 const MOST_WORK_PER_THREAD: f64 = 4e6;
 
-pub fn run(job: &mut Job, control: &Control, report: &mut DeviceReport) -> Result<(), Halt> {
-    let (start, stages, whole) = (Instant::now(), &job.pipeline.stages, job.output.size().whole());
+pub fn run(pass: Pass, control: &Control, report: &mut DeviceReport) -> Result<u64, Halt> {
+    let (start, stages, whole) = (Instant::now(), &pass.pipeline.stages, pass.output.size().whole());
     let heaviest = stages.iter().map(|stage| stage.operation.work_per_pixel()).fold(0.0, f64::max);
     let most_work = MOST_WORK_PER_THREAD * rayon::current_num_threads() as f64 * (heaviest / 8.0).clamp(0.25, 25.0);
-    let mut done = 0;
-    job.clipped = 0;
+    let (mut done, mut clipped) = (0, 0);
     for tile in Tiler::new(stages, whole, most_work) {
         control.check().map_err(|_| Halt::Cancelled)?;
-        let patch = reference(stages, job.input(), tile);
-        job.clipped += job.output.write_patch(&patch);
+        let patch = reference(stages, pass.input, tile);
+        clipped += pass.output.write_patch(&patch);
         done += tile.area();
         control.set_progress(done, whole.area());
     }
-    report.timing.kernel = start.elapsed();
+    report.timing.kernel += start.elapsed();
     report.build_log = "Nothing to build: builtin runs each step's definition in Rust.".into();
-    Ok(())
+    Ok(clipped)
 }

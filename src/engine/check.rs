@@ -19,26 +19,24 @@ pub fn patches_to_check(stage: &Stage, tile: Rect, random: &mut fastrand::Rng) -
     [[1.0; 2], by_chance(), [0.0; 2], by_chance()].iter().take(count).map(|&place| tile.part(size, place)).collect()
 }
 
-pub fn judge(stage: &Stage, input: &Patch, output: &Patch) -> Result<(), Failure> {
-    let (rect, output_type) = (output.rect(), stage.output.sample_type);
+pub fn judge(stage: &Stage, inputs: &[Patch], output: &Patch) -> Result<(), Failure> {
+    let (rect, output_type, operation) = (output.rect(), stage.output.sample_type, &stage.operation);
+    let expected = operation.reference(&inputs.iter().collect::<Vec<_>>(), rect);
+    let expected: Vec<f64> = expected.values().iter().map(|&value| output_type.nearest(value)).collect();
+    let read = inputs.iter().map(Patch::largest_magnitude).fold(operation.largest_constant(), f64::max);
     // A device may flush values below the least normal float to zero.
     let flushed = f64::from(f32::MIN_POSITIVE);
-    let tolerance = match stage.operation.accuracy() {
+    let tolerance = |expected: f64| match operation.accuracy() {
         Accuracy::Exact => flushed,
-        Accuracy::Rounded { gain } if output_type.is_integer() => {
-            1.0 + (SUM_ERROR * gain * input.largest_magnitude()).floor()
-        }
+        Accuracy::Rounded { gain } if output_type.is_integer() => 1.0 + (SUM_ERROR * gain * read).floor(),
         Accuracy::Rounded { gain } => {
-            FLOAT_TOLERANCE * gain * input.largest_magnitude()
-                + flushed * gain.max(1.0) * stage.operation.work_per_pixel()
+            FLOAT_TOLERANCE * expected.abs().max(gain * read) + flushed * gain.max(1.0) * operation.work_per_pixel()
         }
     };
-    let expected = stage.operation.reference(input, rect);
-    let expected = expected.values().iter().map(|&value| output_type.nearest(value));
-    let is_right = |got: f64, expected: f64| (got - expected).abs() <= tolerance;
-    match output.values().iter().zip(expected).enumerate().find(|&(_, (&got, expected))| !is_right(got, expected)) {
+    let is_right = |got: f64, expected: f64| (got - expected).abs() <= tolerance(expected);
+    match output.values().iter().zip(&expected).enumerate().find(|&(_, (&got, &expected))| !is_right(got, expected)) {
         None => Ok(()),
-        Some((index, (&got, expected))) => {
+        Some((index, (&got, &expected))) => {
             let (x, y) = (rect.x + index % rect.width, rect.y + index / rect.width);
             let (got, expected) = (got as f32, expected as f32);
             let detail = format!("gave {got:?} at x {x}, y {y}, where {} should give {expected:?}", stage.name);
@@ -47,18 +45,35 @@ pub fn judge(stage: &Stage, input: &Patch, output: &Patch) -> Result<(), Failure
     }
 }
 
-/// The part of a stage's output that its known-answer test covers: a few blocks, with the last row and column.
-pub fn known_answer_tile(stage: &Stage) -> Rect {
-    let tile = |size: &Size| aligned(stage.output.size.whole().part(*size, [1.0; 2]));
-    let sizes = [Size::new(53, 19), Size::new(21, 9), Size::new(1, 1)];
-    sizes.iter().map(tile).find(|&tile| work(std::slice::from_ref(stage), tile) < 3e6).unwrap_or(tile(&sizes[2]))
+/// Kernels compute in f32, where an overflow would spread as NaN. The reference computes in f64.
+pub fn fits_single_precision(stages: &[Stage], input: &Plane) -> Result<(), Failure> {
+    let sample_type = input.sample_type();
+    let (least, most) = if sample_type.is_integer() { sample_type.limits() } else { input.statistics().range() };
+    let mut magnitude = most.max(-least);
+    for stage in stages {
+        let Accuracy::Rounded { gain } = stage.operation.accuracy() else { continue };
+        magnitude = magnitude.max(stage.operation.largest_constant());
+        if magnitude * gain.max(1.0) > f64::from(f32::MAX) / 4.0 {
+            let detail = format!("computes in f32, which {} could overflow on values of {magnitude:.1e}", stage.name);
+            return Err(Failure::new(Reason::Capability, detail));
+        }
+        magnitude *= gain;
+    }
+    Ok(())
 }
 
-/// Seeded noise over the values that both types hold.
-pub fn noise(size: Size, sample_type: SampleType, later_type: SampleType) -> crate::error::Result<Plane> {
-    let limits = [sample_type.limits(), later_type.limits(), (-1e5, 1e5)];
-    let (least, most) = limits.into_iter().reduce(|a, b| (a.0.max(b.0), a.1.min(b.1))).expect("there are three");
-    Plane::from_fn(size, sample_type, |x, y| {
-        least + (most - least) * fastrand::Rng::with_seed((y * size.width + x) as u64).f64()
+/// The part of a stage's output that its known-answer test covers: a few blocks, with the last row and column.
+pub fn known_answer_tile(stage: &[Stage; 1]) -> Rect {
+    let tile = |size: &Size| aligned(stage[0].output.size.whole().part(*size, [1.0; 2]));
+    let sizes = [Size::new(53, 19), Size::new(21, 9), Size::new(1, 1)];
+    sizes.iter().map(tile).find(|&tile| work(stage, tile) < 3e6).unwrap_or(tile(&sizes[2]))
+}
+
+/// Noise of the first type, over the values that both hold.
+pub fn noise(size: Size, types: [SampleType; 2], seed: u64) -> crate::error::Result<Plane> {
+    let (least, most) =
+        types.map(SampleType::limits).iter().fold((-1e5, 1e5), |a: (f64, f64), b| (a.0.max(b.0), a.1.min(b.1)));
+    Plane::from_fn(size, types[0], |x, y| {
+        least + (most - least) * fastrand::Rng::with_seed(seed << 32 | (y * size.width + x) as u64).f64()
     })
 }

@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::job::Job;
+use super::job::{Done, Job};
 use super::pipeline::{reference, work};
 use super::tiler::Tiler;
-use super::{Control, DeviceReport, Engine, Options, Pipeline, Timing};
+use super::{Control, DeviceReport, Engine, Options, Timing};
 use crate::devices::{Device, Kind};
 use crate::error::Result;
 use crate::picture::Plane;
@@ -28,9 +28,8 @@ impl Engine {
         options: &Options,
         control: &Control,
     ) -> Result<DeviceReport> {
-        let pipeline = Pipeline::new(recipe, input, options.output_type)?;
-        let mut job = Job::new(&pipeline, input)?;
-        let mut report = self.attempt(device, &mut job, options, control)?;
+        let mut job = Job::new(recipe, input, options.output_type)?;
+        let (mut report, mut done) = self.attempt(device, &mut job, options, control)?;
         let (start, mut runs) = (Instant::now(), Vec::new());
         // `builtin` has nothing to warm up, and can be slow.
         if device.kind == Kind::Builtin {
@@ -38,12 +37,13 @@ impl Engine {
         }
         let time_is_up = |runs: &[Timing]| runs.last().is_some_and(|last| start.elapsed() + last.total > RUNS_TIME);
         while report.failure.is_none() && runs.len() < MOST_RUNS && !time_is_up(&runs) {
-            report = self.attempt(device, &mut job, options, control)?;
+            drop(done);
+            (report, done) = self.attempt(device, &mut job, options, control)?;
             runs.push(report.timing);
         }
-        if report.failure.is_none() {
+        if let Some(done) = done {
             report.timing = medians(&runs);
-            report.max_error = Some(max_error(&job, control)?);
+            report.max_error = Some(max_error(&job, &done, control)?);
         }
         Ok(report)
     }
@@ -65,14 +65,15 @@ fn medians(runs: &[Timing]) -> Timing {
     }
 }
 
-pub(super) fn max_error(job: &Job, control: &Control) -> Result<f64> {
-    let (stages, whole, output_type) = (&job.pipeline.stages, job.output.size().whole(), job.output.sample_type());
+/// Of the last pass, given its actual input.
+pub(super) fn max_error(job: &Job, done: &Done, control: &Control) -> Result<f64> {
+    let (stages, whole, output_type) = (&done.pipeline.stages, done.output.size().whole(), done.output.sample_type());
     let tiles: Vec<_> = Tiler::new(stages, whole, MOST_REFERENCE_WORK / REFERENCE_TILES as f64).collect();
     let count = if work(stages, whole) <= MOST_REFERENCE_WORK { tiles.len() } else { REFERENCE_TILES.min(tiles.len()) };
     let mut largest: f64 = 0.0;
     for tile in (0..count).map(|index| tiles[index * (tiles.len() - 1) / (count - 1).max(1)]) {
         control.check()?;
-        let (expected, got) = (reference(stages, job.input(), tile), job.output.patch(tile));
+        let (expected, got) = (reference(stages, job.input_of(Some(done)), tile), done.output.patch(tile));
         let errors = expected
             .values()
             .iter()

@@ -30,7 +30,7 @@ use crate::devices::{CPU_DRIVER_ADVICE, Candidate, Catalog, Device, DeviceChoice
 use crate::error::{Error, Result};
 use crate::picture::{Plane, SampleType};
 use crate::steps::{Recipe, Walk};
-use job::Job;
+use job::{Done, Job};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Options {
@@ -43,6 +43,8 @@ pub struct Options {
     pub timeout: Duration,
     /// In place of the one that suits the device.
     pub schedule: Option<Walk>,
+    /// Has the reference recompute everything, and not only patches.
+    pub checks_every_pixel: bool,
 }
 
 impl Options {
@@ -58,6 +60,7 @@ impl Default for Options {
             memory: None,
             timeout: Self::DEFAULT_TIMEOUT,
             schedule: None,
+            checks_every_pixel: false,
         }
     }
 }
@@ -92,48 +95,42 @@ impl Engine {
         control: &Control,
         report: &mut Report,
     ) -> Result<Arc<Plane>> {
-        let pipeline = Pipeline::new(recipe, input, options.output_type)?;
-        if recipe.steps.is_empty() && pipeline.output().sample_type == input.sample_type() {
+        if recipe.steps.is_empty() && options.output_type.is_none_or(|wanted| wanted == input.sample_type()) {
             report.device = Some(Device::builtin());
             return Ok(input.clone());
         }
-        let mut job = Job::new(&pipeline, input)?;
+        let mut job = Job::new(recipe, input, options.output_type)?;
         let Candidate { passed_over, mut device } = match recipe.steps.is_empty() {
             true => Candidate { passed_over: Vec::new(), device: Device::builtin() },
-            false => self.first_choice(&pipeline, options, control, report)?,
+            false => self.first_choice(job.name(), options, control, report)?,
         };
         let is_first_choice = passed_over.is_empty();
         let (mut failed, mut tried) = (passed_over, Vec::new());
-        loop {
+        let done = loop {
             control.check()?;
             if let (Some(fallback), false) = (failed.first(), options.allow_fallback) {
                 return Err(Error::Failed(format!("{} Fallback is off, so nothing ran elsewhere.", fallback.detail)));
             }
             failed.drain(..).for_each(|fallback| report.add_fallback(fallback));
-            let attempt = self.attempt(&device, &mut job, options, control)?;
-            let failure = attempt.failure.clone();
+            let (attempt, done) = self.attempt(&device, &mut job, options, control)?;
+            failed.extend(attempt.failure.iter().map(|failure| Fallback::new(device.name(), failure)));
             report.add_attempt(attempt);
-            let Some(failure) = failure else { break };
-            failed.push(Fallback::new(device.name(), &failure));
+            if let Some(done) = done {
+                break done;
+            }
             tried.push(device.id);
-            device = self.catalog.full_listing(control.cancel_flag()).substitute(pipeline.name(), &tried);
-        }
+            device = self.catalog.full_listing(control.cancel_flag()).substitute(job.name(), &tried);
+        };
         let role = if is_first_choice && tried.is_empty() { &mut report.first_choice } else { &mut report.substitute };
         *role = Some(device.clone());
         report.device = Some(device);
-        Ok(Arc::new(job.finish(report)))
+        Ok(Arc::new(job.finish(done, report)))
     }
 
-    fn first_choice(
-        &self,
-        pipeline: &Pipeline,
-        options: &Options,
-        control: &Control,
-        report: &mut Report,
-    ) -> Result<Candidate> {
+    fn first_choice(&self, work: &str, options: &Options, control: &Control, report: &mut Report) -> Result<Candidate> {
         let listing = self.catalog.listing_for(&options.device, control.cancel_flag());
         control.check()?;
-        let candidate = options.device.first(&listing, pipeline.name())?;
+        let candidate = options.device.first(&listing, work)?;
         if candidate.passed_over.is_empty() && !matches!(options.device, DeviceChoice::Named(_)) {
             for driver in &listing.broken_drivers {
                 report.add_notice(driver.fallback().detail);
@@ -152,17 +149,20 @@ impl Engine {
         job: &mut Job,
         options: &Options,
         control: &Control,
-    ) -> Result<DeviceReport> {
+    ) -> Result<(DeviceReport, Option<Done>)> {
         let mut report = DeviceReport::new(device.clone());
-        let start = Instant::now();
-        let result = match device.kind {
-            Kind::Builtin => builtin::run(job, control, &mut report),
-            _ => attempt::run(self.link(device), job, options, control, &mut report),
-        };
-        report.timing.total = start.elapsed().saturating_sub(report.timing.setup);
+        let (start, fitted_earlier) = (Instant::now(), job.time_spent_fitting());
+        let result = job.run(|pass| match device.kind {
+            Kind::Builtin => builtin::run(pass, control, &mut report),
+            _ => attempt::run(self.link(device), pass, options, control, &mut report),
+        })?;
+        report.timing.total = (start.elapsed() + fitted_earlier).saturating_sub(report.timing.setup);
         match result {
-            Ok(()) => Ok(report),
-            Err(Halt::Failed(failure)) => Ok(DeviceReport { failure: Some(failure), ..report }),
+            Ok(done) => {
+                report.timing.kernel += done.host_time;
+                Ok((report, Some(done)))
+            }
+            Err(Halt::Failed(failure)) => Ok((DeviceReport { failure: Some(failure), ..report }, None)),
             Err(Halt::Cancelled) => Err(Error::Cancelled),
         }
     }

@@ -1,9 +1,9 @@
 //! Every step and type on one device, against the reference on every pixel.
 
-use super::check::{judge, noise};
+use super::check::noise;
 use super::compare::max_error;
 use super::job::Job;
-use super::{Control, DeviceReport, Engine, Options, Pipeline};
+use super::{Control, DeviceReport, Engine, Options};
 use crate::devices::Device;
 use crate::error::Result;
 use crate::picture::{SampleType, Size};
@@ -57,21 +57,16 @@ impl SelfTest {
 
 impl Engine {
     pub fn self_test(&mut self, device: &Device, options: &Options, control: &Control) -> Result<Vec<SelfTest>> {
-        let mut tests = Vec::new();
+        let (mut tests, options) = (Vec::new(), Options { checks_every_pixel: true, ..options.clone() });
         let steps = SelfTest::steps();
         for step in &steps {
             for sample_type in SampleType::ALL {
                 control.begin_page(1.0 / (steps.len() * SampleType::ALL.len()) as f32);
-                let input = noise(SIZE, sample_type, sample_type)?;
-                let pipeline = Pipeline::new(&Recipe { steps: vec![step.clone()] }, &input, None)?;
-                let mut job = Job::new(&pipeline, &input)?;
-                let mut report = self.attempt(device, &mut job, options, control)?;
-                let output = job.output.patch(job.output.size().whole());
-                let verdict = || judge(&pipeline.stages[0], &input.patch(SIZE.whole()), &output).err();
-                report.failure = report.failure.or_else(verdict);
-                if report.failure.is_none() {
-                    report.max_error = Some(max_error(&job, control)?);
-                }
+                let input = noise(SIZE, [sample_type; 2], 0)?;
+                let recipe = Recipe { steps: vec![step.clone()] };
+                let mut job = Job::new(&recipe, &input, None)?;
+                let (mut report, done) = self.attempt(device, &mut job, &options, control)?;
+                report.max_error = done.map(|done| max_error(&job, &done, control)).transpose()?;
                 tests.push(SelfTest { step: step.clone(), sample_type, report });
             }
         }

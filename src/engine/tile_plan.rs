@@ -1,12 +1,14 @@
 //! Turns one tile into a plan for a worker, and judges what comes back.
 
 use super::check::{judge, patches_to_check};
-use super::pipeline::{Stage, footprint};
+use super::pipeline::{Stage, footprint, last_readers};
 use crate::opencl::{Buffer, Failure, Outcome, Plan, Readback, Reason, Rows};
 use crate::picture::{Patch, Plane, Rect, SampleType};
 use crate::steps::{COLUMN_ALIGNMENT, Kernels, Schedule, TALLY_BYTES, Tally, TileLaunches, View, Walk};
 
 const PAGE_BYTES: usize = 4096;
+/// Sharing a buffer means reading its patches back between launches, which a short chain is spared.
+const MOST_STAGES_WITH_OWN_BUFFERS: usize = 6;
 const MOST_STAGING_BYTES: usize = 8 << 20;
 
 /// A plane that holds this part of an image.
@@ -37,8 +39,9 @@ pub struct Route<'a> {
     pub stages: &'a [Stage],
     pub programs: &'a [Prepared],
     pub schedule: Schedule,
-    pub input: Held<'a>,
+    pub inputs: &'a [Held<'a>],
     pub output: Held<'a>,
+    pub checks_every_pixel: bool,
 }
 
 /// What to expect of a tile that is under way.
@@ -54,27 +57,37 @@ impl Route<'_> {
         let mut plan = Plan { memory_limit, ..Plan::default() };
         let tally = plan.add_buffer(Buffer::Table(vec![0; TALLY_BYTES]));
         let rows = Rows { offset: 0, pitch: TALLY_BYTES, length: TALLY_BYTES, count: 1 };
-        plan.readbacks.push(Readback { buffer: tally, rows });
+        plan.readbacks.push(Readback { buffer: tally, rows, before_launch: None });
 
-        let rects = footprint(self.stages, tile);
-        let mut source = self.share(&mut plan, self.input, rects[0], false);
-        let mut checks = Vec::new();
+        let (rects, last_readers) = (footprint(self.stages, tile), last_readers(self.stages));
+        let mut views: Vec<View> =
+            self.inputs.iter().zip(&rects).map(|(input, rect)| self.share(&mut plan, *input, *rect, false)).collect();
+        let (mut checks, mut free_buffers) = (Vec::new(), Vec::new());
         for (index, (stage, program)) in self.stages.iter().zip(self.programs).enumerate() {
             let is_last = index + 1 == self.stages.len();
             let target = match is_last {
                 true => self.share(&mut plan, self.output, tile, true),
-                false => self.scratch(&mut plan, stage.output.sample_type, rects[index + 1]),
+                false => self.scratch(&mut plan, stage.output.sample_type, rects[views.len()], &mut free_buffers),
             };
+            let (source, second) = (views[stage.sources[0].0], stage.sources.get(1).map(|&(image, _)| views[image]));
             let (schedule, kernels, program_key) = (&self.schedule, &program.kernels, &*program.key);
-            let mut launches = TileLaunches { plan: &mut plan, schedule, kernels, program_key, source, target, tally };
+            let mut launches =
+                TileLaunches { plan: &mut plan, schedule, kernels, program_key, source, second, target, tally };
             stage.operation.launch(&mut launches);
-            // The first input and the last output are read from the planes, which checks the transfers too.
-            for patch in patches_to_check(stage, target.rect, random) {
-                plan.readbacks.extend((index > 0).then(|| readback(source, stage.operation.needs(patch))));
+            // The inputs and the last output are read from their planes, which checks the transfers too.
+            let between = || stage.sources.iter().map(|&(image, _)| image).filter(|&image| image >= self.inputs.len());
+            let patches =
+                if self.checks_every_pixel { vec![target.rect] } else { patches_to_check(stage, target.rect, random) };
+            for patch in patches {
+                plan.readbacks.extend(between().map(|image| readback(views[image], stage.operation.needs(patch))));
                 plan.readbacks.extend((!is_last).then(|| readback(target, patch)));
                 checks.push((index, patch));
             }
-            source = target;
+            if self.stages.len() > MOST_STAGES_WITH_OWN_BUFFERS {
+                free_buffers
+                    .extend(between().filter(|&image| last_readers[image] == index).map(|image| views[image].buffer));
+            }
+            views.push(target);
         }
         let groups = plan.launches.iter().map(|launch| (launch.groups[0] * launch.groups[1]) as u64).sum();
         (plan, Expectation { tile, groups, checks })
@@ -93,16 +106,17 @@ impl Route<'_> {
         for &(index, patch) in &expectation.checks {
             let (stage, is_last) = (&self.stages[index], index + 1 == self.stages.len());
             let needed = stage.operation.needs(patch);
-            let input = match index {
-                0 => self.input.patch(needed),
-                _ => Patch::from_bytes(needed, stage.input.sample_type, next()),
+            let input = |&(image, sample_type): &(usize, SampleType)| match self.inputs.get(image) {
+                Some(input) => input.patch(needed),
+                None => Patch::from_bytes(needed, sample_type, next()),
             };
+            let inputs: Vec<Patch> = stage.sources.iter().map(input).collect();
             let output = if is_last {
                 self.output.patch(patch)
             } else {
                 Patch::from_bytes(patch, stage.output.sample_type, next())
             };
-            judge(stage, &input, &output)?;
+            judge(stage, &inputs, &output)?;
         }
         Ok(tally.clipped)
     }
@@ -126,9 +140,14 @@ impl Route<'_> {
         View { buffer, sample_type, rect, offset: 0, pitch }
     }
 
-    fn scratch(&self, plan: &mut Plan, sample_type: SampleType, rect: Rect) -> View {
+    fn scratch(&self, plan: &mut Plan, sample_type: SampleType, rect: Rect, free: &mut Vec<usize>) -> View {
         let pitch = self.pitch(sample_type, rect);
-        let buffer = plan.add_buffer(Buffer::Scratch { bytes: pitch * rect.height * sample_type.bytes() });
+        let buffer = free.pop().unwrap_or_else(|| plan.add_buffer(Buffer::Scratch { bytes: 0 }));
+        let bytes = plan.buffers[buffer].bytes().max(pitch * rect.height * sample_type.bytes());
+        plan.buffers[buffer] = Buffer::Scratch { bytes };
+        for earlier in plan.readbacks.iter_mut().filter(|readback| readback.buffer == buffer) {
+            earlier.before_launch.get_or_insert(plan.launches.len());
+        }
         View { buffer, sample_type, rect, offset: 0, pitch }
     }
 
@@ -148,5 +167,5 @@ fn readback(view: View, part: Rect) -> Readback {
     let offset = view.offset + (part.y - view.rect.y) * view.pitch + part.x - view.rect.x;
     let rows =
         Rows { offset: offset * bytes, pitch: view.pitch * bytes, length: part.width * bytes, count: part.height };
-    Readback { buffer: view.buffer, rows }
+    Readback { buffer: view.buffer, rows, before_launch: None }
 }

@@ -4,6 +4,9 @@ use super::pipeline::{Stage, footprint, work};
 use crate::picture::Rect;
 use crate::steps::{COLUMN_ALIGNMENT, ROW_ALIGNMENT};
 
+/// A longer chain reuses its buffers.
+const MOST_LIVE_IMAGES: usize = 5;
+
 pub struct Tiler<'a> {
     stages: &'a [Stage],
     /// The next tile is last.
@@ -51,7 +54,7 @@ impl<'a> Tiler<'a> {
         let between = footprint(self.stages, tile).into_iter().take(self.stages.len()).skip(1);
         if work(self.stages, tile) > self.most_work {
             1.5
-        } else if between.map(Rect::area).sum::<usize>() > self.most_pixels_between_steps {
+        } else if between.take(MOST_LIVE_IMAGES).map(Rect::area).sum::<usize>() > self.most_pixels_between_steps {
             1.05
         } else {
             0.0

@@ -17,7 +17,7 @@ pub struct Program {
 pub struct Plan {
     pub buffers: Vec<Buffer>,
     pub launches: Vec<Launch>,
-    /// Read after the last launch, and returned in the `Outcome`.
+    /// Returned in the `Outcome`.
     pub readbacks: Vec<Readback>,
     /// The size of each of the two pinned buffers that uploads and downloads pass through.
     pub staging_bytes: usize,
@@ -101,12 +101,15 @@ pub enum Argument {
     Int2([i32; 2]),
     Int4([i32; 4]),
     Float(f32),
+    Float4([f32; 4]),
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Readback {
     pub buffer: usize,
     pub rows: Rows,
+    /// The launch that overwrites it, if any does.
+    pub before_launch: Option<usize>,
 }
 
 #[derive(Serialize, Deserialize)]

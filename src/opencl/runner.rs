@@ -128,7 +128,8 @@ impl Runner {
 
         let start = Instant::now();
         let mut events = Vec::new();
-        for launch in &plan.launches {
+        for (index, launch) in plan.launches.iter().enumerate() {
+            self.read_back_due(plan, Some(index), buffers, readbacks)?;
             events.push(self.launch(launch, buffers)?);
             progress();
         }
@@ -139,9 +140,7 @@ impl Runner {
         let kernel = device_time(&events, start.elapsed());
 
         let start = Instant::now();
-        for (readback, bytes) in plan.readbacks.iter().zip(readbacks) {
-            self.read_back(readback, &buffers[readback.buffer].0, bytes)?;
-        }
+        self.read_back_due(plan, None, buffers, readbacks)?;
         for (buffer, (on_device, _)) in plan.buffers.iter().zip(buffers) {
             self.download(plan, buffer, on_device)?;
         }
@@ -230,6 +229,7 @@ impl Runner {
                     Argument::Int2(value) => kernel.set_arg(index, value),
                     Argument::Int4(value) => kernel.set_arg(index, value),
                     Argument::Float(value) => kernel.set_arg(index, value),
+                    Argument::Float4(value) => kernel.set_arg(index, value),
                 }
             }
             .while_("setting a kernel's argument")?;
@@ -241,6 +241,18 @@ impl Runner {
             self.queue.enqueue_nd_range_kernel(kernel.get(), 2, ptr::null(), global.as_ptr(), local.as_ptr(), &[])
         }
         .while_("launching a kernel")
+    }
+
+    fn read_back_due(
+        &self,
+        plan: &Plan,
+        before_launch: Option<usize>,
+        buffers: &[(DeviceBuffer, usize)],
+        answers: &mut [Vec<u8>],
+    ) -> Result<(), Failure> {
+        let mut due =
+            plan.readbacks.iter().zip(answers).filter(|(readback, _)| readback.before_launch == before_launch);
+        due.try_for_each(|(readback, bytes)| self.read_back(readback, &buffers[readback.buffer].0, bytes))
     }
 
     fn read_back(&self, readback: &Readback, buffer: &DeviceBuffer, bytes: &mut [u8]) -> Result<(), Failure> {

@@ -56,6 +56,12 @@ impl Rect {
         self.size().area()
     }
 
+    /// The least rectangle that holds both.
+    pub fn with(self, other: Self) -> Self {
+        let join = |a: Range<usize>, b: Range<usize>| a.start.min(b.start)..a.end.max(b.end);
+        Self::new(join(self.columns(), other.columns()), join(self.rows(), other.rows()))
+    }
+
     /// Wider by `margin` on every side, as far as an image of size `bounds` reaches.
     pub fn grown(self, margin: usize, bounds: Size) -> Self {
         let grow = |range: Range<usize>, end: usize| range.start.saturating_sub(margin)..(range.end + margin).min(end);

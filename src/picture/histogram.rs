@@ -19,8 +19,12 @@ impl Histogram {
         Self { sorted }
     }
 
-    /// The value below which this fraction of the pixels lie.
-    pub fn quantile(&self, fraction: f64) -> f64 {
+    /// From the 0.1 to the 99.9 percentile, unless those are the same.
+    pub fn bulk(&self) -> Option<(f64, f64)> {
+        Some((self.quantile(0.001), self.quantile(0.999))).filter(|(least, most)| least < most)
+    }
+
+    fn quantile(&self, fraction: f64) -> f64 {
         let index = (self.sorted.len().saturating_sub(1) as f64 * fraction).round() as usize;
         self.sorted.get(index).copied().unwrap_or(0.0)
     }

@@ -111,9 +111,6 @@ pub struct Metadata {
 impl Metadata {
     /// Keeps the calibration true of pixels that have been moved.
     pub fn follow(&mut self, placement: Placement) {
-        if placement == Placement::unmoved(placement.to) {
-            return;
-        }
         if let Some(Calibration { x, y, .. }) = &mut self.calibration {
             let (across, down) = if placement.orientation.transpose { (*y, *x) } else { (*x, *y) };
             (*x, *y) = (across / placement.scale()[0], down / placement.scale()[1]);

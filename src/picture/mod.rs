@@ -1,9 +1,11 @@
 //! Pixels, their geometry and what is known about them.
 
+mod bins;
 mod geometry;
 mod histogram;
 mod metadata;
 mod missing;
+mod noise;
 mod patch;
 mod placement;
 mod plane;
@@ -12,10 +14,12 @@ mod sample;
 mod shared_memory;
 mod statistics;
 
+pub use bins::Bins;
 pub use geometry::{Rect, Size};
 pub use histogram::Histogram;
 pub use metadata::{Calibration, FitsHeader, Hyperstack, Metadata};
 pub use missing::{fill_missing, mark_missing};
+pub use noise::noise_level;
 pub use patch::Patch;
 pub use placement::{Orientation, Placement};
 pub use plane::Plane;

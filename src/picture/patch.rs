@@ -55,6 +55,15 @@ impl Patch {
         Self { rect: Rect { x, y, ..self.rect }, ..self }
     }
 
+    /// A value that the type cannot hold stays as it is, to be counted when it is clipped at the end.
+    pub fn rounded_to(mut self, sample_type: SampleType) -> Self {
+        self.values
+            .iter_mut()
+            .filter(|value| !sample_type.clips(**value))
+            .for_each(|value| *value = sample_type.nearest(*value));
+        self
+    }
+
     pub fn largest_magnitude(&self) -> f64 {
         self.values.iter().fold(0.0, |largest, value| value.abs().max(largest))
     }

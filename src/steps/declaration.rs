@@ -1,10 +1,10 @@
 //! A step is declared once. The widgets, the command line, recipe files, the tests and the manual all read this.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use super::{Operation, Shape, Step};
-use crate::error::Result;
+use super::{Binding, Input, Step};
 
 pub struct Declaration {
     pub name: &'static str,
@@ -12,8 +12,8 @@ pub struct Declaration {
     pub parameters: &'static [Parameter],
     /// Settings that between them use all of its kernels. The self-test runs these, and the manual shows them.
     pub examples: &'static [&'static str],
-    /// Fits the step to an input of this shape.
-    pub bind: fn(&Step, Shape) -> Result<Box<dyn Operation>>,
+    /// Fits the step to its input.
+    pub bind: fn(&Step, &Input) -> Binding,
 }
 
 pub struct Parameter {
@@ -28,44 +28,81 @@ pub enum Domain {
     Number {
         allowed: RangeInclusive<f64>,
         usual: RangeInclusive<f64>,
-        whole: bool,
+        kind: NumberKind,
     },
     Choice(&'static [&'static str]),
     Switch,
+    /// The step reads it itself. This says what it takes.
+    Text(&'static str),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
+pub enum NumberKind {
+    Real,
+    Whole,
+    Level,
+    Contrast,
+}
+
+impl NumberKind {
+    /// A slider's range for an image with these values. For a level or a contrast, `usual` is a share of them.
+    pub fn slider(self, usual: &RangeInclusive<f64>, (least, most): (f64, f64)) -> RangeInclusive<f64> {
+        let span = if most > least { most - least } else { 1.0 };
+        let (origin, unit) = match self {
+            Self::Real | Self::Whole => (0.0, 1.0),
+            Self::Level => (least, span),
+            Self::Contrast => (0.0, span),
+        };
+        origin + unit * usual.start()..=origin + unit * usual.end()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub enum Value {
     /// The step works it out. Only a parameter whose default is `Auto` takes this.
     Auto,
     Number(f64),
     Choice(&'static str),
     Switch(bool),
+    Text(Cow<'static, str>),
 }
 
 impl Domain {
+    /// One of the image's own values.
+    pub const LEVEL: Self = Self::Number { allowed: -3e38..=3e38, usual: 0.0..=1.0, kind: NumberKind::Level };
+    /// A difference between the image's values.
+    pub const CONTRAST: Self = Self::Number { allowed: 1e-30..=3e38, usual: 0.001..=1.0, kind: NumberKind::Contrast };
+
     pub const fn real(allowed: RangeInclusive<f64>, usual: RangeInclusive<f64>) -> Self {
-        Self::Number { allowed, usual, whole: false }
+        Self::Number { allowed, usual, kind: NumberKind::Real }
     }
 
     pub const fn whole(allowed: RangeInclusive<f64>, usual: RangeInclusive<f64>) -> Self {
-        Self::Number { allowed, usual, whole: true }
+        Self::Number { allowed, usual, kind: NumberKind::Whole }
     }
 }
 
 impl Parameter {
+    pub const fn radius(default: f64, largest: f64, largest_usual: f64) -> Self {
+        let (help, domain) =
+            ("The window's side is twice this, plus one.", Domain::whole(1.0..=largest, 1.0..=largest_usual));
+        Self { name: "radius", help, domain, default: Value::Number(default) }
+    }
+
     pub fn parse(&self, text: &str) -> Option<Value> {
         if self.default == Value::Auto && text.eq_ignore_ascii_case("auto") {
             return Some(Value::Auto);
         }
         match &self.domain {
-            Domain::Number { allowed, whole, .. } => {
-                let fits = |number: &f64| allowed.contains(number) && (!whole || number.fract() == 0.0);
+            Domain::Number { allowed, kind, .. } => {
+                let fits =
+                    |number: &f64| allowed.contains(number) && (*kind != NumberKind::Whole || number.fract() == 0.0);
                 text.parse().ok().filter(fits).map(Value::Number)
             }
             Domain::Choice(words) => {
                 words.iter().find(|word| word.eq_ignore_ascii_case(text)).map(|word| Value::Choice(word))
             }
+            Domain::Text(_) => Some(Value::Text(text.replace(char::is_control, " ").into())),
             Domain::Switch => text.to_lowercase().parse().ok().map(Value::Switch),
         }
     }
@@ -73,10 +110,23 @@ impl Parameter {
     /// The values it takes, in words.
     pub fn accepts(&self) -> String {
         let values = match &self.domain {
-            Domain::Number { allowed, whole, .. } => {
-                format!("a {}number from {} to {}", if *whole { "whole " } else { "" }, allowed.start(), allowed.end())
+            Domain::Number { allowed, kind, .. } => {
+                let brief = |limit: f64| {
+                    if limit == 0.0 || (1e-6..1e9).contains(&limit.abs()) {
+                        limit.to_string()
+                    } else {
+                        format!("{limit:e}")
+                    }
+                };
+                format!(
+                    "a {}number from {} to {}",
+                    if *kind == NumberKind::Whole { "whole " } else { "" },
+                    brief(*allowed.start()),
+                    brief(*allowed.end())
+                )
             }
             Domain::Choice(words) => format!("one of {}", words.join(", ")),
+            Domain::Text(form) => (*form).into(),
             Domain::Switch => "true or false".into(),
         };
         if self.default == Value::Auto { format!("{values}, or auto") } else { values }
@@ -89,6 +139,7 @@ impl fmt::Display for Value {
             Self::Auto => formatter.write_str("auto"),
             Self::Number(number) => number.fmt(formatter),
             Self::Choice(word) => word.fmt(formatter),
+            Self::Text(text) => text.fmt(formatter),
             Self::Switch(on) => on.fmt(formatter),
         }
     }

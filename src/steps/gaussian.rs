@@ -1,6 +1,6 @@
 use super::axis::{Axis, Taps};
 use super::separable::Separable;
-use super::{Declaration, Domain, Parameter, Value};
+use super::{Declaration, Domain, Parameter, Parts, Value};
 use crate::picture::Size;
 
 pub static GAUSSIAN: Declaration = Declaration {
@@ -8,13 +8,15 @@ pub static GAUSSIAN: Declaration = Declaration {
     help: "Blurs with a Gaussian, cut off at a radius of floor(4 sigma + 0.5).",
     parameters: &[SIGMA],
     examples: &["sigma=2"],
-    bind: |step, input| Ok(Box::new(blur(input.size, step.number("sigma")))),
+    bind: |step, input| Ok(Parts::of(blur(input.size, step.number("sigma")))),
 };
+
+pub const SIGMA_DOMAIN: Domain = Domain::real(0.01..=250.0, 0.3..=50.0);
 
 pub const SIGMA: Parameter = Parameter {
     name: "sigma",
     help: "The Gaussian's standard deviation, in pixels.",
-    domain: Domain::real(0.01..=250.0, 0.3..=50.0),
+    domain: SIGMA_DOMAIN,
     default: Value::Number(1.0),
 };
 

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use super::{Schedule, Walk};
 use crate::opencl::{Argument, Buffer, Launch, Plan, Program};
-use crate::picture::{Rect, SampleType};
+use crate::picture::{Plane, Rect, SampleType};
 
 /// Every tile starts at a multiple of this column, so that a GPU's vectors are aligned in source and target alike.
 pub const COLUMN_ALIGNMENT: usize = 16;
@@ -60,6 +60,11 @@ impl Kernels {
         Self::new(&[kernel_file!("stencil.h"), file], block, schedule.group([128, 1])).define("RADIUS", radius)
     }
 
+    /// For a file that uses `kernels/window.h`, with these lanes and rows on a CPU.
+    pub(super) fn windowed(file: &'static str, schedule: &Schedule, [lanes, rows]: [usize; 2]) -> Self {
+        Self::new(&[kernel_file!("window.h"), file], [schedule.pick(4, lanes), rows], schedule.group([32, 4]))
+    }
+
     pub(super) fn enlarging(self, scale: usize) -> Self {
         Self { scale, ..self }
     }
@@ -88,10 +93,13 @@ impl Kernels {
         kernels.define(&format!("{name}_LEAST"), least).define(&format!("{name}_MOST"), most)
     }
 
-    pub fn program(&self, schedule: &Schedule, input: SampleType, output: SampleType) -> Program {
+    pub fn program(&self, schedule: &Schedule, inputs: &[SampleType], output: SampleType) -> Program {
+        let input = inputs[0];
+        let with_second =
+            inputs[1..].iter().fold(self.clone(), |kernels, second| kernels.define_type("SECOND", *second));
         let walk = schedule.pick(kernel_file!("schedule_gpu.h"), kernel_file!("schedule_cpu.h"));
         let headers = [kernel_file!("vector.h"), walk, kernel_file!("tile.h")];
-        let all = (self.clone().define_type("IN", input).define_type("OUT", output))
+        let all = (with_second.define_type("IN", input).define_type("OUT", output))
             .define_if(input == output, "SAME_TYPE")
             .define("LANES", self.lanes)
             .define("SOURCE_LANES", self.lanes / self.scale)
@@ -131,6 +139,7 @@ pub struct TileLaunches<'a> {
     pub kernels: &'a Kernels,
     pub program_key: &'a str,
     pub source: View,
+    pub second: Option<View>,
     pub target: View,
     pub tally: usize,
 }
@@ -138,6 +147,21 @@ pub struct TileLaunches<'a> {
 impl TileLaunches<'_> {
     pub(super) fn table<T: bytemuck::Pod>(&mut self, values: &[T]) -> Argument {
         Argument::Buffer(self.plan.add_buffer(Buffer::Table(bytemuck::cast_slice(values).into())))
+    }
+
+    /// For a table that is too large to send with every tile.
+    pub(super) fn shared_table(&mut self, table: &Plane) -> Argument {
+        let buffer = Buffer::InPlace { memory: table.handle(), bytes: 0..table.bytes().len(), written: false };
+        Argument::Buffer(self.plan.add_buffer(buffer))
+    }
+
+    /// The second source, cut to the target's rectangle.
+    pub(super) fn second_arguments(&self) -> Vec<Argument> {
+        let cut = |view: View| {
+            let rect = self.target.rect;
+            View { offset: view.offset + (rect.y - view.rect.y) * view.pitch + rect.x - view.rect.x, rect, ..view }
+        };
+        self.second.into_iter().flat_map(|view| cut(view).arguments()).collect()
     }
 
     pub(super) fn scratch(&mut self, bytes: usize) -> Argument {

@@ -1,47 +1,52 @@
 use super::launch::kernel_file;
-use super::{Accuracy, Declaration, Domain, Kernels, Operation, Parameter, Schedule, TileLaunches, Value};
+use super::window::{WindowFilter, square};
+use super::{Accuracy, Declaration, Kernels, Parameter, Parts, Schedule, TileLaunches};
 use crate::opencl::Argument;
-use crate::picture::{Patch, Placement, Rect, SampleType, Size};
+use crate::picture::SampleType;
 
 pub static MEDIAN: Declaration = Declaration {
     name: "median",
     help: "Removes specks and keeps edges: the median of a square.",
-    parameters: &[Parameter {
-        name: "radius",
-        help: "The square's side is twice this, plus one.",
-        domain: Domain::whole(1.0..=50.0, 1.0..=10.0),
-        default: Value::Number(1.0),
-    }],
-    examples: &["radius=1", "radius=2", "radius=4"],
-    bind: |step, input| Ok(Box::new(Median { size: input.size, radius: step.number("radius") as usize })),
+    parameters: &[RADIUS],
+    examples: &["radius=1", "radius=2", "radius=3", "radius=5"],
+    bind: |step, input| Ok(Parts::of(Median { radius: step.count("radius") }.over(input.size))),
 };
 
-const LARGEST_NETWORK_RADIUS: usize = 2;
+pub const RADIUS: Parameter = Parameter::radius(1.0, 50.0, 10.0);
 
-struct Median {
-    size: Size,
-    radius: usize,
+const LARGEST_NETWORK_RADIUS: usize = 2;
+const LEAST_HISTOGRAM_RADIUS: usize = 5;
+
+enum Method {
+    Network,
+    Bisection,
+    Histogram,
 }
 
-impl Operation for Median {
-    fn placement(&self) -> Placement {
-        Placement::unmoved(self.size)
+pub struct Median {
+    pub radius: usize,
+}
+
+impl Median {
+    fn method(&self, schedule: &Schedule, input: SampleType) -> Method {
+        match self.radius {
+            ..=LARGEST_NETWORK_RADIUS => Method::Network,
+            LEAST_HISTOGRAM_RADIUS.. if input.is_integer() => schedule.pick(Method::Bisection, Method::Histogram),
+            _ => Method::Bisection,
+        }
+    }
+}
+
+impl WindowFilter for Median {
+    fn reach(&self) -> usize {
+        self.radius
     }
 
-    fn needs(&self, output: Rect) -> Rect {
-        output.grown(self.radius, self.size)
-    }
-
-    fn reference(&self, input: &Patch, output: Rect) -> Patch {
-        let radius = self.radius as isize;
-        Patch::from_fn(output, |x, y| {
-            let mut window = Vec::with_capacity((2 * self.radius + 1).pow(2));
-            for row in y - radius..=y + radius {
-                window.extend((x - radius..=x + radius).map(|column| input.at(column, row)));
-            }
-            let middle = window.len() / 2;
-            *window.select_nth_unstable_by(middle, f64::total_cmp).1
-        })
+    fn value(&self, at: impl Fn(isize, isize) -> f64) -> f64 {
+        let mut window = Vec::with_capacity((2 * self.radius + 1).pow(2));
+        square(self.radius).for_each(|(dx, dy)| window.push(at(dx, dy)));
+        let middle = window.len() / 2;
+        *window.select_nth_unstable_by(middle, f64::total_cmp).1
     }
 
     fn accuracy(&self) -> Accuracy {
@@ -53,16 +58,26 @@ impl Operation for Median {
     }
 
     fn kernels(&self, schedule: &Schedule, input: SampleType) -> Kernels {
-        let cpu_lanes = if input.is_integer() { 16 } else { schedule.register_lanes };
-        if self.radius <= LARGEST_NETWORK_RADIUS {
-            let block = schedule.pick([4, 16], [cpu_lanes, 4]);
-            return Kernels::stencil(kernel_file!("median_network.cl"), self.radius, schedule, block);
+        match self.method(schedule, input) {
+            Method::Network => {
+                let block = schedule.pick([4, 16], [if input.is_integer() { 16 } else { schedule.register_lanes }, 4]);
+                Kernels::stencil(kernel_file!("median_network.cl"), self.radius, schedule, block)
+            }
+            Method::Bisection => Kernels::windowed(kernel_file!("median_bisect.cl"), schedule, [16, 1]),
+            Method::Histogram => Kernels::new(&[kernel_file!("median_histogram.cl")], [4, 32], [1, 1]),
         }
-        Kernels::new(&[kernel_file!("median_bisect.cl")], [schedule.pick(4, 16), 1], schedule.group([32, 4]))
     }
 
     fn launch(&self, tile: &mut TileLaunches) {
-        let radius = (self.radius > LARGEST_NETWORK_RADIUS).then_some(Argument::Int(self.radius as i32));
-        tile.launch_over_blocks("median", radius.as_slice());
+        let (radius, sample_type) = (Argument::Int(self.radius as i32), tile.source.sample_type);
+        let arguments = match self.method(tile.schedule, sample_type) {
+            Method::Network => vec![],
+            Method::Bisection => vec![radius],
+            Method::Histogram => {
+                let levels = 1 << (8 * sample_type.bytes());
+                vec![radius, tile.scratch(tile.groups_down() * (levels + levels / 16) * size_of::<u16>())]
+            }
+        };
+        tile.launch_over_blocks("median", &arguments);
     }
 }

@@ -1,10 +1,18 @@
+use std::sync::Arc;
+
 use super::{Kernels, Schedule, TileLaunches};
-use crate::picture::{Patch, Placement, Rect, SampleType, Size};
+use crate::picture::{Patch, Placement, Plane, Rect, SampleType, Size};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Shape {
     pub size: Size,
     pub sample_type: SampleType,
+}
+
+impl Shape {
+    pub fn of(plane: &Plane) -> Self {
+        Self { size: plane.size(), sample_type: plane.sample_type() }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,21 +23,21 @@ pub enum Accuracy {
     Rounded { gain: f64 },
 }
 
-/// A step fitted to one input. Rectangles are in whole-image coordinates, so that tiles cannot change a result.
+/// One launch's worth of a step, fitted to its input. Rectangles are in whole-image coordinates, so that tiles cannot change a result.
 pub trait Operation: Send + Sync {
     fn placement(&self) -> Placement;
 
     /// The part of the input that this part of the output depends on.
     fn needs(&self, output: Rect) -> Rect;
 
-    /// The step's definition. `input` covers at least `needs(output)`.
-    fn reference(&self, input: &Patch, output: Rect) -> Patch;
+    /// The step's definition. Each input covers at least `needs(output)`.
+    fn reference(&self, inputs: &[&Patch], output: Rect) -> Patch;
 
     fn accuracy(&self) -> Accuracy;
 
-    /// Whether a recipe with this step gives f32, whatever its input.
-    fn gives_float(&self) -> bool {
-        false
+    /// Of the values that it brings in itself, which round like those that it reads.
+    fn largest_constant(&self) -> f64 {
+        0.0
     }
 
     /// Roughly how many operations an output pixel takes. It sizes tiles and checks.
@@ -39,4 +47,45 @@ pub trait Operation: Send + Sync {
     fn kernels(&self, schedule: &Schedule, input: SampleType) -> Kernels;
 
     fn launch(&self, tile: &mut TileLaunches);
+}
+
+/// A step's operations, in order. Image 0 is the step's input, and each operation's output is the next.
+#[derive(Default)]
+pub struct Parts {
+    /// Each with the images that it reads.
+    pub list: Vec<(Arc<dyn Operation>, Vec<usize>)>,
+    /// Whether a recipe with this step gives f32, whatever its input.
+    pub gives_float: bool,
+}
+
+impl Parts {
+    pub const INPUT: usize = 0;
+
+    pub fn of(operation: impl Operation + 'static) -> Self {
+        Self::default().then(operation)
+    }
+
+    pub fn latest(&self) -> usize {
+        self.list.len()
+    }
+
+    pub fn then(self, operation: impl Operation + 'static) -> Self {
+        let latest = self.latest();
+        self.then_on(&[latest], operation)
+    }
+
+    /// The operation reads the latest image and then `second`.
+    pub fn then_with(self, second: usize, operation: impl Operation + 'static) -> Self {
+        let latest = self.latest();
+        self.then_on(&[latest, second], operation)
+    }
+
+    pub fn then_on(mut self, images: &[usize], operation: impl Operation + 'static) -> Self {
+        self.list.push((Arc::new(operation), images.into()));
+        self
+    }
+
+    pub fn giving_float(self) -> Self {
+        Self { gives_float: true, ..self }
+    }
 }

@@ -2,7 +2,7 @@ use std::f64::consts::PI;
 
 use super::axis::{Axis, Taps};
 use super::separable::Separable;
-use super::{Declaration, Domain, Operation, Parameter, Shape, Step, Value};
+use super::{Binding, Declaration, Domain, Input, Parameter, Parts, Step, Value};
 use crate::error::{Error, Result};
 use crate::picture::{Plane, Size};
 
@@ -37,14 +37,14 @@ pub static RESIZE: Declaration = Declaration {
     bind,
 };
 
-fn bind(step: &Step, input: Shape) -> Result<Box<dyn Operation>> {
+fn bind(step: &Step, input: &Input) -> Binding {
     let size = output_size(step, input.size)?;
     Plane::check_size(size)?;
     let axis = |from: usize, to: usize| {
         let axis = Axis::new(from, to, |output| taps(step.choice("filter"), from, to, output));
         if step.switch("conserve") { axis.scaled(from as f64 / to as f64) } else { axis }
     };
-    Ok(Box::new(Separable::new(axis(input.size.width, size.width), axis(input.size.height, size.height))))
+    Ok(Parts::of(Separable::new(axis(input.size.width, size.width), axis(input.size.height, size.height))))
 }
 
 fn output_size(step: &Step, input: Size) -> Result<Size> {

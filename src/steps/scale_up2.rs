@@ -1,5 +1,5 @@
 use super::launch::kernel_file;
-use super::{Accuracy, Declaration, Kernels, Operation, Schedule, TileLaunches};
+use super::{Accuracy, Declaration, Kernels, Operation, Parts, Schedule, TileLaunches};
 use crate::picture::{Patch, Placement, Rect, SampleType, Size};
 
 pub static SCALE_UP2: Declaration = Declaration {
@@ -7,7 +7,7 @@ pub static SCALE_UP2: Declaration = Declaration {
     help: "Doubles the size: 9/16 of the nearest pixel, 3/16 of each of the two beside it, 1/16 of the diagonal one.",
     parameters: &[],
     examples: &[""],
-    bind: |_, input| Ok(Box::new(ScaleUp2 { input: input.size })),
+    bind: |_, input| Ok(Parts::of(ScaleUp2 { input: input.size })),
 };
 
 struct ScaleUp2 {
@@ -24,7 +24,8 @@ impl Operation for ScaleUp2 {
         Rect::new(halve(output.columns()), halve(output.rows())).grown(1, self.input)
     }
 
-    fn reference(&self, input: &Patch, output: Rect) -> Patch {
+    fn reference(&self, inputs: &[&Patch], output: Rect) -> Patch {
+        let input = inputs[0];
         Patch::from_fn(output, |x, y| {
             let [(near_x, far_x), (near_y, far_y)] =
                 [x, y].map(|out| (out / 2, out / 2 + if out % 2 == 0 { -1 } else { 1 }));

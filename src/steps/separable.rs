@@ -65,7 +65,8 @@ impl Operation for Separable {
         Rect::new(self.columns.needs(output.columns()), self.rows.needs(output.rows()))
     }
 
-    fn reference(&self, input: &Patch, output: Rect) -> Patch {
+    fn reference(&self, inputs: &[&Patch], output: Rect) -> Patch {
+        let input = inputs[0];
         let down = Patch::from_fn(Rect::new(self.needs(output).columns(), output.rows()), |x, y| {
             let (rows, weights) = self.rows.taps(y as usize);
             rows.zip(weights).map(|(row, weight)| weight * input.at(x, row)).sum()

@@ -1,46 +1,31 @@
 use super::launch::kernel_file;
-use super::{Accuracy, Declaration, Kernels, Operation, Schedule, TileLaunches};
-use crate::picture::{Patch, Placement, Rect, SampleType, Size};
+use super::window::WindowFilter;
+use super::{Accuracy, Declaration, Kernels, Parts, Schedule, TileLaunches};
+use crate::picture::SampleType;
 
 pub static SOBEL: Declaration = Declaration {
     name: "sobel",
     help: "Finds edges: the gradient's magnitude, with weights 1 2 1, not normalised. Gives f32.",
     parameters: &[],
     examples: &[""],
-    bind: |_, input| Ok(Box::new(Sobel { size: input.size })),
+    bind: |_, input| Ok(Parts::of(Sobel.over(input.size)).giving_float()),
 };
 
-struct Sobel {
-    size: Size,
-}
+struct Sobel;
 
-impl Operation for Sobel {
-    fn placement(&self) -> Placement {
-        Placement::unmoved(self.size)
+impl WindowFilter for Sobel {
+    fn reach(&self) -> usize {
+        1
     }
 
-    fn needs(&self, output: Rect) -> Rect {
-        output.grown(1, self.size)
-    }
-
-    fn reference(&self, input: &Patch, output: Rect) -> Patch {
-        Patch::from_fn(output, |x, y| {
-            let column = |x| input.at(x, y - 1) + 2.0 * input.at(x, y) + input.at(x, y + 1);
-            let row = |y| input.at(x - 1, y) + 2.0 * input.at(x, y) + input.at(x + 1, y);
-            (column(x + 1) - column(x - 1)).hypot(row(y + 1) - row(y - 1))
-        })
+    fn value(&self, at: impl Fn(isize, isize) -> f64) -> f64 {
+        let column = |dx| at(dx, -1) + 2.0 * at(dx, 0) + at(dx, 1);
+        let row = |dy| at(-1, dy) + 2.0 * at(0, dy) + at(1, dy);
+        (column(1) - column(-1)).hypot(row(1) - row(-1))
     }
 
     fn accuracy(&self) -> Accuracy {
         Accuracy::Rounded { gain: 9.0 }
-    }
-
-    fn gives_float(&self) -> bool {
-        true
-    }
-
-    fn work_per_pixel(&self) -> f64 {
-        20.0
     }
 
     fn kernels(&self, schedule: &Schedule, _: SampleType) -> Kernels {

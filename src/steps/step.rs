@@ -13,7 +13,7 @@ pub struct Step {
 
 impl Step {
     pub fn with_defaults(declaration: &'static Declaration) -> Self {
-        Self { declaration, values: declaration.parameters.iter().map(|parameter| parameter.default).collect() }
+        Self { declaration, values: declaration.parameters.iter().map(|parameter| parameter.default.clone()).collect() }
     }
 
     pub fn named(name: &str) -> Result<Self> {
@@ -66,6 +66,14 @@ impl Step {
 
     pub(super) fn choice(&self, key: &str) -> &'static str {
         if let Some(Value::Choice(word)) = self.value(key) { word } else { panic!("{key} is not declared as a choice") }
+    }
+
+    pub(super) fn count(&self, key: &str) -> usize {
+        self.number(key) as usize
+    }
+
+    pub(super) fn text(&self, key: &str) -> &str {
+        if let Some(Value::Text(text)) = self.value(key) { text } else { panic!("{key} is not declared as text") }
     }
 
     pub(super) fn switch(&self, key: &str) -> bool {

@@ -1,6 +1,6 @@
 use super::gaussian::{SIGMA, blur};
 use super::separable::Separable;
-use super::{Declaration, Domain, Parameter, Value};
+use super::{Declaration, Domain, Parameter, Parts, Value};
 
 pub static UNSHARP: Declaration = Declaration {
     name: "unsharp",
@@ -16,6 +16,6 @@ pub static UNSHARP: Declaration = Declaration {
     ],
     examples: &["sigma=2,amount=1"],
     bind: |step, input| {
-        Ok(Box::new(Separable { sharpen: Some(step.number("amount")), ..blur(input.size, step.number("sigma")) }))
+        Ok(Parts::of(Separable { sharpen: Some(step.number("amount")), ..blur(input.size, step.number("sigma")) }))
     },
 };

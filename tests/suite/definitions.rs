@@ -127,3 +127,70 @@ fn a_missing_pixel_is_filled_from_the_nearest() {
         }
     }
 }
+
+#[test]
+fn linear_filters_have_their_weights() {
+    check("box:radius=1", 4, &[3., 0., 0., 9.], &[2., 1., 3., 6.]);
+    check("laplacian", 3, &[0., 0., 0., 0., 1., 0., 0., 0., 0.], &[0., 1., 0., 1., -4., 1., 0., 1., 0.]);
+    // A sigma this small blurs nothing, so this is the pixel less its blur.
+    check("band-pass:fine=0.1,coarse=1", 2, &[0., 1000.], &[-300.5283, 300.5283]);
+    check("convolve:matrix=1 0 10", 3, &[1., 2., 3.], &[21., 31., 32.]);
+}
+
+#[test]
+fn morphology_picks_extremes() {
+    let line = [5., 5., 9., 5., 5., 1., 5., 5.];
+    check("erode", 8, &line, &[5., 5., 5., 5., 1., 1., 1., 5.]);
+    check("dilate", 1, &line, &[5., 9., 9., 9., 5., 5., 5., 5.]);
+    check("open", 8, &line, &[5., 5., 5., 5., 5., 1., 5., 5.]);
+    check("close", 8, &line, &[5., 5., 9., 5., 5., 5., 5., 5.]);
+    check("subtract-background:radius=1", 8, &line, &[0., 0., 4., 0., 0., 0., 0., 0.]);
+    check("subtract-background:radius=1,background=light", 8, &line, &[0., 0., 0., 0., 0., 4., 0., 0.]);
+    check("dilate:shape=disk", 3, &[0., 0., 0., 0., 1., 0., 0., 0., 0.], &[0., 1., 0., 1., 1., 1., 0., 1., 0.]);
+}
+
+#[test]
+fn denoising_weighs_by_likeness() {
+    // The pixel and its three repeats weigh 1 + 3 exp(-2), and its neighbour exp(-2) exp(-1/2).
+    check("bilateral:sigma=0.5,range=10", 2, &[0., 10.], &[0.5516, 9.4484]);
+    // A patch differs from those to its left and right by 10 in a third of its pixels, so each weighs exp(-1/3).
+    check("nl-means:patch=1,search=1,strength=10", 2, &[0., 10.], &[2.9450, 7.0550]);
+    // The distances from the medians are mostly 1, so the noise is 1.4826 and the limit 7.4.
+    let spiked = [0., 1., 0., 1., 0., 50., 0., 1., 0., 7., 0.];
+    check("remove-outliers", 11, &spiked, &[0., 1., 0., 1., 0., 0., 0., 1., 0., 7., 0.]);
+}
+
+#[test]
+fn deconvolving_sharpens_and_takes_negative_values() {
+    // Blurred, the image is 16.0106 and 23.9894. The ratios' blur is then 0.8127 and 1.0624.
+    check("deconvolve:iterations=1", 2, &[10., 30.], &[8.1271, 31.8729]);
+    check("deconvolve", 2, &[-5., -5.], &[-5., -5.]);
+}
+
+#[test]
+fn levels_use_the_page_s_range_or_that_of_eight_bits() {
+    check("invert", 3, &[10., 11., 20.], &[20., 19., 10.]);
+    check("gaussian:sigma=0.1 sobel invert", 3, &[0., 1., 5.], &[20., 4., 8.]);
+    check("levels:black=2,white=6,gamma=2", 4, &[0., 3., 6., 100.], &[0., 50., 100., 100.]);
+    check("threshold:level=2", 3, &[1., 2., 3.], &[1., 1., 3.]);
+    check("threshold", 5, &[1., 2., 3., 10., 12.], &[1., 1., 1., 12., 12.]);
+    assert_eq!(values(&reference(&plane(2, U8, &[10., 10.]), "gaussian invert", None).0), [245., 245.]);
+}
+
+#[test]
+fn clahe_equalises_within_the_page_s_range() {
+    let input = plane(4, I16, &[100., 100., 101., 108.]);
+    assert_eq!(values(&reference(&input, "clahe:tiles=1,clip=0", None).0), [104., 104., 106., 108.]);
+}
+
+#[test]
+fn pixels_move_and_missing_ones_move_with_them() {
+    const NAN: f64 = f64::NAN;
+    let image = [1., 2., 3., 4., 5., NAN];
+    check("rotate", 3, &image, &[4., 1., 5., 2., NAN, 3.]);
+    check("rotate:degrees=180", 3, &image, &[NAN, 5., 4., 3., 2., 1.]);
+    check("rotate:degrees=270", 3, &image, &[3., NAN, 2., 5., 1., 4.]);
+    check("flip", 3, &image, &[3., 2., 1., NAN, 5., 4.]);
+    check("flip:axis=vertical crop:x=1,height=1", 3, &image, &[5., NAN]);
+    check("crop:width=2", 3, &image, &[1., 2., 4., 5.]);
+}

@@ -1,6 +1,5 @@
 use greyscope::formats::Picture;
 use greyscope::picture::SampleType::{F32, I16, U8, U16};
-use greyscope::picture::{Orientation, Placement};
 
 use crate::fixtures::fits;
 use crate::support::*;
@@ -96,10 +95,11 @@ fn every_point_keeps_its_place_on_the_sky() {
         agree([6.5, 2.5], [15.5, 3.5]);
 
         // A quarter turn clockwise takes the top left pixel to the top right.
-        let mut page = sandbox.load("in.fits");
-        page.metadata.follow(Placement::turned(page.plane.size(), Orientation::from_exif(6)));
-        sandbox.save_pages("out.fits", &[&Orientation::from_exif(6).apply(page.plane).unwrap()], &page.metadata);
+        sandbox.run("run in.fits -o out.fits --step rotate --overwrite").succeeded();
         agree([1., 4.], [4., 6.]);
         agree([5., 2.], [2., 2.]);
+        sandbox.run("run in.fits -o out.fits --step crop:x=1,height=3 --step flip --overwrite").succeeded();
+        agree([2., 4.], [5., 3.]);
+        agree([6., 2.], [1., 1.]);
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use greyscope::engine::{Engine, Options, Pipeline, SelfTest};
 use greyscope::picture::{Plane, SampleType};
-use greyscope::steps::{Accuracy, Declaration, Domain, STEPS, Step, Value, Walk};
+use greyscope::steps::{Accuracy, Declaration, Domain, NumberKind, STEPS, Step, Value, Walk};
 
 use crate::support::*;
 
@@ -38,17 +38,23 @@ fn random_step(declaration: &'static Declaration, input: &Plane, random: &mut Rn
         let mut step = Step::with_defaults(declaration);
         for (parameter, value) in step.values_mut() {
             *value = match &parameter.domain {
-                _ if random.u8(..4) == 0 => parameter.default,
-                Domain::Number { usual, whole, .. } => {
-                    let number = usual.start() + (usual.end() - usual.start()).min(200.0) * random.f64().powi(3);
-                    Value::Number(if *whole { number.round() } else { number })
+                _ if random.u8(..4) == 0 => parameter.default.clone(),
+                Domain::Number { usual, kind, .. } => {
+                    let (usual, whole) = (kind.slider(usual, input.statistics().range()), *kind == NumberKind::Whole);
+                    let number = usual.start()
+                        + (usual.end() - usual.start()).min(if whole { 200.0 } else { f64::MAX })
+                            * random.f64().powi(3);
+                    Value::Number(if whole { number.round() } else { number })
                 }
                 Domain::Choice(words) => Value::Choice(words[random.usize(..words.len())]),
+                Domain::Text(_) => parameter.default.clone(),
                 Domain::Switch => Value::Switch(random.bool()),
             };
         }
         let text = step.to_string();
-        if Pipeline::new(&recipe(&text), input, None).is_ok_and(|pipeline| pipeline.output().size.area() < 100_000) {
+        if text.parse::<Step>().is_ok()
+            && Pipeline::new(&recipe(&text), input, None).is_ok_and(|pipeline| pipeline.output().size.area() < 100_000)
+        {
             return text;
         }
     }
@@ -68,7 +74,12 @@ fn every_step_matches_on_pocl(sample_type: SampleType) {
     // These limits cut the first image into rows, and the second into columns as well.
     for ((width, height), memory) in [((211, 307), 96 << 10), ((5003, 21), 64 << 10)] {
         let input = noise(width, height, sample_type, 7);
-        for step in SelfTest::steps().iter().filter(|step| width < 1000 || !step.to_string().contains("width")) {
+        // A hundredfold shrink needs more memory than this, and so does a table with a bin for each 16-bit level.
+        let is_too_large = |step: &Step| {
+            let has_table = step.name() == "clahe" || step.to_string() == "median:radius=5";
+            width > 1000 && step.to_string().contains("width") || has_table && sample_type != SampleType::U8
+        };
+        for step in SelfTest::steps().iter().filter(|step| !is_too_large(step)) {
             assert_matches_reference(
                 &mut engine,
                 &input,
@@ -113,6 +124,19 @@ fn tiles_and_schedules_leave_no_seam_in_a_chain() {
             assert_eq!(report.notices(), whole_report.notices());
         }
     }
+}
+
+#[test]
+fn a_recipe_that_needs_statistics_midway_runs_in_passes() {
+    let (sandbox, input) = (Sandbox::pocl(), noise(133, 75, SampleType::U16, 5));
+    let (steps, options) =
+        ("rotate remove-outliers:sigmas=1 erode invert", Options { memory: Some(32 << 10), ..on_device("pocl:0") });
+    assert_within(
+        &compute(&mut sandbox.engine(), &input, steps, &options).0,
+        &reference(&input, steps, None).0,
+        0.0,
+        steps,
+    );
 }
 
 #[test]

@@ -221,9 +221,11 @@ pub fn values(plane: &Plane) -> Vec<f64> {
     plane.patch(plane.size().whole()).values().into()
 }
 
-/// The steps are split at spaces.
+/// A space before a letter starts the next step.
 pub fn recipe(steps: &str) -> Recipe {
-    Recipe { steps: steps.split_whitespace().map(|step| step.parse().unwrap()).collect() }
+    let words: Vec<&str> = steps.split_whitespace().collect();
+    let steps = words.chunk_by(|_, next| !next.starts_with(char::is_alphabetic));
+    Recipe { steps: steps.map(|words| words.join(" ").parse().unwrap()).collect() }
 }
 
 pub fn on_device(id: &str) -> Options {

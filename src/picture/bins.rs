@@ -1,0 +1,35 @@
+use super::{Sample, SampleType};
+
+const FLOAT_BINS: usize = 1 << 16;
+
+/// Equal bins from a low to a high level: one per count, or 65,536 for floats. It computes in f32, as kernels do.
+#[derive(Clone, Copy)]
+pub struct Bins {
+    pub low: f32,
+    pub per_value: f32,
+    pub count: usize,
+    /// From the level of one bin to that of the next, with the last at the high level.
+    pub step: f64,
+}
+
+impl Bins {
+    pub fn new(sample_type: SampleType, (low, high): (f64, f64)) -> Self {
+        let (low, range) = (low as f32, high - low);
+        match sample_type.is_integer() {
+            true => Self { low, per_value: 1.0, count: range as usize + 1, step: 1.0 },
+            false => {
+                let per_value = (FLOAT_BINS as f64 / range).min(1e35) as f32;
+                Self { low, per_value, count: FLOAT_BINS, step: range / (FLOAT_BINS - 1) as f64 }
+            }
+        }
+    }
+
+    /// The same as `index`, and quicker for integers.
+    pub fn index_of<T: Sample>(self, sample: T) -> usize {
+        if T::TYPE.is_integer() { (sample.into() as i32 - self.low as i32) as usize } else { self.index(sample.into()) }
+    }
+
+    pub fn index(self, value: f64) -> usize {
+        (((value as f32 - self.low) * self.per_value) as i32).clamp(0, self.count as i32 - 1) as usize
+    }
+}

@@ -1,0 +1,74 @@
+use std::f64::consts::LOG2_E;
+
+use super::launch::kernel_file;
+use super::window::{WindowFilter, disk, disk_reaches, weighted_mean};
+use super::{Accuracy, Declaration, Domain, Kernels, Parameter, Parts, Schedule, TileLaunches, Value};
+use crate::opencl::Argument;
+use crate::picture::SampleType;
+
+pub static BILATERAL: Declaration = Declaration {
+    name: "bilateral",
+    help: "Smooths and keeps edges: a mean over a disk of radius ceil(2 sigma), Gaussian in distance and in value.",
+    parameters: &[
+        Parameter {
+            name: "sigma",
+            help: "The spread in distance, in pixels.",
+            domain: Domain::real(0.1..=50.0, 0.5..=8.0),
+            default: Value::Number(2.0),
+        },
+        Parameter {
+            name: "range",
+            help: "The spread in value. Auto is twice the noise.",
+            domain: Domain::CONTRAST,
+            default: Value::Auto,
+        },
+    ],
+    examples: &["sigma=1"],
+    bind: |step, input| {
+        let range = input.given_or_noise(step.number_unless_auto("range"), 2.0)?;
+        Ok(Parts::of(Bilateral { sigma: step.number("sigma"), range }.over(input.size)))
+    },
+};
+
+struct Bilateral {
+    sigma: f64,
+    range: f64,
+}
+
+impl WindowFilter for Bilateral {
+    fn reach(&self) -> usize {
+        (2.0 * self.sigma).ceil() as usize
+    }
+
+    fn value(&self, at: impl Fn(isize, isize) -> f64) -> f64 {
+        weighted_mean(disk(self.reach()).map(|(dx, dy)| {
+            let spreads =
+                (dx * dx + dy * dy) as f64 / self.sigma.powi(2) + ((at(dx, dy) - at(0, 0)) / self.range).powi(2);
+            ((-0.5 * spreads).exp(), at(dx, dy))
+        }))
+    }
+
+    fn accuracy(&self) -> Accuracy {
+        Accuracy::Rounded { gain: 1.0 }
+    }
+
+    fn work_per_pixel(&self) -> f64 {
+        40.0 * self.reach().pow(2) as f64
+    }
+
+    fn kernels(&self, schedule: &Schedule, _: SampleType) -> Kernels {
+        Kernels::windowed(kernel_file!("bilateral.cl"), schedule, [16, 1])
+    }
+
+    fn launch(&self, tile: &mut TileLaunches) {
+        let distance =
+            |(dx, dy): (isize, isize)| (0.5 * LOG2_E * (dx * dx + dy * dy) as f64 / self.sigma.powi(2)) as f32;
+        let arguments = [
+            tile.table(&disk_reaches(self.reach())),
+            tile.table(&disk(self.reach()).map(distance).collect::<Vec<_>>()),
+            Argument::Int(self.reach() as i32),
+            Argument::Float(((0.5 * LOG2_E).sqrt() / self.range) as f32),
+        ];
+        tile.launch_over_blocks("bilateral", &arguments);
+    }
+}

@@ -1,0 +1,86 @@
+use std::f64::consts::{LOG2_E, SQRT_2};
+
+use super::launch::kernel_file;
+use super::pointwise::Formula;
+use super::window::{WindowFilter, square, weighted_mean};
+use super::{Accuracy, Declaration, Domain, Kernels, Parameter, Parts, Schedule, TileLaunches, Value};
+use crate::opencl::Argument;
+use crate::picture::SampleType;
+
+pub static NL_MEANS: Declaration = Declaration {
+    name: "nl-means",
+    help: "Denoises by averaging pixels with like surroundings, each weighted by exp(-mean squared patch difference / strength^2).",
+    parameters: &[
+        Parameter {
+            name: "patch",
+            help: "The radius of the squares that are compared.",
+            domain: Domain::whole(1.0..=10.0, 1.0..=4.0),
+            default: Value::Number(2.0),
+        },
+        Parameter {
+            name: "search",
+            help: "The radius of the square that is searched.",
+            domain: Domain::whole(1.0..=20.0, 1.0..=10.0),
+            default: Value::Number(5.0),
+        },
+        Parameter {
+            name: "strength",
+            help: "Auto is the square root of 2 times the noise.",
+            domain: Domain::CONTRAST,
+            default: Value::Auto,
+        },
+    ],
+    examples: &["patch=1,search=1"],
+    bind: |step, input| {
+        let strength = input.given_or_noise(step.number_unless_auto("strength"), SQRT_2)?;
+        let means = NlMeans { patch: step.count("patch"), search: step.count("search"), strength };
+        // Each pixel is read hundreds of times, so it is converted once.
+        let as_floats = Formula::Affine { factor: 1.0, offset: 0.0 }.over(input.size);
+        Ok(if input.sample_type.is_integer() { Parts::of(as_floats) } else { Parts::default() }
+            .then(means.over(input.size)))
+    },
+};
+
+struct NlMeans {
+    patch: usize,
+    search: usize,
+    strength: f64,
+}
+
+impl NlMeans {
+    fn patch_area(&self) -> f64 {
+        (2 * self.patch + 1).pow(2) as f64
+    }
+}
+
+impl WindowFilter for NlMeans {
+    fn reach(&self) -> usize {
+        self.patch + self.search
+    }
+
+    fn value(&self, at: impl Fn(isize, isize) -> f64) -> f64 {
+        weighted_mean(square(self.search).map(|(dx, dy)| {
+            let squares: f64 = square(self.patch).map(|(x, y)| (at(x, y) - at(x + dx, y + dy)).powi(2)).sum();
+            ((-squares / self.patch_area() / self.strength.powi(2)).exp(), at(dx, dy))
+        }))
+    }
+
+    fn accuracy(&self) -> Accuracy {
+        Accuracy::Rounded { gain: 1.0 }
+    }
+
+    fn work_per_pixel(&self) -> f64 {
+        (2 * self.search + 1).pow(2) as f64 * (20.0 + 2.0 * self.patch_area())
+    }
+
+    fn kernels(&self, schedule: &Schedule, _: SampleType) -> Kernels {
+        Kernels::windowed(kernel_file!("nl_means.cl"), schedule, [16, 4])
+    }
+
+    fn launch(&self, tile: &mut TileLaunches) {
+        let per_value = (LOG2_E / self.patch_area()).sqrt() / self.strength;
+        let arguments =
+            [Argument::Int(self.patch as i32), Argument::Int(self.search as i32), Argument::Float(per_value as f32)];
+        tile.launch_over_blocks("nl_means", &arguments);
+    }
+}
