@@ -14,12 +14,12 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use serde_json::json;
+use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::iterator::Signals;
 
 use crate::error::{Error, Result};
 use crate::{app, formats, opencl};
 use arguments::{Arguments, Command};
-
-const INTERRUPTED: i32 = 130;
 
 /// What a command found, in both forms.
 struct Answer {
@@ -34,12 +34,7 @@ pub fn main() -> ExitCode {
         return if opencl::serve().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     }
     let Arguments { command, files } = Arguments::parse();
-    // Workers end by themselves when their parent does.
-    let on_interrupt = || {
-        let _no_new_files = formats::remove_unfinished_files();
-        std::process::exit(INTERRUPTED)
-    };
-    ctrlc::set_handler(on_interrupt).expect("no other handler is set");
+    end_cleanly_on_signals();
 
     let as_json = command.as_ref().is_some_and(Command::wants_json);
     let answer = match command {
@@ -55,6 +50,18 @@ pub fn main() -> ExitCode {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => ExitCode::FAILURE,
         _ => ExitCode::from(answer.status),
     }
+}
+
+/// Workers end by themselves when their parent does.
+fn end_cleanly_on_signals() {
+    // Catching SIGXFSZ turns a limit on file sizes into an ordinary error.
+    let mut signals = Signals::new([SIGINT, SIGTERM, SIGXFSZ]).expect("these signals can be caught");
+    std::thread::spawn(move || {
+        if let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) {
+            let _no_new_files = formats::remove_unfinished_files();
+            std::process::exit(128 + signal);
+        }
+    });
 }
 
 fn answer(command: Command) -> Result<Answer> {

@@ -78,12 +78,13 @@ impl Route<'_> {
             let between = || stage.sources.iter().map(|&(image, _)| image).filter(|&image| image >= self.inputs.len());
             let patches =
                 if self.checks_every_pixel { vec![target.rect] } else { patches_to_check(stage, target.rect, random) };
-            for patch in patches {
+            let is_long = self.stages.len() > MOST_STAGES_WITH_OWN_BUFFERS;
+            for patch in patches.into_iter().take(if is_long { 2 } else { usize::MAX }) {
                 plan.readbacks.extend(between().map(|image| readback(views[image], stage.operation.needs(patch))));
                 plan.readbacks.extend((!is_last).then(|| readback(target, patch)));
                 checks.push((index, patch));
             }
-            if self.stages.len() > MOST_STAGES_WITH_OWN_BUFFERS {
+            if is_long {
                 free_buffers
                     .extend(between().filter(|&image| last_readers[image] == index).map(|image| views[image].buffer));
             }

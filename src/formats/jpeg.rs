@@ -3,12 +3,13 @@ use std::io::{Cursor, Write};
 
 use image::codecs::jpeg::{JpegDecoder, JpegEncoder, PixelDensity, PixelDensityUnit};
 use image::{ExtendedColorType, ImageDecoder};
+use zune_jpeg::zune_core::{bytestream::ZCursor, options::DecoderOptions};
 
 use super::exif::calibration_from_resolution;
 use super::photo::{decode, read_whole};
 use super::reader::TRUNCATED;
 use super::{Caused, Format, OnePage, Page, PageWriter, Writing, history_in, note_loss};
-use crate::picture::{Calibration, Metadata, Notice, Plane, SampleType};
+use crate::picture::{Calibration, Metadata, Notice, Plane, SampleType, Size};
 
 pub static JPEG: Format = Format {
     name: "JPEG",
@@ -59,6 +60,15 @@ fn read(file: &mut File) -> Caused<Page> {
         return Err(TRUNCATED.into());
     }
     decode(decoder, metadata)
+}
+
+/// For a JPEG inside another format, which says itself what the channels mean. It has the width of `size`.
+pub fn decode_as_stored(stream: &[u8], size: Size) -> Option<Vec<u8>> {
+    let options = DecoderOptions::default().set_max_width(size.width).set_max_height(size.height.next_multiple_of(16));
+    let mut decoder = zune_jpeg::JpegDecoder::new_with_options(ZCursor::new(stream), options);
+    decoder.decode_headers().ok().filter(|()| decoder.dimensions().is_some_and(|(width, _)| width == size.width))?;
+    decoder.set_options(options.jpeg_set_out_colorspace(decoder.input_colorspace()?));
+    decoder.decode().ok()
 }
 
 struct Writer;

@@ -129,12 +129,9 @@ pub(super) fn describe(cause: &(dyn std::error::Error + 'static)) -> String {
         Some(error) => error.to_string().split(" (os error").next().unwrap_or_default().to_owned(),
         None => cause.to_string(),
     };
-    let mut letters =
-        text.trim().trim_end_matches('.').chars().map(|letter| if letter.is_control() { ' ' } else { letter });
-    match (letters.next(), letters.next()) {
-        (Some(first), Some(second)) if !second.is_uppercase() => {
-            first.to_lowercase().chain([second]).chain(letters).collect()
-        }
-        (first, second) => first.into_iter().chain(second).chain(letters).collect(),
-    }
+    let mut text = text.trim().trim_end_matches('.').replace(char::is_control, " ");
+    let first_word = text.split(' ').next().unwrap_or_default();
+    let is_name = first_word == "Greyscope" || first_word.chars().skip(1).any(char::is_uppercase);
+    text.get_mut(..1).filter(|_| !is_name).into_iter().for_each(str::make_ascii_lowercase);
+    text
 }

@@ -1,3 +1,5 @@
+use rayon::slice::ParallelSliceMut;
+
 use super::Plane;
 
 /// Enough to place a percentile of 0.1, and quick to sort.
@@ -15,7 +17,7 @@ impl Histogram {
             .map(|index| if size.area() > MOST_SAMPLES { random.usize(..size.area()) } else { index });
         let values = indices.map(|index| plane.value(index % size.width, index / size.width));
         let mut sorted: Vec<f64> = values.filter(|value| value.is_finite()).collect();
-        sorted.sort_unstable_by(f64::total_cmp);
+        sorted.par_sort_unstable_by(f64::total_cmp);
         Self { sorted }
     }
 

@@ -25,12 +25,31 @@ pub fn noise_level(plane: &Plane) -> Result<f64> {
         }
     });
     // Floats that are not negative sort as their bits do.
-    let bits: &mut [u32] = bytemuck::cast_slice_mut(residuals.bytes_mut());
-    let middle = bits.len() / 2;
-    let level = DEVIATION_PER_MEDIAN * f64::from(f32::from_bits(*bits.select_nth_unstable(middle).1));
+    let level = DEVIATION_PER_MEDIAN * f64::from(f32::from_bits(median(bytemuck::cast_slice(residuals.bytes()))));
     let (least, most) = plane.statistics().range();
     let stand_in = if plane.sample_type().is_integer() { 1.0 } else { (most - least) / 1000.0 };
     Ok(if level > 0.0 { level } else { stand_in }.clamp(1e-30, 1e37))
+}
+
+/// Counts by one field of bits after another, highest first, which all cores can do at once.
+fn median(numbers: &[u32]) -> u32 {
+    const FIELD_BITS: u32 = 11;
+    let (mut found, mut rank) = (0u64, numbers.len() / 2);
+    for shift in [2 * FIELD_BITS, FIELD_BITS, 0] {
+        let count = |numbers: &[u32]| {
+            // The last takes the numbers whose higher fields differ.
+            let mut counts = vec![0; (1 << FIELD_BITS) + 1];
+            for &number in numbers {
+                counts[((u64::from(number >> shift) ^ found << FIELD_BITS) as usize).min(1 << FIELD_BITS)] += 1;
+            }
+            counts
+        };
+        let parts: Vec<Vec<usize>> = numbers.par_chunks(1 << 17).map(count).collect();
+        let mut totals = (0..).map(|field| parts.iter().map(|counts| counts[field]).sum::<usize>());
+        let field = totals.position(|total| rank.checked_sub(total).map(|rest| rank = rest).is_none());
+        found = found << FIELD_BITS | field.expect("the rank is below the count") as u64;
+    }
+    found as u32
 }
 
 fn sorted([a, b, c]: [f32; 3]) -> [f32; 3] {

@@ -33,7 +33,7 @@ fn otsu(plane: &Plane) -> f64 {
             samples.iter().for_each(|&sample| counts[bins.index_of(sample)] += 1.0);
             counts
         };
-        plane.samples::<T>().par_chunks(1 << 21).map(count).reduce_with(|a, b| a.iter().zip(b).map(|(a, b)| a + b).collect())
+        plane.samples::<T>().par_chunks(plane.size().area().div_ceil(rayon::current_num_threads()).max(1 << 18)).map(count).reduce_with(|a, b| a.iter().zip(b).map(|(a, b)| a + b).collect())
     });
     let counts: Vec<f64> = counts.expect("a plane is never empty");
     let (total, total_moment) =

@@ -53,7 +53,8 @@ fn random_step(declaration: &'static Declaration, input: &Plane, random: &mut Rn
         }
         let text = step.to_string();
         if text.parse::<Step>().is_ok()
-            && Pipeline::new(&recipe(&text), input, None).is_ok_and(|pipeline| pipeline.output().size.area() < 100_000)
+            && Pipeline::new(&recipe(&text), input, None)
+                .is_ok_and(|pipeline| pipeline.output().size.area() < 30_000.max(4 * input.size().area()))
         {
             return text;
         }
@@ -235,15 +236,14 @@ fn a_healthy_device_is_never_judged_wrong_and_nothing_leaks() {
     let (mut engine, mut random, mut most_descriptors) = (sandbox.engine(), Rng::with_seed(11), 0);
     for round in 0..count {
         let input = awkward_image(&mut random);
-        let steps = loop {
-            let steps: Vec<String> = (0..random.usize(1..4))
-                .map(|_| random_step(STEPS[random.usize(..STEPS.len())], &input, &mut random))
-                .collect();
-            let is_small = |pipeline: Pipeline| pipeline.stages.iter().all(|stage| stage.output.size.area() < 300_000);
-            if Pipeline::new(&recipe(&steps.join(" ")), &input, None).is_ok_and(is_small) {
-                break steps.join(" ");
-            }
-        };
+        let mut steps = String::new();
+        for _ in 0..random.usize(1..4) {
+            // Each step is drawn to fit what the steps before it give.
+            let so_far = reference(&input, &steps, None).0;
+            let fits =
+                Plane::from_fn(so_far.size(), so_far.sample_type(), |x, y| so_far.value(x, y).max(-1e9)).unwrap();
+            steps += &format!(" {}", random_step(STEPS[random.usize(..STEPS.len())], &fits, &mut random));
+        }
         let output_type = (random.u8(..4) == 0).then(|| SampleType::ALL[random.usize(..4)]);
         let report =
             compute(&mut engine, &input, &steps, &Options { output_type, allow_fallback: false, ..Options::default() })

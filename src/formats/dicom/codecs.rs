@@ -7,6 +7,7 @@ use dicom_encoding::TransferSyntax;
 use dicom_encoding::adapters::{PixelDataObject, RawPixelData};
 
 use crate::formats::Caused;
+use crate::formats::jpeg::decode_as_stored;
 use crate::formats::raster::Raster;
 
 /// A frame, posing as a data set that holds nothing else.
@@ -22,11 +23,17 @@ impl Frame<'_> {
     /// Fills `bytes` with interleaved little-endian samples.
     pub fn decode(&self, bytes: &mut [u8]) -> Caused<()> {
         let mut decoded = Vec::new();
+        let is_lossy_jpeg = [uids::JPEG_BASELINE8_BIT, uids::JPEG_EXTENDED12_BIT].contains(&self.syntax.uid());
         if [uids::JPEGLS_LOSSLESS, uids::JPEGLS_NEAR_LOSSLESS].contains(&self.syntax.uid()) {
             let size = self.raster.size;
             let (samples, ..) = jpegls::decode(self.data, size.width as u32, size.height as u32)?;
             decoded
                 .extend(samples.iter().flat_map(|sample| sample.to_le_bytes().into_iter().take(self.raster.bits / 8)));
+        } else if is_lossy_jpeg && self.bits_stored > 8 {
+            return Err(format!("Greyscope does not read lossy JPEG of {} bits", self.bits_stored).into());
+        } else if is_lossy_jpeg && self.photometric == "RGB" && self.data.get(6..10) != Some(b"JFIF") {
+            // The header says RGB, which a JPEG decoder would not assume.
+            decoded = decode_as_stored(self.data, self.raster.size).ok_or("its compressed data is damaged")?;
         } else {
             let unknown = || format!("Greyscope does not read its compression, {}", self.syntax.name());
             self.syntax.pixel_data_reader().ok_or_else(unknown)?.decode_frame(self, 0, &mut decoded)?;

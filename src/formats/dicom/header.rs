@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 
-use dicom_core::Tag;
+use dicom_core::{Tag, VR};
 use dicom_dictionary_std::{tags, uids};
 use dicom_encoding::{TransferSyntax, TransferSyntaxIndex};
 use dicom_object::FileMetaTable;
@@ -25,7 +25,7 @@ const MOST_FILE_META_BYTES: u64 = 1 << 16;
 const MOST_INFLATED_BYTES: u64 = 4 << 30;
 
 pub enum Pixels {
-    Native { bytes: Range<u64>, are_floats: bool },
+    Native { bytes: Range<u64>, are_floats: bool, in_words: bool },
     Fragments(Vec<Range<u64>>),
 }
 
@@ -71,7 +71,11 @@ impl Header {
                 LazyDataToken::LazyValue { header, decoder } => {
                     let bytes = within_file(decoder.position(), header.len.0)?;
                     if sequences.is_empty() && PIXEL_TAGS.contains(&header.tag) {
-                        break Pixels::Native { bytes, are_floats: header.tag != tags::PIXEL_DATA };
+                        break Pixels::Native {
+                            bytes,
+                            are_floats: header.tag != tags::PIXEL_DATA,
+                            in_words: header.vr == VR::OW,
+                        };
                     }
                     let frame = match sequences.first() {
                         None | Some((tags::SHARED_FUNCTIONAL_GROUPS_SEQUENCE, _)) => Some(None),

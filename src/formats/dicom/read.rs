@@ -11,7 +11,7 @@ use dicom_encoding::Endianness;
 
 use super::codecs::Frame;
 use super::header::{Header, Pixels};
-use crate::formats::raster::{Colour, Number, Raster};
+use crate::formats::raster::{Colour, Number, Raster, swap_bytes};
 use crate::formats::reader::{MOST_PAGES, TRUNCATED, too_many_pages};
 use crate::formats::{Caused, Page, PageReader};
 use crate::picture::{Calibration, Hyperstack, Metadata, SampleType, Size, Statistics};
@@ -67,8 +67,20 @@ impl Reader {
     fn stored(&self, frame: usize) -> Caused<Vec<u8>> {
         let Self { header, raster, bits_stored, .. } = self;
         raster.stored(|bytes| {
-            if let Pixels::Native { .. } = header.pixels {
-                return Ok(header.file.read_exact_at(bytes, self.frames[frame][0].start)?);
+            match (&header.pixels, self.frames[frame].first()) {
+                // In a big-endian file, bytes that are stored as words are swapped in pairs.
+                (Pixels::Native { bytes: all, in_words: true, .. }, Some(own))
+                    if raster.big_endian && raster.bits == 8 =>
+                {
+                    let lead = (own.start - all.start) as usize % 2;
+                    let mut pairs = vec![0; (lead + bytes.len()).next_multiple_of(2)];
+                    header.file.read_exact_at(&mut pairs, own.start - lead as u64)?;
+                    swap_bytes(&mut pairs, 2);
+                    bytes.copy_from_slice(&pairs[lead..][..bytes.len()]);
+                    return Ok(());
+                }
+                (Pixels::Native { .. }, Some(own)) => return Ok(header.file.read_exact_at(bytes, own.start)?),
+                _ => {}
             }
             let mut data = Vec::new();
             for fragment in &self.frames[frame] {

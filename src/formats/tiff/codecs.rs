@@ -4,10 +4,10 @@ use std::io::Read;
 
 use hayro_ccitt::{DecodeSettings, EncodingMode};
 use tiff::tags::Tag;
-use zune_jpeg::zune_core::{bytestream::ZCursor, options::DecoderOptions};
 
 use super::tags::Tags;
 use crate::formats::Caused;
+use crate::formats::jpeg::decode_as_stored;
 use crate::formats::raster::Raster;
 
 const GROUP3_OPTIONS: Tag = Tag::Unknown(292);
@@ -128,19 +128,13 @@ fn decode_fax(data: &[u8], encoding: EncodingMode, has_line_ends: bool, chunk: &
     hayro_ccitt::decode(data, &mut sink, &settings).ok().filter(|_| sink.0.len() == 0).map(drop)
 }
 
-/// The channels stay as they are stored, for the photometric tag to explain.
 fn decode_jpeg(data: &[u8], tables: &[u8], chunk: &Raster, rows: &mut [u8]) -> Option<()> {
     let stream = match tables.strip_suffix(b"\xff\xd9") {
         Some(tables) => [tables, data.get(2..)?].concat(),
         None => data.to_vec(),
     };
-    let options = DecoderOptions::default()
-        .set_max_width(chunk.size.width)
-        .set_max_height(chunk.size.height.next_multiple_of(16));
-    let mut decoder = zune_jpeg::JpegDecoder::new_with_options(ZCursor::new(stream), options);
-    decoder.decode_headers().ok()?;
-    decoder.set_options(options.jpeg_set_out_colorspace(decoder.input_colorspace()?));
-    let pixels = decoder.decode().ok()?;
-    let fits = pixels.len() == chunk.row_bytes() * decoder.dimensions()?.1;
-    pixels.get(..rows.len()).filter(|_| fits).map(|pixels| rows.copy_from_slice(pixels))
+    let pixels =
+        decode_as_stored(&stream, chunk.size).filter(|pixels| pixels.len().is_multiple_of(chunk.row_bytes()))?;
+    rows.copy_from_slice(pixels.get(..rows.len())?);
+    Some(())
 }
