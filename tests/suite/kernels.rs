@@ -54,7 +54,7 @@ fn random_step(declaration: &'static Declaration, input: &Plane, random: &mut Rn
         let text = step.to_string();
         if text.parse::<Step>().is_ok()
             && Pipeline::new(&recipe(&text), input, None)
-                .is_ok_and(|pipeline| pipeline.output().size.area() < 30_000.max(4 * input.size().area()))
+                .is_ok_and(|pipeline| pipeline.output().size.area() <= 30_000.max(4 * input.size().area()))
         {
             return text;
         }
