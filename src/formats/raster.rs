@@ -11,6 +11,9 @@ use crate::picture::{
 
 const _: () = assert!(cfg!(target_endian = "little"), "planes are read and written as little-endian bytes");
 
+/// Above any hyperspectral camera's. Each band is a page, and reading one decodes them all.
+const MOST_CHANNELS: usize = 1024;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Number {
     Unsigned,
@@ -91,7 +94,7 @@ impl Raster {
         } else {
             (1..=64).contains(&self.bits)
         };
-        if bits_are_known && (colour_channels..=usize::from(u16::MAX)).contains(&self.channels) {
+        if bits_are_known && (colour_channels..=MOST_CHANNELS).contains(&self.channels) {
             return Ok(());
         }
         Err(format!("Greyscope does not read pixels of {} samples with {} bits each", self.channels, self.bits).into())
