@@ -111,7 +111,11 @@ impl Raster {
             let is_shade = self.number == Number::Unsigned && [1, 2, 4].contains(&self.bits);
             let stretch =
                 if is_shade && !matches!(self.colour, Colour::Palette { .. }) { 255.0 / self.most() } else { 1.0 };
-            return self.convert(&self.stored(fill)?, sample_type, |value| value * stretch);
+            let (bytes, meaning) = (self.stored(fill)?, |value| value * stretch);
+            return match self.channels == 1 && 8usize.is_multiple_of(self.bits) && sample_type == SampleType::U8 {
+                true => self.convert_by_table(&bytes, meaning),
+                false => self.convert(&bytes, sample_type, meaning),
+            };
         }
         let mut plane = Plane::new(self.size, sample_type)?;
         fill(plane.bytes_mut())?;
@@ -143,6 +147,20 @@ impl Raster {
             changed.fetch_or(row_changed, Ordering::Relaxed);
         }));
         Ok(Page { plane, metadata: Metadata::default(), notices: self.notices(sample_type, changed.into_inner()) })
+    }
+
+    /// Converts each possible byte once. A fax of a few kilobytes can hold tens of millions of pixels.
+    fn convert_by_table(&self, bytes: &[u8], meaning: impl Fn(f64) -> f64 + Sync) -> Caused<Page> {
+        let per_byte = 8 / self.bits;
+        let every_byte = Self { size: Size::new(per_byte, 256), ..self.clone() };
+        let table = every_byte.convert(&Vec::from_iter(0..=u8::MAX), SampleType::U8, meaning)?;
+        let (entries, mut plane) = (table.plane.bytes(), Plane::new(self.size, SampleType::U8)?);
+        plane.par_rows_mut::<u8>().zip(bytes.par_chunks(self.row_bytes())).for_each(|((_, row), stored)| {
+            for (pixels, &byte) in row.chunks_mut(per_byte).zip(stored) {
+                pixels.copy_from_slice(&entries[usize::from(byte) * per_byte..][..pixels.len()]);
+            }
+        });
+        Ok(Page { plane, ..table })
     }
 
     fn notices(&self, sample_type: SampleType, changed: bool) -> Vec<Notice> {
