@@ -8,6 +8,9 @@ typedef Ints Keys;
 INLINE Keys flip_negatives(Ints bits) { return bits ^ (bits >> 31 & INT_MAX); }
 INLINE Keys to_keys(InVector value) { return flip_negatives(VECTOR(as_int)(value)); }
 INLINE InVector from_keys(Keys keys) { return VECTOR(as_float)(flip_negatives(keys)); }
+#elif defined(ALIGNED_VECTORS)
+// A GPU has more units for floats than for integers, and holds a difference to 0..1 for nothing.
+#define FLOAT_KEYS
 #else
 // Signed 16-bit lanes compare in one instruction, and hold the count of the largest window.
 #define KEY short
@@ -18,6 +21,24 @@ INLINE Keys to_keys(InVector value) { return VECTOR(convert_short)(value) ^ (Key
 INLINE InVector from_keys(Keys keys) { return VECTOR(JOIN(convert_, IN))(keys ^ (Keys)(KEY_FLIP)); }
 #endif
 
+#ifdef FLOAT_KEYS
+INLINE InVector median_at(const Tile* tile, int x, int y, int radius, bool whole) {
+    Floats found = IN_LEAST;
+    for (float step = 1 << (IN_BITS - 1); step >= 1.0f; step *= 0.5f) {
+        Floats trial = found + step, below = 0.0f;
+        for (int dy = -radius; dy <= radius; dy++) {
+            global const IN* row = source_row(tile, y + dy);
+            Floats value = to_floats(load_anywhere(tile, row, x - radius, whole));
+            TAP_LOOP for (int at = x - radius + LANES; at <= x + radius + LANES; at++) {
+                below += clamp(trial - value, 0.0f, 1.0f);
+                value = (Floats)(value.s123, row[whole ? at : clamp(at, 0, tile->source_width - 1)]);
+            }
+        }
+        found = below <= (float)(2 * radius * (radius + 1)) ? trial : found;
+    }
+    return VECTOR(JOIN(convert_, IN))(found);
+}
+#else
 INLINE InVector median_at(const Tile* tile, int x, int y, int radius, bool whole) {
     // A true comparison is -1, so the counts are negative.
     const Keys half_window = (Keys)(2 * radius * (radius + 1));
@@ -32,6 +53,7 @@ INLINE InVector median_at(const Tile* tile, int x, int y, int radius, bool whole
     }
     return from_keys(found);
 }
+#endif
 
 INLINE void median_block(Tile* tile, int x, int y, bool whole, int radius) {
     store_samples(tile, x, y, median_at(tile, x + tile->shift_x, y + tile->shift_y, radius, whole), whole);

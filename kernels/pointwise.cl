@@ -19,19 +19,9 @@ INLINE Floats fraction(Floats x, Floats other, float4 k) {
 }
 
 #ifdef SECOND
-#define SECOND_PARAMETERS , global const SECOND* restrict second, int4 second_layout
-typedef VECTOR(SECOND) IN_A_ROW StoredSecond;
-
-INLINE Floats load_other(global const SECOND* pixels, int4 layout, int x, int y, bool whole) {
-    global const SECOND* row = pixels + layout.x + min(y, layout.w - 1) * layout.y;
-    if (whole) return to_floats(*(global const StoredSecond*)(row + x));
-    Lanes(float) others;
-    EDGE_LOOP for (int lane = 0; lane < LANES; lane++) others.lane[lane] = row[min(x + lane, layout.z - 1)];
-    return others.vector;
-}
-#define OTHER(x, y, whole) load_other(second, second_layout, x, y, whole)
+#define OTHER(column, row, whole) \
+    load_second_at(second + second_layout.x + min(row, second_layout.w - 1) * second_layout.y, column, second_layout.z, whole)
 #else
-#define SECOND_PARAMETERS
 #define OTHER(x, y, whole) (Floats)(0.0f)
 #endif
 

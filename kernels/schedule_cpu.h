@@ -1,5 +1,12 @@
 // The CPU schedule: a group is one work-item, which walks a row of wide blocks in the caller's own memory.
 
+// Vectors wider than a register would bury the log in warnings about calls, which are all inlined.
+#ifdef __has_warning
+#if __has_warning("-Wpsabi")
+#pragma clang diagnostic ignored "-Wpsabi"
+#endif
+#endif
+
 // Through a pointer of small alignment, a load is one instruction; `vloadn` is several on PoCL.
 #define IN_A_ROW __attribute__((aligned(1)))
 

@@ -53,9 +53,32 @@ INLINE global const IN* source_row(const Tile* tile, int y) {
 // `whole` promises that the vector lies within the row. Callers pass a constant, which removes the other path.
 INLINE InVector load(const Tile* tile, global const IN* row, int x, bool whole) {
     if (whole) return *(global const StoredIn*)(row + x);
+#ifndef ALIGNED_VECTORS
+    if (x <= -LANES || x >= tile->source_width) return (InVector)(row[x < 0 ? 0 : tile->source_width - 1]);
+#endif
     Lanes(IN) pixels;
     EDGE_LOOP for (int lane = 0; lane < LANES; lane++) pixels.lane[lane] = row[clamp(x + lane, 0, tile->source_width - 1)];
     return pixels.vector;
+}
+
+#ifdef SECOND
+#define SECOND_PARAMETERS , global const SECOND* restrict second, int4 second_layout
+typedef VECTOR(SECOND) IN_A_ROW StoredSecond;
+
+INLINE Floats load_second_at(global const SECOND* row, int x, int width, bool whole) {
+    if (whole) return to_floats(*(global const StoredSecond*)(row + x));
+    Lanes(float) values;
+    EDGE_LOOP for (int lane = 0; lane < LANES; lane++) values.lane[lane] = row[min(x + lane, width - 1)];
+    return values.vector;
+}
+#else
+#define SECOND_PARAMETERS
+#endif
+
+INLINE Ints lane_numbers(void) {
+    Lanes(int) numbers;
+    UNROLL for (int lane = 0; lane < LANES; lane++) numbers.lane[lane] = lane;
+    return numbers.vector;
 }
 
 INLINE void store_out(Tile* tile, int x, int y, OutVector value, bool whole) {
@@ -78,11 +101,7 @@ INLINE void store_floats(Tile* tile, int x, int y, Floats value, bool whole) {
     Ints rounded = VECTOR(as_int)(value + rounder);
     Ints held = LESSER(GREATER(rounded, (Ints)(as_int(rounder) + OUT_LEAST)), (Ints)(as_int(rounder) + OUT_MOST));
     Ints clipped = held != rounded;
-    if (!whole) {
-        Lanes(int) columns;
-        UNROLL for (int lane = 0; lane < LANES; lane++) columns.lane[lane] = x + lane;
-        clipped &= columns.vector < (y < tile->target_height ? tile->target_width : 0);
-    }
+    if (!whole) clipped &= lane_numbers() + x < (y < tile->target_height ? tile->target_width : 0);
     tile->clipped += clipped;
     store_out(tile, x, y, VECTOR(JOIN(convert_, OUT))(held), whole);
 #else

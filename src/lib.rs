@@ -10,6 +10,8 @@ pub mod opencl;
 
 pub mod devices;
 
+pub mod user_kernel;
+
 pub mod steps;
 
 pub mod engine;

@@ -44,6 +44,10 @@ impl Background {
         self.updates.try_recv().ok()
     }
 
+    pub fn outbox(&self) -> Outbox {
+        self.outbox.clone()
+    }
+
     pub fn spawn(&self, work: impl FnOnce(&Outbox) + Send + 'static) {
         let outbox = self.outbox.clone();
         thread::spawn(move || work(&outbox));

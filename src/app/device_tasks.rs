@@ -1,28 +1,96 @@
 //! What the user can ask of the devices themselves.
 
-use super::drawer::Tab;
-use super::state::State;
-use crate::devices::Device;
-use crate::engine::{Options, SelfTest};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::display::Shown;
+use super::settings::Tab;
+use super::state::{DeviceEntry, Difference, State};
+use crate::devices::{Device, Kind};
+use crate::engine::{Comparison, DeviceReport, Options, SelfTest};
+use crate::user_kernel::UserKernel;
 
 impl State {
     pub fn compare_devices(&mut self) {
         let (Some(request), Some(input)) = (self.request(), &self.input) else { return };
         let (plane, catalog) = (input.shown.plane.clone(), self.catalog.clone());
-        self.tab = Tab::Timing;
-        self.start_task("Comparing devices", move |engine, control, outbox| {
+        self.open_tab(Tab::Timing);
+        self.start_task("Comparing devices", false, move |engine, control, outbox| {
+            let mut comparison = Comparison::new(engine, &plane, &request.recipe, &request.options, control);
             for device in catalog.full_listing(control.cancel_flag()).devices {
-                let report = engine.compare(&device, &plane, &request.recipe, &request.options, control)?;
-                let request = request.clone();
-                outbox.send(move |state| state.record_device(report, &request));
+                let (report, request) = (comparison.measure(&device)?, request.clone());
+                outbox.send(move |state| state.record_device(report, Some(&request)));
             }
             Ok(())
         });
     }
 
+    pub fn show_difference(&mut self, device: Device) {
+        let (Some(request), Some(input)) = (self.request(), &self.input) else { return };
+        let plane = input.shown.plane.clone();
+        self.start_task("Finding the difference", false, move |engine, control, outbox| {
+            let mut comparison = Comparison::new(engine, &plane, &request.recipe, &request.options, control);
+            let (difference, against) = comparison.difference(&device)?;
+            let difference = Difference {
+                title: format!("{} less {against}", device.name()),
+                shown: Shown::of_difference(difference),
+            };
+            outbox.send(move |state| {
+                state.difference = state.request().filter(|now| now.is_same(&request)).and(Some(difference))
+            });
+            Ok(())
+        });
+    }
+
+    pub fn build_everywhere(&mut self, kernel: Arc<UserKernel>) {
+        let catalog = self.catalog.clone();
+        self.start_task("Building", false, move |engine, control, outbox| {
+            let mut devices = catalog.full_listing(control.cancel_flag()).devices;
+            devices.retain(|device| device.kind != Kind::Builtin);
+            let reports = engine.build(&kernel, &devices, &Options::default(), control)?;
+            outbox.send(|state| reports.into_iter().for_each(|report| state.record_device(report, None)));
+            Ok(())
+        });
+    }
+
+    /// The devices that have run the image and the steps as they are now.
+    pub fn current_reports(&self) -> Vec<&DeviceReport> {
+        let now = self.request();
+        let is_current = |entry: &&DeviceEntry| {
+            entry.request.as_ref().zip(now.as_ref()).is_some_and(|(ran, now)| ran.is_same_work(now))
+        };
+        let entries =
+            self.catalog.listing().devices.into_iter().filter_map(|device| self.device_entries.get(&device.id));
+        entries.filter(is_current).map(|entry| &entry.report).collect()
+    }
+
+    pub fn timing_rows(&self) -> Vec<Vec<String>> {
+        let steps = self.recipe().without_folders().steps;
+        let times = ["build", "upload", "kernel", "download", "total"].map(String::from).into_iter();
+        let times = times.chain(steps.iter().map(ToString::to_string)).map(|name| format!("{name} (ms)"));
+        let heading =
+            ["id", "device", "status", "largest error", "differing pixels"].map(String::from).into_iter().chain(times);
+        let row = |report: &DeviceReport| {
+            let (device, timing) = (&report.device, report.timing);
+            let errors = [report.max_error, report.differing_pixels.map(|count| count as f64)];
+            let times =
+                [timing.build, timing.upload, timing.kernel, timing.download, timing.total].map(Some).into_iter();
+            let times = times.chain((0..steps.len()).map(|step| report.step_times.get(step).copied()));
+            let milliseconds = |time: Option<Duration>| {
+                time.filter(|_| report.failure.is_none()).map(|time| time.as_micros() as f64 / 1e3)
+            };
+            let numbers = errors
+                .into_iter()
+                .chain(times.map(milliseconds))
+                .map(|number| number.map_or(String::new(), |number| number.to_string()));
+            [device.id.clone(), device.name().into(), report.status()].into_iter().chain(numbers).collect()
+        };
+        [heading.collect()].into_iter().chain(self.current_reports().into_iter().map(row)).collect()
+    }
+
     pub fn self_test(&mut self, device: Device) {
         self.self_tests.remove(&device.id);
-        self.start_task("Self-test", move |engine, control, outbox| {
+        self.start_task("Self-test", false, move |engine, control, outbox| {
             let table = SelfTest::table(&device, &engine.self_test(&device, &Options::default(), control)?);
             outbox.send(move |state| drop(state.self_tests.insert(device.id, table)));
             Ok(())
@@ -39,10 +107,11 @@ impl State {
     pub fn rebuild(&mut self, device: Device) {
         let (Some(request), Some(input)) = (self.request(), &self.input) else { return };
         let plane = input.shown.plane.clone();
-        self.start_task("Rebuilding", move |engine, control, outbox| {
+        self.start_task("Rebuilding", false, move |engine, control, outbox| {
             engine.rebuild(&device);
-            let report = engine.compare(&device, &plane, &request.recipe, &request.options, control)?;
-            outbox.send(move |state| state.record_device(report, &request));
+            let report =
+                Comparison::new(engine, &plane, &request.recipe, &request.options, control).measure(&device)?;
+            outbox.send(move |state| state.record_device(report, Some(&request)));
             Ok(())
         });
     }

@@ -1,6 +1,8 @@
-//! How values become shades. None of it changes the data.
+//! How values become colours. None of it changes the data.
 
 use std::sync::Arc;
+
+use eframe::egui::Color32;
 
 use crate::picture::{Histogram, Metadata, Plane, SampleType};
 
@@ -11,14 +13,86 @@ pub struct DisplayWindow {
     pub inverted: bool,
 }
 
-impl DisplayWindow {
-    /// From 0 to 255.
-    pub fn shade(self, value: f64) -> f64 {
-        let width = self.white - self.black;
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stretch {
+    Linear,
+    Log,
+    Asinh,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ColourMap {
+    Grey,
+    Green,
+    Viridis,
+    Inferno,
+    Diverging,
+}
+
+/// What holds for every image.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Look {
+    pub stretch: Stretch,
+    pub map: ColourMap,
+    pub missing: Color32,
+}
+
+impl Default for Look {
+    fn default() -> Self {
+        Self { stretch: Stretch::Linear, map: ColourMap::Grey, missing: Color32::from_rgb(200, 60, 120) }
+    }
+}
+
+impl Stretch {
+    pub const ALL: [Self; 3] = [Self::Linear, Self::Log, Self::Asinh];
+
+    pub fn apply(self, fraction: f64) -> f64 {
+        match self {
+            Self::Linear => fraction,
+            Self::Log => (1000.0 * fraction).ln_1p() / 1000f64.ln_1p(),
+            Self::Asinh => (10.0 * fraction).asinh() / 10f64.asinh(),
+        }
+    }
+}
+
+impl ColourMap {
+    pub const ALL: [Self; 5] = [Self::Grey, Self::Green, Self::Viridis, Self::Inferno, Self::Diverging];
+
+    pub fn colours(self) -> [Color32; 256] {
+        let from = |gradient: colorous::Gradient, shade: usize| {
+            let colorous::Color { r, g, b } = gradient.eval_rational(shade, 256);
+            Color32::from_rgb(r, g, b)
+        };
+        std::array::from_fn(|shade| match self {
+            Self::Grey => Color32::from_gray(shade as u8),
+            Self::Green => Color32::from_rgb(0, shade as u8, 0),
+            Self::Viridis => from(colorous::VIRIDIS, shade),
+            Self::Inferno => from(colorous::INFERNO, shade),
+            Self::Diverging => from(colorous::RED_BLUE, 255 - shade),
+        })
+    }
+}
+
+/// The screen, an export and the clipboard all take their colours from this.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Palette {
+    pub window: DisplayWindow,
+    pub look: Look,
+}
+
+impl Palette {
+    /// None for a missing value.
+    pub fn shade(self, value: f64) -> Option<u8> {
+        let DisplayWindow { black, white, inverted } = self.window;
         // A window of no width is a threshold, with its own value grey.
-        let fraction =
-            if width == 0.0 && value == self.black { 0.5 } else { ((value - self.black) / width).clamp(0.0, 1.0) };
-        255.0 * if self.inverted { 1.0 - fraction } else { fraction }
+        let fraction = if black == white && value == black { 0.5 } else { (value - black) / (white - black) };
+        let fraction = self.look.stretch.apply(fraction.clamp(0.0, 1.0));
+        value.is_finite().then_some((255.0 * if inverted { 1.0 - fraction } else { fraction } + 0.5) as u8)
+    }
+
+    pub fn colourer(self) -> impl Fn(f64) -> Color32 + Sync {
+        let colours = self.look.map.colours();
+        move |value| self.shade(value).map_or(self.look.missing, |shade| colours[usize::from(shade)])
     }
 }
 
@@ -28,7 +102,7 @@ pub struct Shown {
     pub histogram: Histogram,
     pub range: (f64, f64),
     pub window: DisplayWindow,
-    first_window: DisplayWindow,
+    pub first_window: DisplayWindow,
 }
 
 impl Shown {
@@ -43,6 +117,14 @@ impl Shown {
         Self { plane, histogram, range, window, first_window: window }
     }
 
+    /// With zero in the middle.
+    pub fn of_difference(plane: Plane) -> Self {
+        let shown = Self::new(Arc::new(plane), &Metadata::default());
+        let white = shown.range.1.max(-shown.range.0);
+        let window = DisplayWindow { black: -white, white, inverted: false };
+        Self { window, first_window: window, ..shown }
+    }
+
     /// All values but the darkest and brightest thousandth.
     pub fn bulk(&self) -> (f64, f64) {
         self.histogram.bulk().unwrap_or(self.range)
@@ -53,5 +135,13 @@ impl Shown {
         if earlier.window != earlier.first_window {
             self.window = earlier.window;
         }
+    }
+
+    /// Whether the window that suits this image also shows the other's values well.
+    pub fn suits(&self, other: &Self) -> bool {
+        let (DisplayWindow { black, white, .. }, (least, most)) = (self.first_window, other.bulk());
+        let (own_least, own_most) = self.bulk();
+        let seen = most.min(white.max(own_most)) - least.max(black.min(own_least));
+        5.0 * seen >= (most - least).max(own_most - own_least)
     }
 }

@@ -1,43 +1,49 @@
 //! The window: it turns input into engine requests and draws one `State`. All waiting happens on other threads.
 
 mod background;
-mod bars;
-mod canvas;
+mod clipboard;
+mod commands;
 mod device_tasks;
-mod dialogs;
+mod dialog;
 mod display;
-mod display_panel;
-mod drawer;
-mod images_panel;
-mod layer;
+mod editing;
+mod folder_run;
+mod frame;
+mod kernel_files;
+mod measuring;
 mod opening;
 mod preview;
 mod saving;
+mod settings;
 mod state;
-mod steps_panel;
+mod view;
 
 use std::path::PathBuf;
 
-use eframe::egui::{self, CentralPanel, Panel, ScrollArea, Ui};
+use eframe::egui::{self, Ui, ViewportCommand};
 
 use crate::devices::Launcher;
 use crate::error::{Error, Result};
 use crate::formats::remove_unfinished_files;
-use canvas::Canvas;
+use dialog::{Dialog, Loss};
+use settings::SettingsFile;
 use state::State;
+use view::Views;
 
 pub struct Window {
     state: State,
-    canvas: Canvas,
+    views: Views,
+    settings_file: SettingsFile,
 }
 
 pub fn run(files: Vec<PathBuf>) -> Result<()> {
     let launcher = Launcher::for_this_process()?;
+    let settings_file = SettingsFile::read(dirs::config_dir().map(|folder| folder.join("greyscope/settings.toml")));
     let options = eframe::NativeOptions {
         viewport: egui::ViewportBuilder::default()
             .with_app_id("greyscope")
-            .with_inner_size([1280.0, 800.0])
-            .with_min_inner_size([900.0, 520.0])
+            .with_inner_size(settings_file.settings().layout.window.map(|side| side.clamp(520.0, 8000.0)))
+            .with_min_inner_size([1000.0, 520.0])
             .with_drag_and_drop(true),
         event_loop_builder: Some(Box::new(|builder| {
             // winit delivers no file drops on Wayland, and XWayland does.
@@ -51,7 +57,7 @@ pub fn run(files: Vec<PathBuf>) -> Result<()> {
         "Greyscope",
         options,
         Box::new(|creation| {
-            let mut window = Window::new(&creation.egui_ctx, launcher);
+            let mut window = Window::with_settings(&creation.egui_ctx, launcher, settings_file);
             window.state.open(files);
             Ok(Box::new(window))
         }),
@@ -68,12 +74,13 @@ pub fn run(files: Vec<PathBuf>) -> Result<()> {
 }
 
 impl Window {
-    pub fn new(context: &egui::Context, launcher: Launcher) -> Self {
-        let brighter_text = |style: &mut egui::Style| {
-            style.visuals.widgets.noninteractive.fg_stroke.color = egui::Color32::from_gray(190)
-        };
-        context.style_mut_of(egui::Theme::Dark, brighter_text);
-        Self { state: State::new(context, launcher), canvas: Canvas::default() }
+    pub fn new(context: &egui::Context, launcher: Launcher, settings_path: PathBuf) -> Self {
+        Self::with_settings(context, launcher, SettingsFile::read(Some(settings_path)))
+    }
+
+    fn with_settings(context: &egui::Context, launcher: Launcher, settings_file: SettingsFile) -> Self {
+        view::style(context);
+        Self { state: State::new(context, launcher, settings_file.settings()), views: Views::default(), settings_file }
     }
 
     /// Paths are then typed, as on a desktop that has no file dialog.
@@ -85,38 +92,25 @@ impl Window {
 
 impl eframe::App for Window {
     fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
-        let Self { state, canvas } = self;
+        let Self { state, views, settings_file } = self;
         while let Some(update) = state.background.next_update() {
             update(state);
         }
-        let dropped: Vec<PathBuf> =
-            ui.input(|input| input.raw.dropped_files.iter().map(|file| file.path().into()).collect());
-        state.open(dropped);
-
-        Panel::top("toolbar").show(ui, |ui| bars::toolbar(ui, state));
-        bars::banners(ui, state);
-        Panel::bottom("status").show(ui, |ui| bars::status(ui, state, canvas.pointer));
-        Panel::right("steps").resizable(true).default_size(300.0).size_range(280.0..=500.0).show(ui, |ui| {
-            ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-                display_panel::show(ui, state);
-                steps_panel::show(ui, state);
-            });
-        });
-        Panel::bottom("drawer")
-            .resizable(true)
-            .default_size(190.0)
-            .size_range(90.0..=600.0)
-            .show(ui, |ui| drawer::show(ui, state));
-        if !state.sources.is_empty() {
-            Panel::left("images")
-                .resizable(true)
-                .default_size(200.0)
-                .size_range(140.0..=400.0)
-                .show(ui, |ui| images_panel::show(ui, state));
+        state.open(ui.input(|input| input.raw.dropped_files.iter().map(|file| file.path().into()).collect()));
+        if ui.input(|input| input.viewport().close_requested()) && !state.may_close && !state.unsaved_work().is_empty()
+        {
+            ui.ctx().send_viewport_cmd(ViewportCommand::CancelClose);
+            state.dialog = Some(Dialog::Lose(Loss::Quit, state.unsaved_work()));
         }
-        CentralPanel::default_margins().show(ui, |ui| canvas.show(ui, state));
-        dialogs::show(ui, state);
+        state.obey_keys();
 
+        views.show(ui, state);
+
+        // A drag or a typed word is one change, once it has ended.
+        if !ui.input(|input| input.pointer.any_down()) && !ui.ctx().text_edit_focused() {
+            state.history.note(&state.steps);
+            settings_file.keep(state.settings());
+        }
         state.load_chosen_page();
         state.update_preview();
     }

@@ -1,40 +1,84 @@
 //! From dropped or chosen paths to the page on the canvas.
 
+use std::mem::discriminant;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
+use super::dialog::{Dialog, Loss};
 use super::display::Shown;
-use super::state::{EditedStep, Message, State};
+use super::frame::Camera;
+use super::state::{Message, State};
 use crate::engine::Destinations;
 use crate::error::{Error, Result};
 use crate::formats::Picture;
 use crate::picture::{Metadata, Notice};
 use crate::steps::Recipe;
+use crate::user_kernel::UserKernel;
 
 const SAMPLE: &[u8] = include_bytes!("../../assets/sample.png");
 
-#[derive(Clone, Debug, PartialEq)]
+const MOST_RECENT: usize = 10;
+
+#[derive(Clone)]
 pub enum Source {
     File(PathBuf),
     Sample,
+    Pasted(Arc<Pasted>),
+}
+
+pub struct Pasted {
+    number: usize,
+    file: Vec<u8>,
+    is_saved: AtomicBool,
+}
+
+impl PartialEq for Source {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Pasted(own), Self::Pasted(other)) => own.number == other.number,
+            _ => discriminant(self) == discriminant(other) && self.file() == other.file(),
+        }
+    }
 }
 
 impl Source {
-    pub fn path(&self) -> &Path {
-        match self {
-            Self::File(path) => path,
-            Self::Sample => Path::new("sample.png"),
-        }
+    pub fn pasted(file: Vec<u8>) -> Self {
+        static NEXT_NUMBER: AtomicUsize = AtomicUsize::new(1);
+        Self::Pasted(Arc::new(Pasted { number: NEXT_NUMBER.fetch_add(1, Relaxed), file, is_saved: false.into() }))
+    }
+
+    pub fn file(&self) -> Option<&Path> {
+        if let Self::File(path) = self { Some(path) } else { None }
     }
 
     pub fn name(&self) -> String {
-        self.path().file_name().unwrap_or_default().display().to_string()
+        match self {
+            Self::File(path) => path.file_name().unwrap_or_default().display().to_string(),
+            Self::Sample => "sample.png".into(),
+            Self::Pasted(pasted) => format!("pasted-{}", pasted.number),
+        }
+    }
+
+    pub fn is_unsaved(&self) -> bool {
+        matches!(self, Self::Pasted(pasted) if !pasted.is_saved.load(Relaxed))
+    }
+
+    pub fn why_unsaved(&self) -> String {
+        format!("The image {} came from the clipboard, and is in no file.", self.name())
+    }
+
+    pub fn note_saved(&self) {
+        if let Self::Pasted(pasted) = self {
+            pasted.is_saved.store(true, Relaxed);
+        }
     }
 
     fn open(&self) -> Result<Picture> {
         match self {
             Self::File(path) => Picture::open(path),
             Self::Sample => Picture::from_bytes("the sample", SAMPLE),
+            Self::Pasted(pasted) => Picture::from_bytes("the pasted image", &pasted.file),
         }
     }
 }
@@ -71,33 +115,52 @@ impl Input {
             notices: loaded.notices,
         })
     }
+
+    /// What the pages run along, the fastest first, and how many there are of each.
+    pub fn axes(&self) -> Vec<(&'static str, usize)> {
+        let axes = self.metadata.hyperstack.iter().flat_map(|stack| &stack.axes);
+        let name = |axis| {
+            [('C', "Channel"), ('Z', "Slice")]
+                .iter()
+                .find(|(letter, _)| *letter == axis)
+                .map_or("Frame", |(_, name)| *name)
+        };
+        let axes: Vec<_> = axes.map(|&(axis, length)| (name(axis), length)).collect();
+        let is_complete = axes.iter().map(|(_, length)| length).product::<usize>() == self.page_count;
+        if is_complete { axes } else { vec![("Page", self.page_count)] }
+    }
+
+    fn channel(&self) -> usize {
+        let axes = self.axes();
+        let Some(place) = axes.iter().position(|(name, _)| *name == "Channel") else { return 0 };
+        self.page / axes[..place].iter().map(|(_, length)| length).product::<usize>() % axes[place].1
+    }
 }
 
 impl State {
-    /// Images, folders of them, or a recipe.
+    /// Images, folders of them, a recipe or kernels.
     pub fn open(&mut self, paths: Vec<PathBuf>) {
         if paths.is_empty() {
             return;
         }
         self.message = None;
         self.background.spawn(move |outbox| {
-            let (recipes, others): (Vec<_>, Vec<_>) = paths
-                .into_iter()
-                .partition(|path| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml")));
+            let paths = paths.into_iter().map(|path| std::path::absolute(&path).unwrap_or(path));
+            let is_recipe = |path: &PathBuf| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml"));
+            let (recipes, others): (Vec<_>, Vec<_>) = paths.partition(is_recipe);
+            let (kernels, others): (Vec<_>, Vec<_>) =
+                others.into_iter().partition(|path| UserKernel::is_kernel_file(path));
             let recipe = recipes.last().map(|path| Recipe::load(path));
             let found: Vec<Result<Vec<PathBuf>>> = others.into_iter().map(images_at).collect();
             outbox.send(move |state| {
                 let loaded =
                     recipe.transpose().map(|recipe| recipe.into_iter().for_each(|recipe| state.use_recipe(recipe)));
                 state.show_if_error(loaded);
+                kernels.into_iter().for_each(|kernel| state.open_kernel(kernel));
                 state.add_sources(found.iter().flatten().flatten().cloned().map(Source::File).collect());
                 found.into_iter().for_each(|images| state.show_if_error(images.map(drop)));
             });
         });
-    }
-
-    fn use_recipe(&mut self, recipe: Recipe) {
-        self.steps = recipe.steps.into_iter().map(|step| EditedStep { step, is_on: true }).collect();
     }
 
     /// Shows the first of them, read anew if it was open already.
@@ -107,6 +170,19 @@ impl State {
         self.chosen = Some((first.clone(), 0));
         sources.retain(|source| !self.sources.contains(source));
         self.sources.extend(sources);
+    }
+
+    pub fn turn_page(&mut self, by: isize) {
+        if let (Some((_, page)), Some(input)) = (&mut self.chosen, &self.input) {
+            *page = page.saturating_add_signed(by).min(input.page_count - 1);
+        }
+    }
+
+    pub fn ask_to_close(&mut self, source: Source) {
+        match source.is_unsaved() {
+            true => self.dialog = Some(Dialog::Lose(Loss::Close(source.clone()), vec![source.why_unsaved()])),
+            false => self.close(&source),
+        }
     }
 
     pub fn close(&mut self, source: &Source) {
@@ -139,10 +215,20 @@ impl State {
         match (loaded, earlier_page) {
             _ if !self.sources.contains(source) => {}
             (Ok(mut input), Some(earlier)) => {
-                input.shown.keep_adjustment(&earlier.shown);
+                if input.channel() == earlier.channel() {
+                    input.shown.keep_adjustment(&earlier.shown);
+                }
                 self.input = Some(input);
             }
-            (Ok(input), None) => (self.input, self.preview.result) = (Some(input), None),
+            (Ok(input), None) => {
+                (self.input, self.preview.result, self.preview.glimpse) = (Some(input), None, None);
+                (self.camera, self.measuring.line, self.measuring.rectangle) = (Camera::default(), None, None);
+                if let Some(file) = source.file() {
+                    self.recent.retain(|known| known != file);
+                    self.recent.insert(0, file.into());
+                    self.recent.truncate(MOST_RECENT);
+                }
+            }
             (Err(error), earlier) => {
                 match earlier {
                     Some(earlier) => self.chosen = Some((source.clone(), earlier.page)),

@@ -1,19 +1,28 @@
-//! Writes the result's data, the result as shown, or the recipe.
+//! Writes the result's data, the result as shown, or a text.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
 
-use super::dialogs::Dialog;
+use rayon::prelude::*;
+
+use super::background::Outbox;
+use super::dialog::Dialog;
+use super::display::{ColourMap, Palette, Stretch};
 use super::state::{Message, State};
 use crate::engine::{Batch, Existing};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::formats::{Format, Output, write_atomically};
-use crate::picture::{Metadata, Notice, SampleType};
+use crate::picture::{Metadata, Notice, Plane, SampleType, require_memory};
+use crate::user_kernel::TEMPLATE;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Saved {
     Data,
     AsShown,
     Recipe,
+    Profile,
+    Timings,
+    NewKernel,
 }
 
 /// How far the user has agreed to replacing files.
@@ -28,13 +37,17 @@ pub enum Consent {
 impl State {
     /// Beside the input, in a format that loses nothing.
     pub fn suggested_path(&self, saved: Saved) -> PathBuf {
-        let (path, format) =
-            self.input.as_ref().map_or(("greyscope".as_ref(), ""), |input| (input.source.path(), input.format));
+        let (path, format) = self.input.as_ref().map_or(("greyscope".into(), ""), |input| {
+            (input.source.file().map_or(input.source.name().into(), PathBuf::from), input.format)
+        });
         let ending = match saved {
             Saved::Data if format == "FITS" => "result.fits",
             Saved::Data => "result.tif",
             Saved::AsShown => "shown.png",
             Saved::Recipe => "recipe.toml",
+            Saved::Profile => "profile.csv",
+            Saved::Timings => "timings.csv",
+            Saved::NewKernel => "kernel.cl",
         };
         let path = path.with_file_name(format!("{}-{ending}", path.file_stem().unwrap_or_default().display()));
         std::path::absolute(&path).unwrap_or(path)
@@ -48,8 +61,10 @@ impl State {
         self.message = None;
         self.background.spawn(move |outbox| {
             let paths = match saved {
-                Saved::Recipe => Ok(vec![path.clone()]),
-                _ => Format::for_output(&path).and_then(|_| Output::paths(&path, page_count)),
+                Saved::Data | Saved::AsShown => {
+                    Format::for_output(&path).and_then(|_| Output::paths(&path, page_count))
+                }
+                _ => Ok(vec![path.clone()]),
             };
             let taken =
                 paths.map(|paths| paths.into_iter().filter(|path| path.symlink_metadata().is_ok()).collect::<Vec<_>>());
@@ -65,64 +80,128 @@ impl State {
     }
 
     fn write(&mut self, saved: Saved, path: PathBuf, overwrite: bool) {
-        match saved {
-            Saved::Data => self.write_data(path, overwrite),
-            Saved::AsShown => self.write_as_shown(path, overwrite),
-            Saved::Recipe => {
-                let text = self.recipe().to_toml();
-                self.write_in_background(move || {
-                    write_atomically(&path, text.as_bytes(), overwrite).map(|()| (vec![path], Vec::new()))
-                });
-            }
-        }
+        let text = match saved {
+            Saved::Data => return self.write_data(path, overwrite),
+            Saved::AsShown => return self.write_as_shown(path, overwrite),
+            Saved::Recipe => self.recipe().to_file_text(&path).into_bytes(),
+            Saved::Profile => csv(&self.profile().map(|profile| profile.rows()).unwrap_or_default()),
+            Saved::Timings => csv(&self.timing_rows()),
+            Saved::NewKernel => TEMPLATE.into(),
+        };
+        let steps = self.steps.clone();
+        self.background.spawn(move |outbox| {
+            let written = write_atomically(&path, &text, overwrite);
+            outbox.send(move |state| match (written, saved) {
+                (Ok(()), Saved::NewKernel) => state.open_kernel(std::path::absolute(&path).unwrap_or(path)),
+                (Ok(()), _) => {
+                    state.saved_steps = if saved == Saved::Recipe { steps } else { state.saved_steps.clone() };
+                    state.message = Some(saved_message(&[path], Vec::new()));
+                }
+                (failed, _) => state.show_if_error(failed),
+            });
+        });
     }
 
     /// Every page goes through the steps, as on the command line.
     fn write_data(&mut self, path: PathBuf, overwrite: bool) {
         let (Some(request), Some(input)) = (self.request(), &self.input) else { return };
-        let (picture, existing) =
-            (input.picture.clone(), if overwrite { Existing::Overwrite } else { Existing::Refuse });
-        self.start_task("Saving", move |engine, control, outbox| {
-            let file = Batch::new(engine, &request.recipe, &request.options, control, existing)
-                .save(&mut picture.lock().unwrap(), &path);
-            let notices = file.report.fallback_story().into_iter().chain(file.report.notices()).collect();
-            let message = saved_message(file.outputs?, notices);
-            outbox.send(|state| state.message = Some(message));
+        let (picture, source, steps) = (input.picture.clone(), input.source.clone(), self.steps.clone());
+        let existing = if overwrite { Existing::Overwrite } else { Existing::Refuse };
+        self.start_task("Saving", true, move |engine, control, outbox| {
+            let batch = Batch::new(engine, &request.recipe, &request.options, control, existing);
+            let file =
+                batch.save(&mut picture.lock().unwrap(), &path, |report| confirm(outbox, &path, report.losses()));
+            let (paths, losses) = (file.outputs?, file.report.losses());
+            let remarks = file.report.notices().into_iter().filter(|notice| !losses.contains(notice));
+            let message = saved_message(&paths, file.report.fallback_story().into_iter().chain(remarks).collect());
+            source.note_saved();
+            outbox.send(|state| (state.message, state.saved_steps) = (Some(message), steps));
             Ok(())
         });
     }
 
     fn write_as_shown(&mut self, path: PathBuf, overwrite: bool) {
-        let window = self.adjustable().map(|shown| shown.window);
-        let (Some(window), Some(result)) = (window, &self.preview.result) else { return };
-        let Metadata { calibration, history, .. } = self.preview.metadata.clone();
-        let plane = result.plane.clone();
-        self.write_in_background(move || {
+        let (Some(result), Some([_, palette]), Some(input)) = (self.current_result(), self.palettes(), &self.input)
+        else {
+            return self.show_if_error(Err(Error::Failed("The result is not ready, so nothing was exported.".into())));
+        };
+        let (plane, source, steps) = (result.shown.plane.clone(), input.source.clone(), self.steps.clone());
+        let Metadata { calibration, history, fits, .. } = result.metadata.clone();
+        let (black, white) = (palette.window.black as f32, palette.window.white as f32);
+        let stretch = if palette.look.stretch == Stretch::Linear {
+            String::new()
+        } else {
+            format!(" ({:?})", palette.look.stretch)
+        };
+        let mut losses = vec![format!(
+            "It holds 8-bit shades{stretch} for the values {black} to {white}, and not the values themselves."
+        )];
+        losses.extend(
+            (input.page_count > 1).then(|| format!("It holds only page {} of {}.", input.page + 1, input.page_count)),
+        );
+        losses.extend(fits.map(|_| "It does not hold the FITS header with its sky coordinates.".into()));
+        self.start_task("Exporting", true, move |_, _, outbox| {
             let mut output = Output::create(&path, 1, overwrite)?;
-            let shades =
-                plane.mapped(SampleType::U8, |value| if value.is_finite() { window.shade(value) } else { 0.0 })?;
-            output.write(&shades, &Metadata { calibration, history, ..Metadata::default() })?;
-            let (paths, mut notices) = output.finish()?;
-            let (black, white) = (window.black as f32, window.white as f32);
-            notices.insert(
-                0,
-                format!("It holds 8-bit shades of this page for the values {black} to {white}, and not the data."),
-            );
-            Ok((paths, notices))
-        });
-    }
-
-    fn write_in_background(&self, write: impl FnOnce() -> Result<(Vec<PathBuf>, Vec<Notice>)> + Send + 'static) {
-        self.background.spawn(|outbox| {
-            let message = write().map_or_else(
-                |error| Message::Error(error.to_string()),
-                |(paths, notices)| saved_message(paths, notices),
-            );
-            outbox.send(|state| state.message = Some(message));
+            write_shades(
+                &mut output,
+                &plane,
+                palette,
+                &Metadata { calibration, history, ..Metadata::default() },
+                &mut losses,
+            )?;
+            losses.extend(output.close()?);
+            confirm(outbox, &path, losses)?;
+            let message = saved_message(&output.publish()?, Vec::new());
+            source.note_saved();
+            outbox.send(|state| (state.message, state.saved_steps) = (Some(message), steps));
+            Ok(())
         });
     }
 }
 
-fn saved_message(paths: Vec<PathBuf>, notices: Vec<Notice>) -> Message {
-    Message::Done(format!("Saved {}.", Output::describe_paths(&paths)), notices)
+fn write_shades(
+    output: &mut Output,
+    plane: &Plane,
+    palette: Palette,
+    metadata: &Metadata,
+    losses: &mut Vec<Notice>,
+) -> Result<()> {
+    let (size, is_grey) = (plane.size(), palette.look.map == ColourMap::Grey && plane.statistics().missing == 0);
+    if is_grey || !output.holds_colour() {
+        losses.extend((!is_grey).then(|| "It is grey, with missing pixels black. PNG keeps the colours.".into()));
+        return output
+            .write(&plane.mapped(SampleType::U8, |value| palette.shade(value).unwrap_or(0).into())?, metadata);
+    }
+    require_memory(3 * size.area() as u64, || format!("A colour image of {size} pixels"))?;
+    let colour = palette.colourer();
+    let rgb = |index: usize| {
+        let [red, green, blue, _] = colour(plane.value(index % size.width, index / size.width)).to_array();
+        [red, green, blue]
+    };
+    output.write_in_colour(size, (0..size.area()).into_par_iter().map(rgb).collect::<Vec<_>>().as_flattened(), metadata)
+}
+
+/// Waits for the user's word, if anything would be lost.
+fn confirm(outbox: &Outbox, path: &Path, losses: Vec<Notice>) -> Result<()> {
+    if losses.is_empty() {
+        return Ok(());
+    }
+    let (path, (go_on, answer)) = (path.to_owned(), mpsc::channel());
+    outbox.send(|state| state.dialog = Some(Dialog::ConfirmLosses { path, losses, go_on }));
+    answer.recv().map_err(|_| Error::Cancelled)
+}
+
+fn csv(rows: &[Vec<String>]) -> Vec<u8> {
+    // A spreadsheet would run such text as a formula.
+    let as_text = |cell: &String| {
+        let is_formula = cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err();
+        format!("{}{cell}", if is_formula { "'" } else { "" })
+    };
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    rows.iter().try_for_each(|row| writer.write_record(row.iter().map(as_text))).expect("the rows are equally long");
+    writer.into_inner().expect("memory takes any text")
+}
+
+fn saved_message(paths: &[PathBuf], notices: Vec<Notice>) -> Message {
+    Message::Done(format!("Saved {}.", Output::describe_paths(paths)), notices)
 }

@@ -1,31 +1,34 @@
 //! Everything that the window shows.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use eframe::egui::Context;
 
 use super::background::{Background, Outbox};
-use super::dialogs::Dialog;
-use super::display::Shown;
-use super::drawer::Tab;
+use super::dialog::Dialog;
+use super::display::{Look, Shown};
+use super::editing::{EditedStep, History};
+use super::folder_run::FolderRun;
+use super::frame::Camera;
+use super::kernel_files::KernelFiles;
+use super::measuring::Measuring;
 use super::opening::{Input, Source};
 use super::preview::{Preview, Request};
+use super::settings::{Layout, Settings, Tab};
 use crate::devices::{Catalog, DeviceChoice, Launcher};
 use crate::engine::{Control, DeviceReport, Engine, Options};
 use crate::error::{Error, Result};
-use crate::picture::Notice;
-use crate::steps::{Recipe, Step};
-
-pub struct EditedStep {
-    pub step: Step,
-    pub is_on: bool,
-}
+use crate::picture::{Notice, SampleType};
+use crate::steps::Recipe;
 
 /// Something that the user started and can cancel.
 pub struct Task {
     pub name: &'static str,
     pub control: Arc<Control>,
+    /// Whether quitting would leave files unwritten.
+    pub writes: bool,
 }
 
 pub enum Message {
@@ -36,91 +39,159 @@ pub enum Message {
 /// A device's latest timing and build log.
 pub struct DeviceEntry {
     pub report: DeviceReport,
-    /// What it was doing.
-    pub request: Request,
+    /// What it was doing, unless it only built a kernel.
+    pub request: Option<Request>,
+}
+
+/// One device's result less the baseline's. It stands in for the result on the canvas.
+pub struct Difference {
+    pub title: String,
+    pub shown: Shown,
 }
 
 pub struct State {
+    pub context: Context,
     pub background: Background,
     pub catalog: Arc<Catalog>,
     pub has_system_dialogs: bool,
+    pub layout: Layout,
 
     pub sources: Vec<Source>,
+    pub recent: Vec<PathBuf>,
     /// The source and page that the user wants to see.
     pub chosen: Option<(Source, usize)>,
     pub is_loading: bool,
     pub input: Option<Input>,
 
     pub steps: Vec<EditedStep>,
+    pub history: History,
+    /// The steps as they were when they or their result were last saved or loaded.
+    pub saved_steps: Vec<EditedStep>,
+    pub kernels: KernelFiles,
     pub device: DeviceChoice,
+    /// None leaves it to the steps.
+    pub output_type: Option<SampleType>,
     pub preview: Preview,
+
+    pub camera: Camera,
+    pub look: Look,
+    pub measuring: Measuring,
 
     /// By device ID.
     pub device_entries: BTreeMap<String, DeviceEntry>,
     pub self_tests: BTreeMap<String, String>,
-    pub tab: Tab,
     /// The ID of the device whose log or details the drawer shows.
     pub inspected_device: Option<String>,
+    pub difference: Option<Difference>,
 
+    pub folder_run: Option<FolderRun>,
     pub tasks: Vec<Task>,
     pub dialog: Option<Dialog>,
     pub message: Option<Message>,
+    pub may_close: bool,
 }
 
 impl State {
-    pub fn new(context: &Context, launcher: Launcher) -> Self {
+    pub fn new(context: &Context, launcher: Launcher, settings: &Settings) -> Self {
         let repainted = context.clone();
         let catalog = Catalog::discover(launcher, Options::DEFAULT_TIMEOUT, move || repainted.request_repaint());
+        context.set_zoom_factor(settings.layout.zoom.clamp(0.5, 4.0));
         Self {
+            context: context.clone(),
             background: Background::new(context, Engine::new(catalog.clone())),
             catalog,
             has_system_dialogs: true,
+            layout: settings.layout.clone(),
             sources: Vec::new(),
+            recent: settings.recent.clone(),
             chosen: None,
             is_loading: false,
             input: None,
-            steps: vec![EditedStep { step: Step::named("scale-up2").expect("it is a step"), is_on: true }],
-            device: DeviceChoice::Auto,
+            steps: settings.steps(),
+            history: History::new(settings.steps()),
+            saved_steps: settings.steps(),
+            kernels: KernelFiles::default(),
+            device: settings.device.clone().map_or(DeviceChoice::Auto, DeviceChoice::Named),
+            output_type: None,
             preview: Preview::default(),
+            camera: Camera::default(),
+            look: Look::default(),
+            measuring: Measuring::default(),
             device_entries: BTreeMap::new(),
             self_tests: BTreeMap::new(),
-            tab: Tab::Timing,
             inspected_device: None,
+            difference: None,
+            folder_run: None,
             tasks: Vec::new(),
             dialog: None,
             message: None,
+            may_close: false,
         }
     }
 
     pub fn recipe(&self) -> Recipe {
-        Recipe { steps: self.steps.iter().filter(|edited| edited.is_on).map(|edited| edited.step.clone()).collect() }
+        Recipe {
+            steps: self
+                .steps
+                .iter()
+                .filter(|edited| edited.is_on)
+                .map(|edited| self.kernels.attach(&edited.step))
+                .collect(),
+        }
     }
 
-    /// The input and the result, as far as they are there.
-    pub fn shown(&self) -> [Option<&Shown>; 2] {
-        [self.input.as_ref().map(|input| &input.shown), self.preview.result.as_ref()]
+    pub fn options(&self) -> Options {
+        Options { device: self.device.clone(), output_type: self.output_type, ..Options::default() }
     }
 
-    /// Runs `work` on the engine's thread, with progress and Cancel in the status bar.
+    pub fn open_tab(&mut self, tab: Tab) {
+        (self.layout.tab, self.layout.is_drawer_open) = (tab, true);
+    }
+
+    /// Gives `work` progress and Cancel in the status bar. The result is for a thread with an engine to run.
+    pub fn task<Work>(
+        &mut self,
+        name: &'static str,
+        writes: bool,
+        work: Work,
+    ) -> impl FnOnce(&mut Engine, &Outbox) + use<Work>
+    where
+        Work: FnOnce(&mut Engine, &Control, &Outbox) -> Result<()>,
+    {
+        let control = Arc::new(Control::default());
+        self.tasks.push(Task { name, control: control.clone(), writes });
+        move |engine, outbox| {
+            let ended = work(engine, &control, outbox);
+            outbox.send(move |state| {
+                state.tasks.retain(|task| !Arc::ptr_eq(&task.control, &control));
+                state.show_if_error(ended);
+            });
+        }
+    }
+
+    /// On the thread of the engine that the preview uses.
     pub fn start_task(
         &mut self,
         name: &'static str,
+        writes: bool,
         work: impl FnOnce(&mut Engine, &Control, &Outbox) -> Result<()> + Send + 'static,
     ) {
-        let control = Arc::new(Control::default());
-        self.tasks.push(Task { name, control: control.clone() });
-        self.background.with_engine(move |engine, outbox| {
-            let ended = work(engine, &control, outbox);
-            outbox.send(move |state| {
-                state.tasks.remove(0);
-                state.show_if_error(ended);
-            });
-        });
+        let task = self.task(name, writes, work);
+        self.background.with_engine(task);
     }
 
     pub fn show_if_error(&mut self, result: Result<()>) {
         if let Some(error) = result.err().filter(|error| *error != Error::Cancelled) {
             self.message = Some(Message::Error(error.to_string()));
         }
+    }
+
+    /// What quitting now would lose, as sentences.
+    pub fn unsaved_work(&self) -> Vec<String> {
+        let result = self.input.as_ref().filter(|_| self.steps != self.saved_steps && !self.recipe().steps.is_empty());
+        let result = result.map(|input| format!("The result for {} has not been saved.", input.source.name()));
+        let pasted = self.sources.iter().filter(|source| source.is_unsaved()).map(Source::why_unsaved);
+        let tasks = self.tasks.iter().filter(|task| task.writes).map(|task| format!("{} has not finished.", task.name));
+        result.into_iter().chain(pasted).chain(self.kernels.unsaved()).chain(tasks).collect()
     }
 }

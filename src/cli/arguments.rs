@@ -7,9 +7,9 @@ use clap::{Args, Parser, Subcommand};
 use super::tell;
 use crate::devices::{Catalog, Device, DeviceChoice, Launcher};
 use crate::engine::{Control, Engine, Options};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::picture::SampleType;
-use crate::steps::{Recipe, Walk};
+use crate::steps::{Recipe, Step, Walk};
 
 /// Upscales and filters greyscale images with OpenCL. With no command, it opens the window.
 #[derive(Parser)]
@@ -17,7 +17,7 @@ use crate::steps::{Recipe, Walk};
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
-    /// Images, folders or a recipe to open in the window
+    /// Images, folders, a recipe or kernels to open in the window
     #[arg(value_name = "FILE")]
     pub files: Vec<PathBuf>,
 }
@@ -49,6 +49,8 @@ pub enum Command {
     Run(Run),
     /// Runs steps on every device, or those named, and gives each one's build log, timings and error
     Compare(Compare),
+    /// Builds a kernel on every device, or those named, and gives each one's log and diagnostics
+    Build(Build),
     /// Checks every step and type against the reference on every device, or those named
     SelfTest(Survey),
 }
@@ -60,7 +62,9 @@ impl Command {
             | Self::Steps { form }
             | Self::Info { form, .. }
             | Self::Run(Run { form, .. }) => form.json,
-            Self::Compare(Compare { survey, .. }) | Self::SelfTest(survey) => survey.form.json,
+            Self::Compare(Compare { survey, .. }) | Self::Build(Build { survey, .. }) | Self::SelfTest(survey) => {
+                survey.form.json
+            }
         }
     }
 }
@@ -109,6 +113,23 @@ pub struct Compare {
     pub input: PathBuf,
     #[command(flatten)]
     pub work: Work,
+    /// Writes each device's difference image into this folder
+    #[arg(long, value_name = "FOLDER")]
+    pub differences: Option<PathBuf>,
+    /// Replaces difference images that exist
+    #[arg(long)]
+    pub overwrite: bool,
+    #[command(flatten)]
+    pub survey: Survey,
+}
+
+#[derive(Args)]
+pub struct Build {
+    /// OpenCL C source, or a SPIR-V module
+    pub file: PathBuf,
+    /// Also prints the compiled program, where that is text, such as PTX
+    #[arg(long)]
+    pub binary: bool,
     #[command(flatten)]
     pub survey: Survey,
 }
@@ -121,6 +142,9 @@ pub struct Work {
     /// A recipe file, whose steps come first
     #[arg(long, value_name = "FILE")]
     recipe: Option<PathBuf>,
+    /// Lets the recipe file run the kernels that it names. They are programs, with all your rights
+    #[arg(long)]
+    allow_kernels: bool,
     /// Converts the result by value, without scaling
     #[arg(long = "type", value_name = "TYPE", ignore_case = true)]
     pub output_type: Option<SampleType>,
@@ -129,8 +153,13 @@ pub struct Work {
 impl Work {
     pub fn recipe(&self) -> Result<Recipe> {
         let mut recipe = self.recipe.as_deref().map(Recipe::load).transpose()?.unwrap_or_default();
+        if let Some(file) = recipe.steps.iter().find_map(Step::kernel_file).filter(|_| !self.allow_kernels) {
+            let advice = "That is a program, with all your rights. If you trust it, add --allow-kernels";
+            return Err(Error::Usage(format!("The recipe runs the kernel {}. {advice}.", file.display())));
+        }
         recipe.steps.extend(self.steps.iter().map(|text| text.parse()).collect::<Result<Vec<_>>>()?);
-        Ok(recipe)
+        recipe.steps.iter_mut().for_each(Step::load_kernel);
+        recipe.needs().and(Ok(recipe))
     }
 }
 

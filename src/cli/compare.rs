@@ -1,12 +1,13 @@
-use std::time::Duration;
+use std::fs;
 
 use serde_json::json;
 
 use super::arguments::Compare;
-use super::{Answer, table, tell};
-use crate::engine::{Control, DeviceReport, Options, Timing};
-use crate::error::Result;
-use crate::formats::Picture;
+use super::{Answer, build, milliseconds, table, tell};
+use crate::engine::{Comparison, Control, DeviceReport, Options, Timing};
+use crate::error::{Error, Result};
+use crate::formats::{Output, Picture};
+use crate::picture::Metadata;
 
 const DEFAULT_STEP: &str = "scale-up2";
 
@@ -20,12 +21,20 @@ pub fn compare(arguments: Compare) -> Result<Answer> {
     }
     let options = Options { output_type: arguments.work.output_type, ..arguments.survey.limits.options() };
     let (mut engine, devices) = arguments.survey.start()?;
-    let compare = |device| engine.compare(device, &page.plane, &recipe, &options, &Control::default());
-    let reports = devices.iter().map(compare).collect::<Result<Vec<_>>>()?;
+    let control = Control::default();
+    let mut comparison = Comparison::new(&mut engine, &page.plane, &recipe, &options, &control);
+    let reports = devices.iter().map(|device| comparison.measure(device)).collect::<Result<Vec<_>>>()?;
+    if let Some(folder) = &arguments.differences {
+        fs::create_dir_all(folder)
+            .map_err(|error| Error::Failed(format!("Cannot make the folder {}: {error}.", folder.display())))?;
+        for device in reports.iter().filter(|report| report.failure.is_none()).map(|report| &report.device) {
+            let ((difference, against), name) = (comparison.difference(device)?, device.id.replace(':', "-"));
+            let mut output = Output::create(&folder.join(name).with_added_extension("tif"), 1, arguments.overwrite)?;
+            output.write(&difference, &Metadata::default())?;
+            tell(format_args!("Wrote {}: {} less {against}.", output.publish()?[0].display(), device.name()));
+        }
+    }
 
-    let log = |report: &DeviceReport| {
-        format!("== {} ({}) ==\n{}\n\n", report.device.name(), report.device.id, report.full_log())
-    };
     let heading = ["ID", "Device", "Status"].into_iter().chain(DeviceReport::COLUMNS).map(String::from).collect();
     let row = |report: &DeviceReport| {
         [report.device.id.clone(), report.device.name().into(), report.status()]
@@ -33,22 +42,31 @@ pub fn compare(arguments: Compare) -> Result<Answer> {
             .chain(report.cells())
             .collect()
     };
-    let mut text: String = reports.iter().map(log).collect();
+    let mut text: String = reports.iter().map(|report| build::section(report, false)).collect();
     text += &table(&[heading].into_iter().chain(reports.iter().map(row)).collect::<Vec<_>>());
+    for report in &reports {
+        let name = report.device.name();
+        if let (Some(count), Some(against)) = (report.differing_pixels, &report.measured_against) {
+            text += &format!("{name}: {count} pixels differ from those of {against}.\n");
+        }
+        report.warnings().for_each(|warning| tell(format_args!("{name}: {warning}")));
+    }
     reports.iter().filter_map(DeviceReport::explanation).for_each(tell);
     let status = u8::from(reports.iter().all(|report| report.failure.is_some()));
     Ok(Answer { text, json: json!({ "devices": reports.iter().map(entry).collect::<Vec<_>>() }), status })
 }
 
 fn entry(report: &DeviceReport) -> serde_json::Value {
-    let Timing { build, upload, kernel, download, check, total, .. } = report.timing;
-    let milliseconds = |time: Duration| time.as_secs_f64() * 1e3;
-    let if_done = |time: Duration| report.failure.is_none().then(|| milliseconds(time));
-    json!({
-        "id": report.device.id, "name": report.device.name(), "kind": report.device.kind,
-        "status": report.status(), "detail": report.explanation(), "build_log": report.build_log,
-        "build_ms": milliseconds(build), "upload_ms": if_done(upload), "kernel_ms": if_done(kernel),
-        "download_ms": if_done(download), "check_ms": if_done(check), "total_ms": if_done(total),
-        "max_error": report.max_error,
-    })
+    let Timing { upload, kernel, download, check, total, .. } = report.timing;
+    let mut entry = build::entry(report);
+    for (name, time) in
+        [("upload", upload), ("kernel", kernel), ("download", download), ("check", check), ("total", total)]
+    {
+        entry[format!("{name}_ms")] = json!(report.failure.is_none().then(|| milliseconds(time)));
+    }
+    entry["step_ms"] = report.step_times.iter().copied().map(milliseconds).collect();
+    entry["max_error"] = json!(report.max_error);
+    entry["differing_pixels"] = json!(report.differing_pixels);
+    entry["measured_against"] = json!(report.measured_against);
+    entry
 }

@@ -1,6 +1,7 @@
 //! The command line: it turns arguments into engine requests, and reports into text or JSON.
 
 mod arguments;
+mod build;
 mod compare;
 mod devices;
 mod info;
@@ -11,6 +12,7 @@ mod steps;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::Parser;
 use serde_json::json;
@@ -71,6 +73,7 @@ fn answer(command: Command) -> Result<Answer> {
         Command::Info { file, .. } => info::describe(&file),
         Command::Run(arguments) => run::run(arguments),
         Command::Compare(arguments) => compare::compare(arguments),
+        Command::Build(arguments) => build::build(arguments),
         Command::SelfTest(arguments) => self_test::self_test(arguments),
     }
 }
@@ -82,6 +85,10 @@ fn exit_status(error: &Error) -> u8 {
 /// Notices and errors go to stderr, which may have been closed.
 fn tell(message: impl Display) {
     writeln!(io::stderr(), "{message}").ok();
+}
+
+fn milliseconds(time: Duration) -> f64 {
+    time.as_secs_f64() * 1e3
 }
 
 /// Columns of the width that their cells need.

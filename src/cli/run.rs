@@ -8,9 +8,9 @@ use serde_json::json;
 
 use super::arguments::{Run, discover};
 use super::{Answer, exit_status, tell};
-use crate::devices::{Catalog, DeviceChoice, Launcher};
+use crate::devices::{Catalog, DeviceChoice, Launcher, Needs};
 use crate::engine::{Batch, Control, Destinations, Engine, Existing, FileJob, FileReport, Options};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::formats::Output;
 
 const BAR_STEPS: u64 = 1000;
@@ -33,7 +33,7 @@ pub fn run(arguments: Run) -> Result<Answer> {
         Destinations::plan(&arguments.inputs, &arguments.output, arguments.format.as_deref())?;
     let control = Control::default();
     if is_named {
-        options.device.first(&catalog.listing_for(&options.device, control.cancel_flag()), "Greyscope")?;
+        options.device.first(&catalog.listing_for(&options.device, control.cancel_flag()), &Needs::usual())?;
     }
     notices.iter().for_each(tell);
     let existing = match (arguments.overwrite, arguments.skip_existing) {
@@ -79,9 +79,16 @@ pub fn run(arguments: Run) -> Result<Answer> {
 /// A fallback that holds for a whole folder is told once.
 fn tell_of_file(job: &FileJob, file: &FileReport, is_one_of_many: bool, stories_told: &mut HashSet<String>) {
     let prefix = if is_one_of_many { format!("{}: ", job.input.display()) } else { String::new() };
-    if let Some(story) = file.report.fallback_story().filter(|story| stories_told.insert(story.clone())) {
-        tell(story);
-    }
+    // An error that no device was left has the whole story in it.
+    let is_in_error =
+        |error: &Error| file.report.fallbacks.iter().all(|fallback| error.to_string().contains(&fallback.detail));
+    let story = file.report.fallback_story().filter(|_| !file.outputs.as_ref().is_err_and(is_in_error));
+    story.filter(|story| stories_told.insert(story.clone())).into_iter().for_each(tell);
+    file.report
+        .printed
+        .text()
+        .into_iter()
+        .for_each(|printed| tell(format_args!("{prefix}The kernel printed:\n{printed}")));
     match (&file.outputs, &file.report.device) {
         (Err(error), _) if error.to_string().contains(&job.input.display().to_string()) => tell(error),
         (Err(error), _) => tell(format_args!("{prefix}{error}")),
@@ -109,5 +116,6 @@ fn entry(job: &FileJob, FileReport { outputs, report }: &FileReport) -> serde_js
         "notices": report.notices(),
         "error": outputs.as_ref().err().map(ToString::to_string),
         "fallbacks": report.fallbacks,
+        "printed": report.printed.text(),
     })
 }

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
-use super::{Device, Kind, Listing};
+use super::{Device, Kind, Listing, Needs};
 use crate::error::{Error, Result};
 use crate::opencl::{Failure, Reason};
 
@@ -78,7 +78,7 @@ impl DeviceChoice {
         };
         match self {
             Self::Auto => {
-                let first = self.first(listing, "Greyscope")?.device;
+                let first = self.first(listing, &Needs::usual())?.device;
                 Ok(those(&|device| device.id == first.id))
             }
             Self::Gpu => of_kind(Kind::Gpu),
@@ -98,8 +98,7 @@ impl DeviceChoice {
         }
     }
 
-    /// `work` names what needs the device, for the reasons.
-    pub fn first(&self, listing: &Listing, work: &str) -> Result<Candidate> {
+    pub fn first(&self, listing: &Listing, work: &[Needs]) -> Result<Candidate> {
         let of_kind = |kind: Kind| listing.devices.iter().filter(move |device| device.kind == kind).collect::<Vec<_>>();
         let (wanted, required_kind) = match self {
             Self::Auto => (of_kind(Kind::Gpu), None),
@@ -128,7 +127,7 @@ impl DeviceChoice {
 
 impl Listing {
     /// The best OpenCL CPU device not yet `tried`, or else `builtin`.
-    pub fn substitute(&self, work: &str, tried: &[String]) -> Device {
+    pub fn substitute(&self, work: &[Needs], tried: &[String]) -> Device {
         let cpus = || self.devices.iter().filter(|device| device.kind == Kind::Cpu && device.suits(work).is_ok());
         // Where a real driver has failed, `builtin` is both faster and surer than a simulator.
         let has_real_driver = cpus().any(|device| !device.is_emulated());
@@ -137,7 +136,7 @@ impl Listing {
     }
 
     pub fn has_cpu_driver(&self) -> bool {
-        self.substitute("Greyscope", &[]).kind == Kind::Cpu
+        self.substitute(&Needs::usual(), &[]).kind == Kind::Cpu
     }
 }
 

@@ -4,9 +4,7 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::error::describe_bytes;
-use crate::opencl::{DeviceFacts, Failure, Reason, Version};
-
-const NEEDED_VERSION: Version = Version(1, 2);
+use crate::opencl::{DeviceFacts, Version};
 
 pub const CPU_DRIVER_ADVICE: &str = "No usable OpenCL CPU driver was found. It is far faster than builtin; \
     to get one, run `sudo apt install pocl-opencl-icd` on Debian and Ubuntu, `sudo dnf install pocl` on Fedora, or \
@@ -94,32 +92,8 @@ impl Device {
         (self.kind, self.is_emulated(), integrated, Reverse(strength), self.driver.clone(), self.index)
     }
 
-    /// Whether what the device offers is enough for the built-in kernels of `work`, such as "gaussian".
-    pub fn suits(&self, work: &str) -> Result<(), Failure> {
-        let facts = &self.facts;
-        let version =
-            |offer: String| Err(Failure::new(Reason::Version, format!("{offer}, but {work} needs {NEEDED_VERSION}")));
-        let capability = |detail: &str| Err(Failure::new(Reason::Capability, detail));
-        if self.kind == Kind::Builtin {
-            return Ok(());
-        }
-        let Some(device_version) = Version::after("OpenCL", &facts.device_version) else {
-            return version(format!("gives the unreadable version {:?}", facts.device_version));
-        };
-        match facts.c_versions.last() {
-            None => version(format!("gives the unreadable OpenCL C version {:?}", facts.c_version)),
-            Some(newest) if !facts.c_versions.contains(&NEEDED_VERSION) => version(format!("offers OpenCL C {newest}")),
-            Some(_) if device_version < NEEDED_VERSION => version(format!("offers OpenCL {device_version}")),
-            Some(_) if !facts.available => capability("is not available, its driver says"),
-            Some(_) if !facts.has_compiler => capability("has no OpenCL C compiler"),
-            Some(_) if facts.little_endian != cfg!(target_endian = "little") => {
-                capability("orders bytes differently from this computer")
-            }
-            Some(_) if facts.largest_group == 0 || facts.largest_allocation == 0 => {
-                capability("does not state its work-group and memory limits")
-            }
-            Some(_) => Ok(()),
-        }
+    pub(super) fn c_versions(&self) -> String {
+        list(&self.facts.c_versions)
     }
 
     /// What the driver says of the device, as names and values.
@@ -133,18 +107,22 @@ impl Device {
             ("Platform", format!("{}, {}", facts.platform, facts.platform_version)),
             ("Driver", facts.driver_version.clone()),
             ("Device version", facts.device_version.clone()),
-            ("OpenCL C", facts.c_versions.iter().map(Version::to_string).collect::<Vec<_>>().join(", ")),
+            ("OpenCL C", self.c_versions()),
+            ("SPIR-V", list(&facts.spirv_versions)),
             ("Compute units", format!("{} at {} MHz", facts.compute_units, facts.clock_mhz)),
             ("Memory", describe_bytes(facts.global_memory)),
             ("Largest buffer", describe_bytes(facts.largest_allocation)),
             ("Local memory", describe_bytes(facts.local_memory)),
             ("Largest work-group", facts.largest_group.to_string()),
-            ("Extensions", facts.extensions.join(" ")),
+            ("Extensions", [&facts.extensions[..], &facts.features].concat().join(" ")),
         ]
     }
+}
 
-    /// Why the device cannot run the built-in steps, as a sentence.
-    pub fn objection(&self) -> Option<String> {
-        self.suits("Greyscope").err().map(|failure| format!("{} {}.", self.name(), failure.detail))
+fn list(versions: &[Version]) -> String {
+    if versions.is_empty() {
+        "none".into()
+    } else {
+        versions.iter().map(Version::to_string).collect::<Vec<_>>().join(", ")
     }
 }

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use super::cache::{Entry, ProgramCache, program_key};
 use super::worker::{Worker, out_of_turn};
-use super::{Catalog, Device, Halt, Patience};
-use crate::opencl::{Failure, Outcome, Plan, Program, Reason, Reply, Request};
+use super::{Catalog, Device, Halt, Patience, Printed};
+use crate::opencl::{Failure, KernelFacts, Outcome, Plan, Program, Reason, Reply, Request};
 
 const FAILURES_BEFORE_SETTING_ASIDE: u32 = 2;
 
@@ -20,23 +20,32 @@ pub struct Build {
     pub from_cache: bool,
 }
 
+/// Users' kernels get a worker of their own, which they are free to wreck.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Trust {
+    BuiltIn,
+    User,
+}
+
 pub struct Link {
     catalog: Arc<Catalog>,
     device: Device,
+    trust: Trust,
     cache: Option<ProgramCache>,
     worker: Option<Worker>,
     /// The programs in the present worker, by key.
     builds: HashMap<String, Build>,
+    descriptions: HashMap<[String; 2], Arc<KernelFacts>>,
     /// Failures in a row, and the last of them. A program's are under its key, so that it disables no other.
     failures: HashMap<Option<String>, (u32, Failure)>,
     bypass_cache: bool,
 }
 
 impl Link {
-    pub fn new(catalog: Arc<Catalog>, device: Device) -> Self {
+    pub fn new(catalog: Arc<Catalog>, device: Device, trust: Trust) -> Self {
         let cache = catalog.launcher().cache_folder.clone().map(|folder| ProgramCache { folder });
-        let (builds, failures) = Default::default();
-        Self { catalog, device, cache, worker: None, builds, failures, bypass_cache: false }
+        let (builds, descriptions, failures) = Default::default();
+        Self { catalog, device, trust, cache, worker: None, builds, descriptions, failures, bypass_cache: false }
     }
 
     pub fn device(&self) -> &Device {
@@ -57,7 +66,7 @@ impl Link {
 
     /// Makes sure of a live worker with the device open.
     pub fn connect(&mut self, patience: Patience) -> Result<(), Halt> {
-        self.refuse_if_set_aside(&None)?;
+        self.refuse_if_set_aside(None)?;
         if self.worker.as_mut().is_some_and(Worker::is_alive) {
             return Ok(());
         }
@@ -71,9 +80,10 @@ impl Link {
     }
 
     /// Ends the worker with whatever it has in hand, and returns what its driver printed.
-    pub fn disconnect(&mut self) -> String {
+    pub fn disconnect(&mut self) -> Printed {
         self.builds.clear();
-        self.worker.take().map_or(String::new(), |mut worker| {
+        self.descriptions.clear();
+        self.worker.take().map_or(Printed::default(), |mut worker| {
             worker.stop();
             worker.take_printed()
         })
@@ -93,7 +103,7 @@ impl Link {
             *build = known.clone();
             return Ok(key);
         }
-        self.refuse_if_set_aside(&Some(key.clone()))?;
+        self.refuse_if_set_aside(Some(&key))?;
         let cached = self.cache.as_ref().filter(|_| !self.bypass_cache).and_then(|cache| cache.load(&key));
         let start = Instant::now();
         let result = self.build(name, &key, program, cached, patience, build).and_then(|()| prove(self, &key));
@@ -125,7 +135,12 @@ impl Link {
     ) -> Result<(), Halt> {
         let (cached_log, binary) = cached.map(|entry| (entry.log, entry.binary)).unzip();
         build.from_cache = binary.is_some();
-        let request = Request::Build { key: key.into(), program: program.clone(), binary };
+        let mut program = program.clone();
+        if self.trust == Trust::User && program.module.is_empty() {
+            // A driver that finds the source in its own cache gives no log, and so no warnings.
+            program.source += &format!("// {}\n", fastrand::u64(..));
+        }
+        let request = Request::Build { key: key.into(), program, binary };
         let Reply::Built { log, succeeded } = self.ask(request, &format!("building {name}"), patience)? else {
             return Err(out_of_turn());
         };
@@ -155,6 +170,26 @@ impl Link {
         }
     }
 
+    /// For a program that `prepare` has built.
+    pub fn describe(&mut self, key: &str, kernel: &str, patience: Patience) -> Result<Arc<KernelFacts>, Halt> {
+        let name = [key, kernel].map(String::from);
+        if !self.descriptions.contains_key(&name) {
+            let request = Request::Describe { key: key.into(), kernel: kernel.into() };
+            let Reply::Described(facts) = self.ask(request, &format!("compiling {kernel}"), patience)? else {
+                return Err(out_of_turn());
+            };
+            self.descriptions.insert(name.clone(), Arc::new(facts));
+        }
+        Ok(self.descriptions[&name].clone())
+    }
+
+    /// Runs an untrusted plan, and also returns what it printed.
+    pub fn run_alone(&mut self, plan: Plan, patience: Patience) -> Result<(Outcome, Printed), Halt> {
+        self.worker().forget_printed();
+        self.submit(plan);
+        Ok((self.collect(patience)?, self.worker().take_printed()))
+    }
+
     /// Queues a plan. Each has its outcome from `collect`, in order.
     pub fn submit(&mut self, plan: Plan) {
         self.worker().send(Request::Run(plan));
@@ -175,10 +210,14 @@ impl Link {
         }
     }
 
-    fn record(&mut self, program: Option<String>, halt: Option<&Halt>) {
+    /// Notes how a program's work ended, or with none, the device's.
+    pub fn record(&mut self, program: Option<String>, halt: Option<&Halt>) {
+        // Too little memory says more about the job than about the device. A user wants to see a kernel's failure
+        // again, unless that means another wait.
+        let counts =
+            |reason| if self.trust == Trust::User { reason == Reason::Timeout } else { reason != Reason::Memory };
         match halt {
-            // Too little memory says more about the job than about the device.
-            Some(Halt::Failed(failure)) if failure.reason != Reason::Memory => {
+            Some(Halt::Failed(failure)) if counts(failure.reason) => {
                 let count = self.failures.get(&program).map_or(0, |(count, _)| *count);
                 self.failures.insert(program, (count + 1, failure.clone()));
             }
@@ -187,8 +226,8 @@ impl Link {
         }
     }
 
-    fn refuse_if_set_aside(&self, program: &Option<String>) -> Result<(), Failure> {
-        match self.failures.get(program) {
+    pub fn refuse_if_set_aside(&self, program: Option<&str>) -> Result<(), Failure> {
+        match self.failures.get(&program.map(String::from)) {
             Some((FAILURES_BEFORE_SETTING_ASIDE.., last)) => {
                 Err(Failure::new(last.reason, format!("is set aside after failing twice: it {}", last.detail)))
             }

@@ -6,10 +6,14 @@ mod choice;
 mod device;
 mod drivers;
 mod link;
+mod needs;
+mod printed;
 mod worker;
 
 pub use catalog::{BrokenDriver, Catalog, Listing};
 pub use choice::{Candidate, DeviceChoice, Fallback};
 pub use device::{CPU_DRIVER_ADVICE, Device, Kind};
-pub use link::{Build, Link};
+pub use link::{Build, Link, Trust};
+pub use needs::{Language, Needs};
+pub use printed::Printed;
 pub use worker::{Halt, Launcher, Patience};

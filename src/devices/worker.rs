@@ -12,13 +12,16 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
+use super::Printed;
 use super::drivers::{Driver, LIBRARIES_VARIABLE, VENDORS_VARIABLE};
 use crate::error::{Error, Result as ProgramResult};
-use crate::opencl::{DeviceFacts, Failure, Reason, Reply, Request, WORKER_COMMAND, read_message, write_message};
+use crate::opencl::{
+    DeviceFacts, END_OF_PRINTING, Failure, Reason, Reply, Request, WORKER_COMMAND, read_message, write_message,
+};
 
 pub(super) const CANCEL_INTERVAL: Duration = Duration::from_millis(20);
 const LONGEST_DEATH: Duration = Duration::from_millis(500);
-const MOST_PRINTED_BYTES: usize = 16 << 10;
+const LONGEST_PRINTING: Duration = Duration::from_millis(500);
 
 /// How workers are started.
 #[derive(Clone, Debug)]
@@ -63,7 +66,9 @@ pub struct Worker {
     child: Option<Child>,
     requests: Sender<Request>,
     replies: Receiver<Reply>,
-    printed: Arc<Mutex<Vec<u8>>>,
+    printed: Arc<Mutex<Printed>>,
+    /// Gets a message for each end of printing, and closes when the worker does.
+    printing_ends: Receiver<()>,
 }
 
 impl Worker {
@@ -102,17 +107,17 @@ impl Worker {
             let mut stdout = BufReader::new(stdout);
             while read_message(&mut stdout).is_ok_and(|reply| incoming.send(reply).is_ok()) {}
         });
-        let printed = Arc::new(Mutex::new(Vec::new()));
-        let sink = printed.clone();
+        let printed = Arc::new(Mutex::new(Printed::default()));
+        let (sink, (ended, printing_ends)) = (printed.clone(), mpsc::sync_channel(1));
         thread::spawn(move || {
             let mut chunk = [0; 4096];
             while let Ok(length @ 1..) = stderr.read(&mut chunk) {
-                let mut printed = sink.lock().unwrap();
-                let room = MOST_PRINTED_BYTES.saturating_sub(printed.len());
-                printed.extend(&chunk[..length.min(room)]);
+                let parts = chunk[..length].split(|&byte| byte == END_OF_PRINTING);
+                parts.for_each(|part| sink.lock().unwrap().add_bytes(part));
+                chunk[..length].contains(&END_OF_PRINTING).then(|| ended.try_send(()));
             }
         });
-        Ok(Self { child: Some(child), requests, replies, printed })
+        Ok(Self { child: Some(child), requests, replies, printed, printing_ends })
     }
 
     /// Never blocks. A worker that has died shows when its reply is awaited.
@@ -145,9 +150,15 @@ impl Worker {
         self.child.as_mut().is_some_and(|child| matches!(child.try_wait(), Ok(None)))
     }
 
-    /// What the driver has printed since the last call.
-    pub fn take_printed(&self) -> String {
-        String::from_utf8_lossy(&std::mem::take(&mut *self.printed.lock().unwrap())).trim().into()
+    pub fn forget_printed(&self) {
+        self.printing_ends.try_recv().ok();
+        *self.printed.lock().unwrap() = Printed::default();
+    }
+
+    /// For after an untrusted plan, or after `stop`.
+    pub fn take_printed(&self) -> Printed {
+        self.printing_ends.recv_timeout(LONGEST_PRINTING).ok();
+        std::mem::take(&mut *self.printed.lock().unwrap())
     }
 
     /// Kills the worker and sees it die, so that it writes no more to shared memory.

@@ -11,7 +11,7 @@ use super::tiler::Tiler;
 use super::{Control, DeviceReport, Options, Timing};
 use crate::devices::{Build, Halt, Kind, Link, Patience};
 use crate::error::describe_bytes;
-use crate::opencl::{Buffer, Failure, Program, Reason};
+use crate::opencl::{Buffer, Failure, Reason};
 use crate::picture::Plane;
 use crate::steps::{Schedule, Walk};
 
@@ -38,16 +38,12 @@ pub fn run(
     control: &Control,
     report: &mut DeviceReport,
 ) -> Result<u64, Halt> {
-    link.device().suits(pass.pipeline.stages[0].name)?;
     fits_single_precision(&pass.pipeline.stages, pass.input)?;
     let patience = Patience { timeout: options.timeout, cancel: control.cancel_flag() };
     let attempt = Attempt { options, schedule: Schedule::new(link.device(), options.schedule), patience };
     let result = attempt.run(link, pass, control, report);
     if result.is_err() {
-        let printed = link.disconnect();
-        if !printed.is_empty() {
-            report.build_log += &format!("\nThe driver printed:\n{printed}\n");
-        }
+        report.add_last_words(&link.disconnect());
     }
     // A superseded job has stopped between tiles, which leaves the worker fit for the next.
     result.and_then(|clipped| if control.is_wanted() { Ok(clipped) } else { Err(Halt::Cancelled) })
@@ -63,16 +59,11 @@ impl Attempt<'_> {
         }
         report.timing.setup += start.elapsed();
 
-        let (inputs, output) = (&[Held::whole(pass.input)], Held::whole(pass.output));
+        let (inputs, output) = (&[Held::whole(pass.input)], Held { plane: pass.output, rect: pass.rect });
         let (schedule, checks_every_pixel) = (self.schedule, self.options.checks_every_pixel);
         let route = Route { stages, programs: &programs, schedule, inputs, output, checks_every_pixel };
-        let mut timing = Timing::default();
-        let result = self.run_tiles(link, &route, control, &mut timing);
+        let result = self.run_tiles(link, &route, control, report);
         link.record_job(result.as_ref().err());
-        report.timing.upload += timing.upload;
-        report.timing.kernel += timing.kernel;
-        report.timing.download += timing.download;
-        report.timing.check += timing.check;
         result
     }
 
@@ -92,7 +83,8 @@ impl Attempt<'_> {
         let key = link.prepare(stage.name, &program, self.patience, &mut build, &prove);
         if !earlier.iter().any(|prepared| key.as_ref() == Ok(&prepared.key)) {
             report.timing.build += build.time;
-            report.build_log += &describe_build(stage, &program, &build, key.as_ref().err());
+            let name = format!("{} ({} to {})", stage.name, stage.sources[0].1, stage.output.sample_type);
+            report.add_build(&name, &program, &build, " and passed its known-answer test", key.as_ref().err());
         }
         Ok(Prepared { kernels, key: key? })
     }
@@ -101,25 +93,27 @@ impl Attempt<'_> {
     fn prove(&self, link: &mut Link, stage: &Stage, program: Prepared) -> Result<(), Halt> {
         let stages = &[stage.alone()];
         let tile = known_answer_tile(stages);
-        let needed = footprint(stages, tile)[0];
+        let needed = footprint(stages, tile);
         let no_memory = |_| Failure::new(Reason::Memory, "was left too little memory for a test");
-        let noise = |(seed, sample_type)| noise(needed.size(), [sample_type, stage.output.sample_type], seed as u64);
-        let planes = stage
-            .source_types()
-            .into_iter()
-            .enumerate()
-            .map(noise)
-            .collect::<Result<Vec<_>, _>>()
-            .map_err(no_memory)?;
+        let noise = |(index, sample_type): (usize, _)| {
+            noise(needed[index].size(), [sample_type, stage.output.sample_type], index as u64).map_err(no_memory)
+        };
+        let planes = stage.source_types().into_iter().enumerate().map(noise).collect::<Result<Vec<_>, _>>()?;
         let output = Plane::from_fn(tile.size(), stage.output.sample_type, |_, _| f64::NAN).map_err(no_memory)?;
-        let inputs = &planes.iter().map(|plane| Held { plane, rect: needed }).collect::<Vec<_>>();
+        let inputs = &planes.iter().zip(needed).map(|(plane, rect)| Held { plane, rect }).collect::<Vec<_>>();
         let (programs, output) = (&[program], Held { plane: &output, rect: tile });
         let route = Route { stages, programs, schedule: self.schedule, inputs, output, checks_every_pixel: true };
-        self.run_tiles(link, &route, &Control::default(), &mut Timing::default()).map(drop)
+        self.run_tiles(link, &route, &Control::default(), &mut DeviceReport::new(link.device().clone())).map(drop)
     }
 
     /// Returns how many pixels were clipped.
-    fn run_tiles(&self, link: &mut Link, route: &Route, control: &Control, timing: &mut Timing) -> Result<u64, Halt> {
+    fn run_tiles(
+        &self,
+        link: &mut Link,
+        route: &Route,
+        control: &Control,
+        report: &mut DeviceReport,
+    ) -> Result<u64, Halt> {
         let device = link.device();
         let largest_buffer = MOST_BUFFER_BYTES.min(device.facts.largest_allocation as usize);
         let mut memory_limit = (device.facts.global_memory as usize / 2).min(4 * largest_buffer);
@@ -128,7 +122,8 @@ impl Attempt<'_> {
         let work_per_unit = match device.kind {
             _ if device.is_emulated() => 2e5,
             Kind::Cpu => 2e9,
-            _ => 4e8,
+            // A watchdog sees one launch at a time.
+            _ => 4e8 * route.stages.len().min(8) as f64,
         };
         let units = device.facts.compute_units.max(1);
         let guessed_work = work_per_unit * f64::from(units);
@@ -139,7 +134,7 @@ impl Attempt<'_> {
 
         let mut random = fastrand::Rng::with_seed(route.output.rect.area() as u64);
         let mut under_way: VecDeque<(Expectation, usize)> = VecDeque::new();
-        let (mut clipped, mut done, mut first_submitted) = (0, 0, None);
+        let (mut clipped, mut done, mut first_submitted, mut timing) = (0, 0, None, Timing::default());
         loop {
             while under_way.len() < TILES_UNDER_WAY
                 && control.is_wanted()
@@ -156,7 +151,7 @@ impl Attempt<'_> {
                     return Err(Failure::new(Reason::Memory, format!("cannot fit the smallest tile in {room}")).into());
                 }
             }
-            let Some((expectation, bytes)) = under_way.pop_front() else { return Ok(clipped) };
+            let Some((expectation, bytes)) = under_way.pop_front() else { break };
             let outcome = match link.collect(self.patience) {
                 Err(Halt::Failed(Failure { reason: Reason::Memory, .. })) => {
                     memory_limit = memory_limit.min(bytes / 2);
@@ -172,6 +167,9 @@ impl Attempt<'_> {
                 Some(first) if done > 0 => first.elapsed().saturating_sub(timing.upload + timing.download),
                 _ => outcome.kernel,
             };
+            for (&step, time) in expectation.launched_steps.iter().zip(&outcome.launches) {
+                report.add_step_time(step, *time);
+            }
             let speed = work(route.stages, expectation.tile) / outcome.kernel.as_secs_f64();
             // The floor is for a device whose time is mostly latency, which smaller tiles would only multiply.
             tiler.most_work = (speed * TILE_TIME.min(self.options.timeout / 4).as_secs_f64()).max(guessed_work / 32.0);
@@ -182,19 +180,10 @@ impl Attempt<'_> {
             done += expectation.tile.area();
             control.set_progress(done, route.output.rect.area());
         }
+        report.timing.upload += timing.upload;
+        report.timing.kernel += timing.kernel;
+        report.timing.download += timing.download;
+        report.timing.check += timing.check;
+        Ok(clipped)
     }
-}
-
-fn describe_build(stage: &Stage, program: &Program, build: &Build, halt: Option<&Halt>) -> String {
-    let outcome = match halt {
-        Some(Halt::Failed(failure)) => format!("the device {}", failure.detail),
-        Some(Halt::Cancelled) => "cancelled".into(),
-        None => {
-            let how = if build.from_cache { "loaded from the cache" } else { "built from source" };
-            format!("{how} and passed its known-answer test in {} ms", build.time.as_millis())
-        }
-    };
-    let log = if build.log.is_empty() { "The compiler gave no messages." } else { &build.log };
-    let (from, to) = (stage.sources[0].1, stage.output.sample_type);
-    format!("{} ({from} to {to}): {outcome}.\nOptions: {}\n{log}\n\n", stage.name, program.options)
 }

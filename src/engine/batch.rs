@@ -78,10 +78,11 @@ impl<'a> Batch<'a> {
         });
     }
 
-    /// For a picture that is already open.
-    pub fn save(&self, picture: &mut Picture, path: &Path) -> FileReport {
+    /// For a picture that is already open. The files get their names only if `confirm` accepts the report.
+    pub fn save(&self, picture: &mut Picture, path: &Path, confirm: impl FnOnce(&Report) -> Result<()>) -> FileReport {
         let mut report = Report::default();
-        FileReport { outputs: self.stream(picture, path, 1.0, &mut report), report }
+        let output = self.stream(picture, path, 1.0, &mut report);
+        FileReport { outputs: output.and_then(|output| confirm(&report).and_then(|()| output.publish())), report }
     }
 
     fn run_job(&self, job: &FileJob, share: f32, report: &mut Report) -> Result<Vec<PathBuf>> {
@@ -99,17 +100,17 @@ impl<'a> Batch<'a> {
             )));
         }
         if self.existing == Existing::Skip && paths.iter().all(|path| path.exists()) {
-            report.add_notice(format!("Skipped: {} already exists.", paths[0].display()));
+            report.add_remark(format!("Skipped: {} already exists.", paths[0].display()));
             return Ok(paths);
         }
         if let Some(folder) = job.output.parent().filter(|_| job.makes_folder) {
             fs::create_dir_all(folder)
                 .map_err(|error| Error::Failed(format!("Cannot make the folder {}: {error}.", folder.display())))?;
         }
-        self.stream(&mut picture, &job.output, share, report)
+        self.stream(&mut picture, &job.output, share, report)?.publish()
     }
 
-    fn stream(&self, picture: &mut Picture, path: &Path, share: f32, report: &mut Report) -> Result<Vec<PathBuf>> {
+    fn stream(&self, picture: &mut Picture, path: &Path, share: f32, report: &mut Report) -> Result<Output> {
         let (page_count, least_bytes) = (picture.page_count(), 2 * picture.file_bytes() / picture.page_count());
         let mut output = Output::create(path, page_count, self.existing == Existing::Overwrite)?;
         let (read_sender, read_pages) = sync_channel::<(Result<Page>, Permit)>(1);
@@ -133,9 +134,8 @@ impl<'a> Batch<'a> {
             writer.join().expect("the writer does not panic").and(computed)
         })?;
         self.control.check()?;
-        let (paths, notices) = output.finish()?;
-        notices.into_iter().for_each(|notice| report.add_notice(notice));
-        Ok(paths)
+        output.close()?.into_iter().for_each(|notice| report.add_notice(notice));
+        Ok(output)
     }
 
     fn compute(&self, page: Page, share: f32, report: &mut Report) -> Result<(Arc<Plane>, Metadata)> {

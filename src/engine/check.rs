@@ -53,20 +53,21 @@ pub fn fits_single_precision(stages: &[Stage], input: &Plane) -> Result<(), Fail
     for stage in stages {
         let Accuracy::Rounded { gain } = stage.operation.accuracy() else { continue };
         magnitude = magnitude.max(stage.operation.largest_constant());
-        if magnitude * gain.max(1.0) > f64::from(f32::MAX) / 4.0 {
+        if magnitude * gain.max(stage.operation.growth()).max(1.0) > f64::from(f32::MAX) / 4.0 {
             let detail = format!("computes in f32, which {} could overflow on values of {magnitude:.1e}", stage.name);
             return Err(Failure::new(Reason::Capability, detail));
         }
-        magnitude *= gain;
+        magnitude *= stage.operation.growth();
     }
     Ok(())
 }
 
 /// The part of a stage's output that its known-answer test covers: a few blocks, with the last row and column.
 pub fn known_answer_tile(stage: &[Stage; 1]) -> Rect {
-    let tile = |size: &Size| aligned(stage[0].output.size.whole().part(*size, [1.0; 2]));
+    let (whole, channels) = (stage[0].output.size.whole(), stage[0].operation.channels());
+    let tile = |size: &Size| aligned(whole.part(Size::new(size.width, size.height * channels), [1.0; 2]));
     let sizes = [Size::new(53, 19), Size::new(21, 9), Size::new(1, 1)];
-    sizes.iter().map(tile).find(|&tile| work(stage, tile) < 3e6).unwrap_or(tile(&sizes[2]))
+    sizes.iter().map(tile).find(|&tile| work(stage, tile) < 1e6).unwrap_or(tile(&sizes[2]))
 }
 
 /// Noise of the first type, over the values that both hold.

@@ -1,7 +1,19 @@
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
+use crate::picture::{Placement, Plane, Rect, Region, Size};
+
+/// A part of a result, checked, ahead of the rest.
+pub struct Glimpse {
+    pub plane: Arc<Plane>,
+    pub rect: Rect,
+    pub whole: Size,
+    pub placements: Vec<Placement>,
+}
+
+type Watcher = Box<dyn Fn(Glimpse, &Control) + Send + Sync>;
 
 /// Shared between a running job and whoever watches it.
 #[derive(Default)]
@@ -9,9 +21,32 @@ pub struct Control {
     cancelled: AtomicBool,
     superseded: AtomicBool,
     progress: Mutex<Progress>,
+    watcher: Option<(Region, Watcher)>,
+    time_showing: Mutex<Duration>,
 }
 
 impl Control {
+    /// Where `region` is a small part of the result, it is computed first and given to `show`.
+    pub fn showing_first(region: Region, show: impl Fn(Glimpse, &Self) + Send + Sync + 'static) -> Self {
+        Self { watcher: Some((region, Box::new(show))), ..Self::default() }
+    }
+
+    pub(super) fn region_in(&self, size: Size) -> Option<Rect> {
+        let rect = size.covering(self.watcher.as_ref()?.0);
+        (1..size.area() / 2).contains(&rect.area()).then_some(rect)
+    }
+
+    pub(super) fn show(&self, glimpse: Glimpse) {
+        let (Some((_, show)), start) = (&self.watcher, Instant::now()) else { return };
+        show(glimpse, self);
+        *self.time_showing.lock().unwrap() = start.elapsed();
+    }
+
+    /// How long the watcher held the job up.
+    pub(super) fn time_showing(&self) -> Duration {
+        *self.time_showing.lock().unwrap()
+    }
+
     /// Stops the job at once, even if that costs a worker.
     pub fn cancel(&self) {
         self.cancelled.store(true, Relaxed);

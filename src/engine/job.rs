@@ -1,11 +1,13 @@
 //! One page on its way through a recipe, whichever device ends up doing the work.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Pipeline, Report};
-use crate::devices::Halt;
+use super::pipeline::aligned;
+use super::{Control, Glimpse, Pipeline, Report};
+use crate::devices::{Halt, Needs};
 use crate::error::Result;
-use crate::picture::{Placement, Plane, SampleType, fill_missing, mark_missing};
+use crate::picture::{Placement, Plane, Rect, SampleType, mark_missing};
 use crate::steps::Recipe;
 
 /// One pipeline, with the planes that it runs between.
@@ -13,47 +15,52 @@ pub struct Pass<'a> {
     pub pipeline: &'a Pipeline,
     pub input: &'a Plane,
     pub output: &'a mut Plane,
+    /// The part of the result that `output` holds.
+    pub rect: Rect,
 }
 
 /// The last pass of a job.
 pub struct Done {
     pub pipeline: Pipeline,
     /// The result of the pass before it, if there was one.
-    earlier: Option<Plane>,
+    earlier: Option<Arc<Plane>>,
     pub output: Plane,
-    placements: Vec<Placement>,
+    trail: Trail,
     clipped: u64,
     /// What gathering statistics took, over all passes.
     pub host_time: Duration,
 }
 
+/// Where the pixels have gone, and which of them a user's kernel left missing on the way.
+#[derive(Default)]
+struct Trail {
+    placements: Vec<Placement>,
+    /// Each with how many of the placements came before it.
+    holed: Vec<(Plane, usize)>,
+}
+
 pub struct Job<'a> {
     recipe: &'a Recipe,
+    pub needs: Vec<Needs>,
     output_type: Option<SampleType>,
     original: &'a Plane,
     /// The original with its missing pixels filled, if it has any.
-    filled: Option<Plane>,
+    filled: Option<Arc<Plane>>,
     /// Fitted at once, so that a mistake shows before any device is started. With the time that took.
     first: Option<(Pipeline, Duration)>,
 }
 
 impl<'a> Job<'a> {
     pub fn new(recipe: &'a Recipe, original: &'a Plane, output_type: Option<SampleType>) -> Result<Self> {
-        let has_missing = !original.sample_type().is_integer() && original.statistics().missing > 0;
-        let filled = has_missing.then(|| fill_missing(original)).transpose()?;
-        let mut job = Self { recipe, output_type, original, filled, first: None };
+        let mut job =
+            Self { recipe, needs: recipe.needs()?, output_type, original, filled: original.filled()?, first: None };
         job.first = Some(job.fit_first()?);
         Ok(job)
     }
 
-    /// What a sentence calls the work.
-    pub fn name(&self) -> &'static str {
-        self.recipe.steps.first().map_or("converting", |step| step.name())
-    }
-
     /// What the last pass read, or with none, what the first reads.
     pub fn input_of<'b>(&'b self, done: Option<&'b Done>) -> &'b Plane {
-        done.and_then(|done| done.earlier.as_ref()).or(self.filled.as_ref()).unwrap_or(self.original)
+        done.and_then(|done| done.earlier.as_deref()).or(self.filled.as_deref()).unwrap_or(self.original)
     }
 
     /// What the next run does not have to do again.
@@ -68,36 +75,73 @@ impl<'a> Job<'a> {
     /// `run_pass` returns how many pixels it clipped. The inner error is the device's, and the outer the job's.
     pub fn run(
         &mut self,
+        control: &Control,
         mut run_pass: impl FnMut(Pass) -> std::result::Result<u64, Halt>,
     ) -> Result<std::result::Result<Done, Halt>> {
         let (mut pipeline, mut host_time) = self.first.take().map_or_else(|| self.fit_first(), Ok)?;
-        let (mut earlier, mut placements) = (None, Vec::new());
+        let (mut earlier, mut trail) = (None::<Arc<Plane>>, Trail::default());
         loop {
-            let mut output = Plane::new(pipeline.output().size, pipeline.output().sample_type)?;
-            let input = earlier.as_ref().unwrap_or(self.input_of(None));
-            let clipped = match run_pass(Pass { pipeline: &pipeline, input, output: &mut output }) {
-                Ok(clipped) => clipped,
+            for placement in pipeline.placements() {
+                let size = trail.placements.last().map_or(self.original.size(), |last| last.to);
+                trail.placements.extend((placement != Placement::unmoved(size)).then_some(placement));
+            }
+            let (input, shape, is_last) =
+                (earlier.as_deref().unwrap_or(self.input_of(None)), pipeline.output(), pipeline.ends(self.recipe));
+            let mut compute = |rect: Rect| -> Result<_> {
+                let mut output = Plane::new(rect.size(), shape.sample_type)?;
+                Ok(run_pass(Pass { pipeline: &pipeline, input, output: &mut output, rect })
+                    .map(|clipped| (output, clipped)))
+            };
+            if let Some(rect) =
+                control.region_in(shape.size).filter(|_| is_last && pipeline.kernel.is_none()).map(aligned)
+            {
+                let mut plane = match compute(rect)? {
+                    Ok((plane, _)) => plane,
+                    Err(halt) => return Ok(Err(halt)),
+                };
+                self.mark_missing(&mut plane, &trail, rect);
+                control.show(Glimpse {
+                    plane: Arc::new(plane),
+                    rect,
+                    whole: shape.size,
+                    placements: trail.placements.clone(),
+                });
+                control.check()?;
+            }
+            let (output, clipped) = match compute(shape.size.whole())? {
+                Ok(computed) => computed,
                 Err(halt) => return Ok(Err(halt)),
             };
-            for placement in pipeline.stages.iter().map(|stage| stage.operation.placement()) {
-                let size = placements.last().map_or(self.original.size(), |last: &Placement| last.to);
-                placements.extend((placement != Placement::unmoved(size)).then_some(placement));
+            if is_last {
+                return Ok(Ok(Done { pipeline, earlier, output, trail, clipped, host_time }));
             }
-            if pipeline.ends(self.recipe) {
-                return Ok(Ok(Done { pipeline, earlier, output, placements, clipped, host_time }));
-            }
+            let output = match if pipeline.kernel.is_some() { output.filled()? } else { None } {
+                Some(filled) => {
+                    trail.holed.push((output, trail.placements.len()));
+                    filled
+                }
+                None => Arc::new(output),
+            };
             let (next, time) = timed(|| pipeline.next(self.recipe, &output))?;
             (pipeline, host_time, earlier) = (next, host_time + time, Some(output));
         }
     }
 
-    pub fn finish(&self, Done { pipeline, mut output, placements, clipped, .. }: Done, report: &mut Report) -> Plane {
-        if self.filled.is_some() {
-            let marked = mark_missing(&mut output, self.original, &placements);
-            report.missing_made_zero += if output.sample_type().is_integer() { marked } else { 0 };
-        }
-        report.placements = placements;
-        report.has_new_range = pipeline.gives_float;
+    /// `output` is this part of the result. Returns how many of its pixels are missing.
+    fn mark_missing(&self, output: &mut Plane, Trail { placements, holed }: &Trail, rect: Rect) -> u64 {
+        let holed = holed.iter().map(|(plane, before)| (plane, *before));
+        let mark = |(plane, before): (&Plane, usize)| {
+            mark_missing(output, plane, &[&placements[before..], &[Placement::cropped(rect)]].concat())
+        };
+        self.filled.iter().map(|_| (self.original, 0)).chain(holed).map(mark).sum()
+    }
+
+    pub fn finish(&self, Done { pipeline, mut output, trail, clipped, .. }: Done, report: &mut Report) -> Plane {
+        let whole = output.size().whole();
+        let marked = self.mark_missing(&mut output, &trail, whole);
+        report.missing_made_zero += if output.sample_type().is_integer() { marked } else { 0 };
+        report.placements = trail.placements;
+        report.has_new_range = pipeline.has_new_range;
         report.output_type = Some(output.sample_type());
         report.clipped += clipped;
         output

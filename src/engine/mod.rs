@@ -14,19 +14,25 @@ mod report;
 mod self_test;
 mod tile_plan;
 mod tiler;
+mod user_build;
+mod user_run;
+mod warm_up;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub use batch::{Batch, Existing, FileReport};
-pub use control::Control;
+pub use compare::Comparison;
+pub use control::{Control, Glimpse};
 pub use destinations::{Destinations, FileJob};
 pub use pipeline::Pipeline;
-pub use report::{DeviceReport, Report, Timing};
+pub use report::{DeviceReport, KernelReport, Report, Timing};
 pub use self_test::SelfTest;
 
-use crate::devices::{CPU_DRIVER_ADVICE, Candidate, Catalog, Device, DeviceChoice, Fallback, Halt, Kind, Link};
+use crate::devices::{
+    CPU_DRIVER_ADVICE, Candidate, Catalog, Device, DeviceChoice, Fallback, Halt, Kind, Link, Listing, Needs, Trust,
+};
 use crate::error::{Error, Result};
 use crate::picture::{Plane, SampleType};
 use crate::steps::{Recipe, Walk};
@@ -68,7 +74,7 @@ impl Default for Options {
 /// Keeps a worker for each device it has used, so that later jobs start warm.
 pub struct Engine {
     catalog: Arc<Catalog>,
-    links: HashMap<String, Link>,
+    links: HashMap<(String, Trust), Link>,
 }
 
 impl Engine {
@@ -83,7 +89,7 @@ impl Engine {
 
     /// From now on, this device's programs are compiled from source and not taken from the cache.
     pub fn rebuild(&mut self, device: &Device) {
-        self.link(device).rebuild();
+        [Trust::BuiltIn, Trust::User].into_iter().for_each(|trust| self.link(device, trust).rebuild());
     }
 
     /// The result has been checked. `report` says what happened, also when there is no result.
@@ -102,16 +108,23 @@ impl Engine {
         let mut job = Job::new(recipe, input, options.output_type)?;
         let Candidate { passed_over, mut device } = match recipe.steps.is_empty() {
             true => Candidate { passed_over: Vec::new(), device: Device::builtin() },
-            false => self.first_choice(job.name(), options, control, report)?,
+            false => self.first_choice(&job.needs, options, control, report)?,
         };
         let is_first_choice = passed_over.is_empty();
         let (mut failed, mut tried) = (passed_over, Vec::new());
         let done = loop {
             control.check()?;
             if let (Some(fallback), false) = (failed.first(), options.allow_fallback) {
-                return Err(Error::Failed(format!("{} Fallback is off, so nothing ran elsewhere.", fallback.detail)));
+                let logs = kernel_logs(report);
+                return Err(Error::Failed(format!(
+                    "{} Fallback is off, so nothing ran elsewhere.{logs}",
+                    fallback.detail
+                )));
             }
             failed.drain(..).for_each(|fallback| report.add_fallback(fallback));
+            if device.kind == Kind::Builtin && recipe.has_kernel() {
+                return Err(no_device_left(&self.catalog.listing(), &job.needs, report));
+            }
             let (attempt, done) = self.attempt(&device, &mut job, options, control)?;
             failed.extend(attempt.failure.iter().map(|failure| Fallback::new(device.name(), failure)));
             report.add_attempt(attempt);
@@ -119,7 +132,7 @@ impl Engine {
                 break done;
             }
             tried.push(device.id);
-            device = self.catalog.full_listing(control.cancel_flag()).substitute(job.name(), &tried);
+            device = self.catalog.full_listing(control.cancel_flag()).substitute(&job.needs, &tried);
         };
         let role = if is_first_choice && tried.is_empty() { &mut report.first_choice } else { &mut report.substitute };
         *role = Some(device.clone());
@@ -127,17 +140,23 @@ impl Engine {
         Ok(Arc::new(job.finish(done, report)))
     }
 
-    fn first_choice(&self, work: &str, options: &Options, control: &Control, report: &mut Report) -> Result<Candidate> {
+    fn first_choice(
+        &self,
+        work: &[Needs],
+        options: &Options,
+        control: &Control,
+        report: &mut Report,
+    ) -> Result<Candidate> {
         let listing = self.catalog.listing_for(&options.device, control.cancel_flag());
         control.check()?;
         let candidate = options.device.first(&listing, work)?;
         if candidate.passed_over.is_empty() && !matches!(options.device, DeviceChoice::Named(_)) {
             for driver in &listing.broken_drivers {
-                report.add_notice(driver.fallback().detail);
+                report.add_remark(driver.fallback().detail);
             }
         }
         if candidate.device.kind == Kind::Builtin && !options.device.is_builtin() {
-            report.add_notice(CPU_DRIVER_ADVICE.to_owned());
+            report.add_remark(CPU_DRIVER_ADVICE.to_owned());
         }
         Ok(candidate)
     }
@@ -151,12 +170,26 @@ impl Engine {
         control: &Control,
     ) -> Result<(DeviceReport, Option<Done>)> {
         let mut report = DeviceReport::new(device.clone());
+        if let Err(failure) = device.suits(&job.needs) {
+            return Ok((DeviceReport { failure: Some(failure), ..report }, None));
+        }
         let (start, fitted_earlier) = (Instant::now(), job.time_spent_fitting());
-        let result = job.run(|pass| match device.kind {
-            Kind::Builtin => builtin::run(pass, control, &mut report),
-            _ => attempt::run(self.link(device), pass, options, control, &mut report),
+        let result = job.run(control, |pass| {
+            let before = (pass.rect.size() != pass.pipeline.output().size).then(|| (Instant::now(), report.clone()));
+            let clipped = match &pass.pipeline.kernel {
+                Some(call) => user_run::run(self.link(device, Trust::User), call, pass, options, control, &mut report),
+                None if device.kind == Kind::Builtin => builtin::run(pass, control, &mut report),
+                None => attempt::run(self.link(device, Trust::BuiltIn), pass, options, control, &mut report),
+            }?;
+            // A glimpse is no part of the job's times.
+            if let Some((start, before)) = before {
+                report = before;
+                report.timing.setup += start.elapsed();
+            }
+            Ok(clipped)
         })?;
-        report.timing.total = (start.elapsed() + fitted_earlier).saturating_sub(report.timing.setup);
+        report.timing.total =
+            (start.elapsed() + fitted_earlier).saturating_sub(report.timing.setup + control.time_showing());
         match result {
             Ok(done) => {
                 report.timing.kernel += done.host_time;
@@ -167,7 +200,33 @@ impl Engine {
         }
     }
 
-    fn link(&mut self, device: &Device) -> &mut Link {
-        self.links.entry(device.id.clone()).or_insert_with(|| Link::new(self.catalog.clone(), device.clone()))
+    fn link(&mut self, device: &Device, trust: Trust) -> &mut Link {
+        let new = || Link::new(self.catalog.clone(), device.clone(), trust);
+        self.links.entry((device.id.clone(), trust)).or_insert_with(new)
     }
+}
+
+/// For a recipe with a user's kernel, which `builtin` cannot take over.
+fn no_device_left(listing: &Listing, needs: &[Needs], report: &mut Report) -> Error {
+    for device in listing
+        .devices
+        .iter()
+        .filter(|device| device.kind != Kind::Builtin || report.fallbacks.is_empty())
+        .collect::<Vec<_>>()
+    {
+        device
+            .suits(needs)
+            .err()
+            .into_iter()
+            .for_each(|failure| report.add_fallback(Fallback::new(device.name(), &failure)));
+    }
+    let reasons: String = report.fallbacks.iter().map(|fallback| format!("\n{}", fallback.detail)).collect();
+    Error::Failed(format!("No device could run the steps.{reasons}{}", kernel_logs(report)))
+}
+
+fn kernel_logs(report: &Report) -> String {
+    let with_kernels = report.attempts.iter().filter(|attempt| !attempt.kernels.is_empty());
+    with_kernels
+        .map(|attempt| format!("\n\nThe log of {}:\n{}", attempt.device.name(), attempt.build_log.trim()))
+        .collect()
 }

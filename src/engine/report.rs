@@ -1,12 +1,14 @@
 //! What happened in a run. The front ends only show this.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use crate::devices::{Device, Fallback};
+use crate::devices::{Build, Device, Fallback, Halt, Printed};
 use crate::formats::HISTORY_PREFIX;
-use crate::opencl::Failure;
+use crate::opencl::{Failure, KernelFacts, Program};
 use crate::picture::{Metadata, Notice, Placement, SampleType};
 use crate::steps::Recipe;
+use crate::user_kernel::{Diagnostic, UserKernel};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Timing {
@@ -24,6 +26,22 @@ pub struct Timing {
     pub total: Duration,
 }
 
+/// What one device made of a user's kernel.
+#[derive(Clone, Debug, PartialEq)]
+pub struct KernelReport {
+    pub kernel: Arc<UserKernel>,
+    pub diagnostics: Vec<Diagnostic>,
+    pub facts: Option<Arc<KernelFacts>>,
+    pub printed: Printed,
+    pub warning: Option<Notice>,
+}
+
+impl KernelReport {
+    pub(super) fn new(kernel: Arc<UserKernel>) -> Self {
+        Self { kernel, diagnostics: Vec::new(), facts: None, printed: Printed::default(), warning: None }
+    }
+}
+
 /// One device's try at a job.
 #[derive(Clone, Debug, PartialEq)]
 pub struct DeviceReport {
@@ -31,8 +49,14 @@ pub struct DeviceReport {
     pub failure: Option<Failure>,
     pub build_log: String,
     pub timing: Timing,
+    /// What each step's kernels took. It is empty where the device has no clock to trust.
+    pub step_times: Vec<Duration>,
     /// The largest difference found from the reference, where devices were compared.
     pub max_error: Option<f64>,
+    /// A user's kernel has no reference, so the error is from this device's result, over every pixel.
+    pub measured_against: Option<String>,
+    pub differing_pixels: Option<u64>,
+    pub kernels: Vec<KernelReport>,
 }
 
 impl DeviceReport {
@@ -58,7 +82,37 @@ impl DeviceReport {
     }
 
     pub fn new(device: Device) -> Self {
-        Self { device, failure: None, build_log: String::new(), timing: Timing::default(), max_error: None }
+        let (failure, build_log, timing, step_times, max_error, measured_against, differing_pixels, kernels) =
+            Default::default();
+        Self { device, failure, build_log, timing, step_times, max_error, measured_against, differing_pixels, kernels }
+    }
+
+    pub(super) fn add_step_time(&mut self, step: usize, time: Duration) {
+        self.step_times.resize(self.step_times.len().max(step + 1), Duration::ZERO);
+        self.step_times[step] += time;
+    }
+
+    /// `proof` says what else a program that was built has done.
+    pub(super) fn add_build(&mut self, name: &str, program: &Program, build: &Build, proof: &str, halt: Option<&Halt>) {
+        let outcome = match halt {
+            Some(Halt::Failed(failure)) => format!("the device {}", failure.detail),
+            Some(Halt::Cancelled) => "cancelled".into(),
+            None => {
+                let how = if build.from_cache { "loaded from the cache" } else { "built from source" };
+                format!("{how}{proof} in {} ms", build.time.as_millis())
+            }
+        };
+        let log = if build.log.is_empty() { "The compiler gave no messages." } else { &build.log };
+        self.build_log += &format!("{name}: {outcome}.\nOptions: {}\n{log}\n\n", program.options);
+    }
+
+    /// What a worker printed before it was ended.
+    pub(super) fn add_last_words(&mut self, printed: &Printed) {
+        self.build_log.extend(printed.text().map(|text| format!("\nThe driver printed:\n{text}\n")));
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = &Notice> {
+        self.kernels.iter().flat_map(|kernel| &kernel.warning)
     }
 
     /// "ok", or the reason.
@@ -91,10 +145,14 @@ pub struct Report {
     pub placements: Vec<Placement>,
     /// Whether the result's values call for a display window of their own.
     pub has_new_range: bool,
+    /// By users' kernels.
+    pub printed: Printed,
     pub(super) output_type: Option<SampleType>,
     pub(super) clipped: u64,
     pub(super) missing_made_zero: u64,
     notices: Vec<Notice>,
+    /// Those of the notices that tell of no loss.
+    remarks: Vec<Notice>,
 }
 
 impl Report {
@@ -105,6 +163,18 @@ impl Report {
         }
     }
 
+    pub(super) fn add_remark(&mut self, remark: Notice) {
+        if !self.remarks.contains(&remark) {
+            self.remarks.push(remark.clone());
+            self.add_notice(remark);
+        }
+    }
+
+    /// What the result does not have of its input.
+    pub fn losses(&self) -> Vec<Notice> {
+        self.notices().into_iter().filter(|notice| !self.remarks.contains(notice)).collect()
+    }
+
     pub(super) fn add_fallback(&mut self, fallback: Fallback) {
         if !self.fallbacks.iter().any(|known| (&known.device, known.reason) == (&fallback.device, fallback.reason)) {
             self.fallbacks.push(fallback);
@@ -112,6 +182,16 @@ impl Report {
     }
 
     pub(super) fn add_attempt(&mut self, attempt: DeviceReport) {
+        for KernelReport { kernel, printed, warning, .. } in
+            attempt.kernels.iter().filter(|_| attempt.failure.is_none())
+        {
+            self.add_remark(format!(
+                "{} is a user's kernel. It has no reference, so its result is unchecked.",
+                kernel.name()
+            ));
+            warning.iter().for_each(|warning| self.add_notice(warning.clone()));
+            self.printed.add(printed);
+        }
         self.attempts.retain(|earlier| earlier.device.id != attempt.device.id);
         self.attempts.push(attempt);
     }
@@ -136,7 +216,11 @@ impl Report {
         self.placements.iter().for_each(|&placement| metadata.follow(placement));
         metadata.window.take_if(|_| self.has_new_range);
         let device = self.device.as_ref().map_or("", Device::name);
-        let work = if recipe.steps.is_empty() { "converted".into() } else { format!("{recipe} on {device}") };
+        let work = if recipe.steps.is_empty() {
+            "converted".into()
+        } else {
+            format!("{} on {device}", recipe.without_folders())
+        };
         metadata.history.push(format!("{HISTORY_PREFIX}{}: {work}", env!("CARGO_PKG_VERSION")));
     }
 

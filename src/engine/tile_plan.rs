@@ -48,6 +48,8 @@ pub struct Route<'a> {
 pub struct Expectation {
     pub tile: Rect,
     groups: u64,
+    /// The step of each launch.
+    pub launched_steps: Vec<usize>,
     /// A stage, and a part of its output to recompute.
     checks: Vec<(usize, Rect)>,
 }
@@ -62,7 +64,8 @@ impl Route<'_> {
         let (rects, last_readers) = (footprint(self.stages, tile), last_readers(self.stages));
         let mut views: Vec<View> =
             self.inputs.iter().zip(&rects).map(|(input, rect)| self.share(&mut plan, *input, *rect, false)).collect();
-        let (mut checks, mut free_buffers) = (Vec::new(), Vec::new());
+        let (mut checks, mut free_buffers, mut launched_steps) = (Vec::new(), Vec::new(), Vec::new());
+        let is_long = self.stages.len() > MOST_STAGES_WITH_OWN_BUFFERS;
         for (index, (stage, program)) in self.stages.iter().zip(self.programs).enumerate() {
             let is_last = index + 1 == self.stages.len();
             let target = match is_last {
@@ -74,13 +77,15 @@ impl Route<'_> {
             let mut launches =
                 TileLaunches { plan: &mut plan, schedule, kernels, program_key, source, second, target, tally };
             stage.operation.launch(&mut launches);
+            launched_steps.resize(plan.launches.len(), stage.step);
             // The inputs and the last output are read from their planes, which checks the transfers too.
             let between = || stage.sources.iter().map(|&(image, _)| image).filter(|&image| image >= self.inputs.len());
             let patches =
                 if self.checks_every_pixel { vec![target.rect] } else { patches_to_check(stage, target.rect, random) };
-            let is_long = self.stages.len() > MOST_STAGES_WITH_OWN_BUFFERS;
             for patch in patches.into_iter().take(if is_long { 2 } else { usize::MAX }) {
-                plan.readbacks.extend(between().map(|image| readback(views[image], stage.operation.needs(patch))));
+                let read =
+                    stage.sources.iter().zip(stage.needs(patch)).filter(|((image, _), _)| *image >= self.inputs.len());
+                plan.readbacks.extend(read.map(|(&(image, _), needed)| readback(views[image], needed)));
                 plan.readbacks.extend((!is_last).then(|| readback(target, patch)));
                 checks.push((index, patch));
             }
@@ -91,7 +96,7 @@ impl Route<'_> {
             views.push(target);
         }
         let groups = plan.launches.iter().map(|launch| (launch.groups[0] * launch.groups[1]) as u64).sum();
-        (plan, Expectation { tile, groups, checks })
+        (plan, Expectation { tile, groups, launched_steps, checks })
     }
 
     /// Returns how many pixels were clipped.
@@ -106,12 +111,11 @@ impl Route<'_> {
         }
         for &(index, patch) in &expectation.checks {
             let (stage, is_last) = (&self.stages[index], index + 1 == self.stages.len());
-            let needed = stage.operation.needs(patch);
-            let input = |&(image, sample_type): &(usize, SampleType)| match self.inputs.get(image) {
+            let input = |(&(image, sample_type), needed): (&(usize, SampleType), Rect)| match self.inputs.get(image) {
                 Some(input) => input.patch(needed),
                 None => Patch::from_bytes(needed, sample_type, next()),
             };
-            let inputs: Vec<Patch> = stage.sources.iter().map(input).collect();
+            let inputs: Vec<Patch> = stage.sources.iter().zip(stage.needs(patch)).map(input).collect();
             let output = if is_last {
                 self.output.patch(patch)
             } else {
@@ -137,7 +141,13 @@ impl Route<'_> {
         let pitch = self.pitch(sample_type, rect);
         let pitch_bytes = pitch * sample_type.bytes();
         plan.staging_bytes = plan.staging_bytes.max(pitch_bytes).max(MOST_STAGING_BYTES.min(plan.memory_limit / 8));
-        let buffer = plan.add_buffer(Buffer::Staged { memory, rows, pitch: pitch_bytes, written });
+        let buffer = plan.add_buffer(Buffer::Staged {
+            memory,
+            rows,
+            pitch: pitch_bytes,
+            uploaded: !written,
+            downloaded: written,
+        });
         View { buffer, sample_type, rect, offset: 0, pitch }
     }
 

@@ -4,11 +4,11 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use super::atomic::{PendingFile, cannot_write, refuse_to_replace};
-use super::{Format, PageWriter, Writing, fits, note_loss, tiff};
+use super::{Format, PageWriter, Writing, fits, note_loss, png, tiff};
 use crate::error::Result;
-use crate::picture::{Metadata, Notice, Plane, SampleType};
+use crate::picture::{Metadata, Notice, Plane, SampleType, Size};
 
-/// Nothing appears on disk until `finish`.
+/// Nothing appears on disk until `publish`.
 pub struct Output {
     format: &'static Format,
     writing: &'static Writing,
@@ -70,11 +70,28 @@ impl Output {
         if self.writing.holds_many_pages { Ok(()) } else { self.close_file() }
     }
 
-    /// Returns the files written, and the notices of each page in turn.
-    pub fn finish(mut self) -> Result<(Vec<PathBuf>, Vec<Notice>)> {
+    /// In place of `write`, for one page of a format that holds colour.
+    pub fn write_in_colour(&mut self, size: Size, rgb: &[u8], metadata: &Metadata) -> Result<()> {
+        let (file, _) = self.open.as_mut().expect("it has one page");
+        let written = png::write_colour(file, size, rgb, metadata, &mut self.notices);
+        written.map_err(|cause| cannot_write(self.path_in_hand(), cause))
+    }
+
+    pub fn holds_colour(&self) -> bool {
+        self.format.name == png::PNG.name
+    }
+
+    /// Returns the notices of each page in turn.
+    pub fn close(&mut self) -> Result<Vec<Notice>> {
+        self.close_file()?;
+        Ok(std::mem::take(&mut self.notices))
+    }
+
+    /// Gives the files their names, and returns those.
+    pub fn publish(mut self) -> Result<Vec<PathBuf>> {
         self.close_file()?;
         PendingFile::publish(self.written)?;
-        Ok((self.paths, self.notices))
+        Ok(self.paths)
     }
 
     fn path_in_hand(&self) -> &Path {

@@ -88,28 +88,50 @@ struct Writer;
 
 impl PageWriter for Writer {
     fn write(&mut self, file: &mut File, plane: &Plane, metadata: &Metadata, notices: &mut Vec<Notice>) -> Caused<()> {
-        let mut file = BufWriter::new(file);
-        let mut encoder = png::Encoder::new(&mut file, plane.size().width as u32, plane.size().height as u32);
-        encoder.set_color(ColorType::Grayscale);
-        encoder.set_depth(if plane.sample_type() == SampleType::U8 { BitDepth::Eight } else { BitDepth::Sixteen });
-        encoder.set_compression(png::Compression::Fast);
-        if !metadata.history.is_empty() {
-            encoder.add_itxt_chunk(HISTORY_KEY.into(), metadata.history.join("\n"))?;
-        }
-        if let Some(calibration @ Calibration { x, y, unit }) = &metadata.calibration {
-            match pixels_per_metre(calibration) {
-                Some([xppu, yppu]) => {
-                    encoder.set_pixel_dims(Some(PixelDimensions { xppu, yppu, unit: Unit::Meter }));
-                    encoder.add_itxt_chunk(PIXEL_SIZE_KEY.into(), format!("{x} {y} {unit}"))?;
-                }
-                None => note_loss(notices, PNG.name, format_args!("the calibration of {calibration}")),
-            }
-        }
-        let mut writer = encoder.write_header()?;
-        let mut stream = writer.stream_writer_with_size(1 << 18)?;
-        big_endian_rows(plane).try_for_each(|row| stream.write_all(&row))?;
-        stream.finish()?;
-        writer.finish()?;
-        Ok(file.flush()?)
+        let depth = if plane.sample_type() == SampleType::U8 { BitDepth::Eight } else { BitDepth::Sixteen };
+        encode(file, plane.size(), (ColorType::Grayscale, depth), big_endian_rows(plane), metadata, notices)
     }
+}
+
+pub fn write_colour(
+    file: &mut File,
+    size: Size,
+    rgb: &[u8],
+    metadata: &Metadata,
+    notices: &mut Vec<Notice>,
+) -> Caused<()> {
+    encode(file, size, (ColorType::Rgb, BitDepth::Eight), rgb.chunks(3 * size.width), metadata, notices)
+}
+
+fn encode(
+    file: &mut File,
+    size: Size,
+    (colour, depth): (ColorType, BitDepth),
+    mut rows: impl Iterator<Item = impl AsRef<[u8]>>,
+    metadata: &Metadata,
+    notices: &mut Vec<Notice>,
+) -> Caused<()> {
+    let mut file = BufWriter::new(file);
+    let mut encoder = png::Encoder::new(&mut file, size.width as u32, size.height as u32);
+    encoder.set_color(colour);
+    encoder.set_depth(depth);
+    encoder.set_compression(png::Compression::Fast);
+    if !metadata.history.is_empty() {
+        encoder.add_itxt_chunk(HISTORY_KEY.into(), metadata.history.join("\n"))?;
+    }
+    if let Some(calibration @ Calibration { x, y, unit }) = &metadata.calibration {
+        match pixels_per_metre(calibration) {
+            Some([xppu, yppu]) => {
+                encoder.set_pixel_dims(Some(PixelDimensions { xppu, yppu, unit: Unit::Meter }));
+                encoder.add_itxt_chunk(PIXEL_SIZE_KEY.into(), format!("{x} {y} {unit}"))?;
+            }
+            None => note_loss(notices, PNG.name, format_args!("the calibration of {calibration}")),
+        }
+    }
+    let mut writer = encoder.write_header()?;
+    let mut stream = writer.stream_writer_with_size(1 << 18)?;
+    rows.try_for_each(|row| stream.write_all(row.as_ref()))?;
+    stream.finish()?;
+    writer.finish()?;
+    Ok(file.flush()?)
 }

@@ -1,5 +1,6 @@
 //! What a driver says of its devices. A query that fails gives an empty answer, which no requirement accepts.
 
+use std::ffi::CStr;
 use std::fmt;
 
 use opencl3::device::{CL_DEVICE_TYPE_ACCELERATOR, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, Device};
@@ -52,6 +53,9 @@ pub struct DeviceFacts {
     pub local_memory: u64,
     pub largest_group: usize,
     pub extensions: Vec<String>,
+    /// The optional features of OpenCL C 3.0.
+    pub features: Vec<String>,
+    pub spirv_versions: Vec<Version>,
 }
 
 /// Every device of every platform. No OpenCL library, or no driver, is an empty list.
@@ -75,7 +79,13 @@ fn query(platform: Platform, device: Device) -> DeviceFacts {
     let claims = |kind: u64| device.dev_type().unwrap_or_default() & kind != 0;
     let (device_version, c_version): (String, String) = (text(device.version()), text(device.opencl_c_version()));
     let widest_row = device.max_work_item_sizes().unwrap_or_default().first().copied().unwrap_or_default();
+    let is_at_least = |version| Version::after("OpenCL", &device_version) >= Some(version);
+    let features = is_at_least(Version(3, 0)).then(|| device.opencl_c_features().ok()).flatten().unwrap_or_default();
+    let name_of = |name: &[u8]| Some(CStr::from_bytes_until_nul(name).ok()?.to_str().ok()?.to_owned());
+    let languages: String = if is_at_least(Version(2, 1)) { text(device.il_version()) } else { String::new() };
     DeviceFacts {
+        features: features.iter().filter_map(|feature| name_of(&feature.name)).collect(),
+        spirv_versions: languages.split_whitespace().filter_map(|name| Version::after("SPIR-V_", name)).collect(),
         name: text(device.name()),
         vendor: text(device.vendor()),
         platform: text(platform.name()),

@@ -6,7 +6,7 @@ use std::io::{self, Read, Write};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{DeviceFacts, Outcome, Plan, Program};
+use super::{DeviceFacts, KernelFacts, Outcome, Plan, Program};
 
 /// Each request gets one reply, in order, after any number of `Reply::Progress`.
 #[derive(Serialize, Deserialize)]
@@ -18,10 +18,15 @@ pub enum Request {
     Build {
         key: String,
         program: Program,
+        #[serde(with = "serde_bytes")]
         binary: Option<Vec<u8>>,
     },
     Binary {
         key: String,
+    },
+    Describe {
+        key: String,
+        kernel: String,
     },
     Run(Plan),
 }
@@ -31,7 +36,8 @@ pub enum Reply {
     Devices(Vec<DeviceFacts>),
     Opened,
     Built { log: String, succeeded: bool },
-    Binary(Vec<u8>),
+    Binary(#[serde(with = "serde_bytes")] Vec<u8>),
+    Described(KernelFacts),
     Ran(Outcome),
     Progress,
     Failed(Failure),

@@ -2,13 +2,16 @@
 #![allow(unsafe_code)]
 
 mod facts;
+mod kernel_facts;
 mod messages;
 mod plan;
+mod readbacks;
 mod runner;
 mod staging;
 mod worker;
 
 pub use facts::{DeviceFacts, Version};
+pub use kernel_facts::KernelFacts;
 pub use messages::{Failure, Reason, Reply, Request, read_message, write_message};
 pub use plan::{Argument, Buffer, Launch, Outcome, Plan, Program, Readback, Rows};
-pub use worker::{WORKER_COMMAND, serve};
+pub use worker::{END_OF_PRINTING, WORKER_COMMAND, serve};

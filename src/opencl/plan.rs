@@ -11,6 +11,9 @@ use crate::picture::MemoryHandle;
 pub struct Program {
     pub source: String,
     pub options: String,
+    /// SPIR-V, in place of the source.
+    #[serde(with = "serde_bytes")]
+    pub module: Vec<u8>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -23,6 +26,8 @@ pub struct Plan {
     pub staging_bytes: usize,
     /// The most that the worker may hold, counting the buffers it keeps from earlier plans.
     pub memory_limit: usize,
+    /// The kernels may write anywhere, so no shared memory is mapped while they run. What they print is flushed.
+    pub is_untrusted: bool,
 }
 
 impl Plan {
@@ -32,7 +37,15 @@ impl Plan {
     }
 
     pub fn bytes(&self) -> usize {
-        self.buffers.iter().map(Buffer::bytes).sum::<usize>() + 2 * self.staging_bytes
+        self.buffers.iter().map(Buffer::bytes).sum::<usize>() + 2 * self.staging_bytes + self.early_readback_bytes()
+    }
+
+    pub(super) fn early_readback_bytes(&self) -> usize {
+        self.readbacks
+            .iter()
+            .filter(|readback| readback.before_launch.is_some())
+            .map(|readback| readback.rows.bytes())
+            .sum()
     }
 }
 
@@ -46,6 +59,10 @@ pub struct Rows {
 }
 
 impl Rows {
+    pub fn bytes(self) -> usize {
+        self.length * self.count
+    }
+
     pub fn extent(self) -> Range<usize> {
         self.offset..self.offset + (self.count - 1) * self.pitch + self.length
     }
@@ -56,19 +73,25 @@ pub enum Buffer {
     Scratch {
         bytes: usize,
     },
-    Table(Vec<u8>),
+    Table(#[serde(with = "serde_bytes")] Vec<u8>),
     /// Shared memory that the device uses where it lies.
     InPlace {
         memory: MemoryHandle,
         bytes: Range<usize>,
         written: bool,
     },
-    /// Rows of shared memory, `pitch` bytes apart on the device: downloaded if `written`, else uploaded.
+    /// Rows of shared memory, `pitch` bytes apart on the device.
     Staged {
         memory: MemoryHandle,
         rows: Rows,
         pitch: usize,
-        written: bool,
+        uploaded: bool,
+        downloaded: bool,
+    },
+    /// These bytes of an earlier buffer. They start on a page.
+    Part {
+        of: usize,
+        bytes: Range<usize>,
     },
 }
 
@@ -79,7 +102,13 @@ impl Buffer {
             Self::Table(bytes) => bytes.len(),
             Self::InPlace { bytes, .. } => bytes.len(),
             Self::Staged { rows, pitch, .. } => rows.count * pitch,
+            Self::Part { .. } => 0,
         }
+    }
+
+    /// Whether it has memory of its own on the device, which a later plan can use.
+    pub(super) fn is_reusable(&self) -> bool {
+        !matches!(self, Self::InPlace { .. } | Self::Part { .. })
     }
 }
 
@@ -90,10 +119,11 @@ pub struct Launch {
     pub kernel: String,
     pub arguments: Vec<Argument>,
     pub groups: [usize; 2],
-    pub group_size: [usize; 2],
+    /// With none, `groups` counts work-items and the driver groups them.
+    pub group_size: Option<[usize; 2]>,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Argument {
     Buffer(usize),
     Local { bytes: usize },
@@ -114,9 +144,11 @@ pub struct Readback {
 
 #[derive(Serialize, Deserialize)]
 pub struct Outcome {
-    pub readbacks: Vec<Vec<u8>>,
+    pub readbacks: Vec<serde_bytes::ByteBuf>,
     pub upload: Duration,
     /// From the start of the first launch to the end of the last.
     pub kernel: Duration,
+    /// What each launch took, where the device's clock can be trusted.
+    pub launches: Vec<Duration>,
     pub download: Duration,
 }

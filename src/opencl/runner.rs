@@ -17,8 +17,9 @@ use opencl3::memory::{CL_MAP_READ, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_U
 use opencl3::program::Program as BuiltProgram;
 use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING};
 
+use super::readbacks::Readbacks;
 use super::staging::Staging;
-use super::{Argument, Buffer, Failure, Launch, Outcome, Plan, Program, Readback, Reason, Reply};
+use super::{Argument, Buffer, Failure, KernelFacts, Launch, Outcome, Plan, Program, Reason, Reply};
 use crate::picture::MemoryHandle;
 
 pub type DeviceBuffer = opencl3::memory::Buffer<u8>;
@@ -78,6 +79,7 @@ impl Runner {
         let mut built = match binary {
             // SAFETY: the device is this context's, and the parent sends only what this driver gave for it.
             Some(binary) => unsafe { BuiltProgram::create_from_binary(&self.context, &devices, &[binary]) },
+            None if !program.module.is_empty() => BuiltProgram::create_from_il(&self.context, &program.module),
             None => BuiltProgram::create_from_source(&self.context, &program.source),
         }
         .while_("loading a program")?;
@@ -95,41 +97,48 @@ impl Runner {
         Ok(self.programs[key].0.get_binaries().while_("exporting a program")?.pop().unwrap_or_default())
     }
 
+    pub fn describe(&self, key: &str, name: &str) -> Result<KernelFacts, Failure> {
+        let kernel = Kernel::create(&self.programs[key].0, name).while_(&format!("looking for the kernel {name}"))?;
+        Ok(KernelFacts::query(&kernel, self.device, self.binary(key).unwrap_or_default()))
+    }
+
     pub fn run(&mut self, plan: &Plan, progress: &mut dyn FnMut()) -> Result<Outcome, Failure> {
         let mut buffers = Vec::new();
-        let mut readbacks: Vec<Vec<u8>> =
-            plan.readbacks.iter().map(|readback| vec![0; readback.rows.length * readback.rows.count]).collect();
-        let times = self.execute(plan, &mut buffers, &mut readbacks, progress);
+        let mut readbacks = Readbacks::new(&self.context, plan)?;
+        let outcome = self.execute(plan, &mut buffers, &mut readbacks, progress);
         // Also after a failure: no command may outlive the memory that it reads or writes.
         let finished = self.queue.finish().while_("finishing its work");
-        let [upload, kernel, download] = times?;
+        let outcome = outcome?;
         finished?;
-        let reusable = |(index, _): &(usize, _)| !matches!(plan.buffers[*index], Buffer::InPlace { .. });
+        let reusable = |(index, _): &(usize, _)| plan.buffers[*index].is_reusable();
         self.kept_buffers = buffers.into_iter().enumerate().filter(reusable).collect();
-        Ok(Outcome { readbacks, upload, kernel, download })
+        Ok(Outcome { readbacks: readbacks.into_answers(), ..outcome })
     }
 
     fn execute(
         &mut self,
         plan: &Plan,
         buffers: &mut Vec<(DeviceBuffer, usize)>,
-        readbacks: &mut [Vec<u8>],
+        readbacks: &mut Readbacks,
         progress: &mut dyn FnMut(),
-    ) -> Result<[Duration; 3], Failure> {
+    ) -> Result<Outcome, Failure> {
         let start = Instant::now();
         self.release_unfit_buffers(plan);
         for (index, buffer) in plan.buffers.iter().enumerate() {
-            buffers.push(self.obtain(index, buffer)?);
+            buffers.push(self.obtain(index, buffer, buffers)?);
             self.upload(plan, buffer, &mut buffers[index].0)?;
             progress();
         }
         self.queue.finish().while_("receiving pixels")?;
+        if plan.is_untrusted {
+            self.mappings.clear();
+        }
         let upload = start.elapsed();
 
         let start = Instant::now();
         let mut events = Vec::new();
         for (index, launch) in plan.launches.iter().enumerate() {
-            self.read_back_due(plan, Some(index), buffers, readbacks)?;
+            readbacks.set_aside(&self.queue, index, buffers).while_("keeping pixels to check")?;
             events.push(self.launch(launch, buffers)?);
             progress();
         }
@@ -137,20 +146,20 @@ impl Runner {
             event.wait().while_("running a kernel")?;
             progress();
         }
-        let kernel = device_time(&events, start.elapsed());
+        let (kernel, launches) = device_times(&events, start.elapsed());
 
         let start = Instant::now();
-        self.read_back_due(plan, None, buffers, readbacks)?;
+        readbacks.read(&self.queue, buffers).while_("returning pixels to check")?;
         for (buffer, (on_device, _)) in plan.buffers.iter().zip(buffers) {
             self.download(plan, buffer, on_device)?;
         }
-        Ok([upload, kernel, start.elapsed()])
+        Ok(Outcome { readbacks: Vec::new(), upload, kernel, launches, download: start.elapsed() })
     }
 
     fn release_unfit_buffers(&mut self, plan: &Plan) {
         self.staging.take_if(|staging| staging.bytes() != plan.staging_bytes);
         self.kept_buffers.retain(|&index, (_, bytes)| {
-            plan.buffers.get(index).is_some_and(|new| !matches!(new, Buffer::InPlace { .. }) && new.bytes() <= *bytes)
+            plan.buffers.get(index).is_some_and(|new| new.is_reusable() && new.bytes() <= *bytes)
         });
         let surplus: usize = self.kept_buffers.iter().map(|(&index, kept)| kept.1 - plan.buffers[index].bytes()).sum();
         if plan.bytes() + surplus > plan.memory_limit {
@@ -158,7 +167,12 @@ impl Runner {
         }
     }
 
-    fn obtain(&mut self, index: usize, buffer: &Buffer) -> Result<(DeviceBuffer, usize), Failure> {
+    fn obtain(
+        &mut self,
+        index: usize,
+        buffer: &Buffer,
+        earlier: &[(DeviceBuffer, usize)],
+    ) -> Result<(DeviceBuffer, usize), Failure> {
         if let Some(kept) = self.kept_buffers.remove(&index) {
             return Ok(kept);
         }
@@ -167,6 +181,11 @@ impl Runner {
                 CL_MEM_USE_HOST_PTR | if *written { CL_MEM_READ_WRITE } else { CL_MEM_READ_ONLY },
                 mapping(&mut self.mappings, memory)?[bytes.clone()].as_mut_ptr(),
             ),
+            Buffer::Part { of, bytes } => {
+                // SAFETY: the driver checks the range, and keeps the whole alive for as long as its part.
+                let part = unsafe { earlier[*of].0.create_sub_buffer(CL_MEM_READ_WRITE, bytes.start, bytes.len()) };
+                return Ok((part.while_("dividing a buffer")?, 0));
+            }
             _ => (CL_MEM_READ_WRITE, ptr::null_mut()),
         };
         // SAFETY: an in-place buffer ends with its plan, whose mappings are the most recent and so are kept.
@@ -180,7 +199,7 @@ impl Runner {
                 let written = unsafe { self.queue.enqueue_write_buffer(on_device, CL_NON_BLOCKING, 0, bytes, &[]) };
                 written.map(drop).while_("receiving a table")
             }
-            Buffer::Staged { memory, rows, pitch, written: false } => {
+            Buffer::Staged { memory, rows, pitch, uploaded: true, .. } => {
                 let host = mapping(&mut self.mappings, memory)?;
                 let staging = Staging::get(&mut self.staging, &self.context, plan.staging_bytes)?;
                 staging.upload(host, *rows, on_device, *pitch).while_("receiving pixels")
@@ -202,7 +221,7 @@ impl Runner {
                 }
                 .map(drop)
             }
-            Buffer::Staged { memory, rows, pitch, written: true } => {
+            Buffer::Staged { memory, rows, pitch, downloaded: true, .. } => {
                 let host = mapping(&mut self.mappings, memory)?;
                 let staging = Staging::get(&mut self.staging, &self.context, plan.staging_bytes)?;
                 staging.download(on_device, *pitch, host, *rows)
@@ -234,48 +253,11 @@ impl Runner {
             }
             .while_("setting a kernel's argument")?;
         }
-        let local = launch.group_size;
-        let global = [0, 1].map(|axis| launch.groups[axis] * local[axis]);
+        let global = [0, 1].map(|axis| launch.groups[axis] * launch.group_size.map_or(1, |size| size[axis]));
+        let local = launch.group_size.as_ref().map_or(ptr::null(), |size| size.as_ptr());
         // SAFETY: both sizes have two dimensions. What the kernel then does can harm only this process and its tile.
-        unsafe {
-            self.queue.enqueue_nd_range_kernel(kernel.get(), 2, ptr::null(), global.as_ptr(), local.as_ptr(), &[])
-        }
-        .while_("launching a kernel")
-    }
-
-    fn read_back_due(
-        &self,
-        plan: &Plan,
-        before_launch: Option<usize>,
-        buffers: &[(DeviceBuffer, usize)],
-        answers: &mut [Vec<u8>],
-    ) -> Result<(), Failure> {
-        let mut due =
-            plan.readbacks.iter().zip(answers).filter(|(readback, _)| readback.before_launch == before_launch);
-        due.try_for_each(|(readback, bytes)| self.read_back(readback, &buffers[readback.buffer].0, bytes))
-    }
-
-    fn read_back(&self, readback: &Readback, buffer: &DeviceBuffer, bytes: &mut [u8]) -> Result<(), Failure> {
-        let rows = readback.rows;
-        let (origin, region) = ([rows.offset % rows.pitch, rows.offset / rows.pitch, 0], [rows.length, rows.count, 1]);
-        // SAFETY: `bytes` has the region's size, and `run` finishes the queue before it gives them up.
-        unsafe {
-            self.queue.enqueue_read_buffer_rect(
-                buffer,
-                CL_NON_BLOCKING,
-                origin.as_ptr(),
-                [0; 3].as_ptr(),
-                region.as_ptr(),
-                rows.pitch,
-                0,
-                rows.length,
-                0,
-                bytes.as_mut_ptr().cast(),
-                &[],
-            )
-        }
-        .map(drop)
-        .while_("returning pixels to check")
+        unsafe { self.queue.enqueue_nd_range_kernel(kernel.get(), 2, ptr::null(), global.as_ptr(), local, &[]) }
+            .while_("launching a kernel")
     }
 }
 
@@ -291,10 +273,14 @@ fn mapping<'a>(kept: &'a mut Vec<(MemoryHandle, MmapMut)>, memory: &MemoryHandle
 }
 
 /// The device's own clock leaves out the driver's latency, but some drivers make it up. Then the wall clock stands.
-fn device_time(events: &[Event], wall: Duration) -> Duration {
+fn device_times(events: &[Event], wall: Duration) -> (Duration, Vec<Duration>) {
     const LONGEST_LATENCY: Duration = Duration::from_micros(500);
-    let span = || events.last()?.profiling_command_end().ok()?.checked_sub(events[0].profiling_command_start().ok()?);
-    let plausible =
-        |time: &Duration| time.as_nanos() >= 500 && *time <= wall && wall - *time <= LONGEST_LATENCY.max(wall / 10);
-    span().map(Duration::from_nanos).filter(plausible).unwrap_or(wall)
+    let between = |first: &Event, last: &Event| {
+        last.profiling_command_end().ok()?.checked_sub(first.profiling_command_start().ok()?).map(Duration::from_nanos)
+    };
+    let is_real = |time: &Duration| time.as_nanos() >= 500 && *time <= wall;
+    let launches = events.iter().map(|event| between(event, event).filter(is_real)).collect::<Option<_>>();
+    let is_complete = |time: &Duration| is_real(time) && wall - *time <= LONGEST_LATENCY.max(wall / 10);
+    let span = events.last().and_then(|last| between(&events[0], last));
+    (span.filter(is_complete).unwrap_or(wall), launches.unwrap_or_default())
 }

@@ -74,7 +74,8 @@ impl Staging {
             transfers.push(unsafe { self.queue.enqueue_write_buffer(device, CL_NON_BLOCKING, offset, &*half, &[]) }?);
             self.queue.flush()?;
         }
-        self.queue.finish()
+        // After a flush, Rusticl's finish does not wait.
+        transfers.iter().try_for_each(Event::wait)
     }
 
     pub fn download(

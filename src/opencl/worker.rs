@@ -1,7 +1,7 @@
 //! The worker process: it answers requests until its parent goes away.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
@@ -13,6 +13,9 @@ use super::{Failure, Reason, Reply, Request, read_message, write_message};
 
 /// The hidden first argument that makes the binary a worker.
 pub const WORKER_COMMAND: &str = "__worker";
+
+/// Follows all that the kernels of an untrusted plan printed.
+pub const END_OF_PRINTING: u8 = 0;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -64,7 +67,16 @@ impl State {
             }
             Request::Build { key, program, binary } => self.runner().build(key, &program, binary.as_deref()),
             Request::Binary { key } => self.runner().binary(&key).map(Reply::Binary),
-            Request::Run(plan) => self.runner().run(&plan, progress).map(Reply::Ran),
+            Request::Describe { key, kernel } => self.runner().describe(&key, &kernel).map(Reply::Described),
+            Request::Run(plan) => {
+                let outcome = self.runner().run(&plan, progress);
+                if plan.is_untrusted {
+                    // SAFETY: a null stream means all of them.
+                    unsafe { libc::fflush(std::ptr::null_mut()) };
+                    io::stderr().write_all(&[END_OF_PRINTING]).ok();
+                }
+                outcome.map(Reply::Ran)
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 mod bins;
 mod geometry;
 mod histogram;
+mod measure;
 mod metadata;
 mod missing;
 mod noise;
@@ -15,11 +16,10 @@ mod shared_memory;
 mod statistics;
 
 pub use bins::Bins;
-pub use geometry::{Rect, Size};
+pub use geometry::{Rect, Region, Size};
 pub use histogram::Histogram;
 pub use metadata::{Calibration, FitsHeader, Hyperstack, Metadata};
-pub use missing::{fill_missing, mark_missing};
-pub use noise::noise_level;
+pub use missing::mark_missing;
 pub use patch::Patch;
 pub use placement::{Orientation, Placement};
 pub use plane::Plane;

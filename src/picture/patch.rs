@@ -28,6 +28,11 @@ impl Patch {
         Self { rect, values }
     }
 
+    pub fn from_rows(rect: Rect, row: impl Fn(usize) -> Vec<f64> + Send + Sync) -> Self {
+        let rows = rect.rows().into_par_iter().with_min_len(LEAST_PIXELS_PER_THREAD.div_ceil(rect.width));
+        Self::new(rect, rows.map(row).collect::<Vec<_>>().concat())
+    }
+
     pub fn from_bytes(rect: Rect, sample_type: SampleType, bytes: &[u8]) -> Self {
         let values = with_sample!(sample_type, T => {
             bytes.chunks_exact(size_of::<T>()).map(|sample| bytemuck::pod_read_unaligned::<T>(sample).into()).collect()
@@ -48,6 +53,15 @@ impl Patch {
         let column = (x - self.rect.x as isize).clamp(0, self.rect.width as isize - 1) as usize;
         let row = (y - self.rect.y as isize).clamp(0, self.rect.height as isize - 1) as usize;
         self.values[row * self.rect.width + column]
+    }
+
+    /// `length` values of row `y` from column `x` on, with zeros past the patch's sides.
+    pub fn row_in_zeros(&self, y: usize, x: isize, length: usize) -> Vec<f64> {
+        let (row, first) = (&self.values[(y - self.rect.y) * self.rect.width..], x - self.rect.x as isize);
+        let mut values = vec![0.0; (-first).max(0) as usize];
+        values.extend(&row[first.max(0) as usize..self.rect.width.min((first + length as isize) as usize)]);
+        values.resize(length, 0.0);
+        values
     }
 
     /// The same values, with the first at (x, y).

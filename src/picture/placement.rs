@@ -61,6 +61,10 @@ impl Placement {
         Self::stretched(size, size)
     }
 
+    pub fn cropped(from: Rect) -> Self {
+        Self { from, orientation: Orientation::default(), to: from.size() }
+    }
+
     pub fn turned(from: Size, orientation: Orientation) -> Self {
         Self { from: from.whole(), orientation, to: orientation.turn(from) }
     }

@@ -1,7 +1,10 @@
-use std::sync::OnceLock;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
+use super::missing::fill_missing;
+use super::noise::noise_level;
 use super::shared_memory::SharedMemory;
 use super::{MemoryHandle, Patch, Rect, Sample, SampleType, Size, Statistics, with_sample};
 use crate::error::{Error, Result};
@@ -15,6 +18,9 @@ pub struct Plane {
     sample_type: SampleType,
     memory: SharedMemory,
     statistics: OnceLock<Statistics>,
+    /// These two are slow to find, and a preview asks again at every change.
+    noise: OnceLock<f64>,
+    filled: OnceLock<Arc<Plane>>,
 }
 
 impl Plane {
@@ -23,7 +29,8 @@ impl Plane {
         Self::check_size(size)?;
         let purpose = || format!("An image of {size} {sample_type} pixels");
         let memory = SharedMemory::new(size.area() * sample_type.bytes(), purpose)?;
-        Ok(Self { size, sample_type, memory, statistics: OnceLock::new() })
+        let (statistics, noise, filled) = Default::default();
+        Ok(Self { size, sample_type, memory, statistics, noise, filled })
     }
 
     pub fn check_size(size: Size) -> Result<()> {
@@ -73,7 +80,7 @@ impl Plane {
     }
 
     pub fn bytes_mut(&mut self) -> &mut [u8] {
-        self.statistics.take();
+        (self.statistics, self.noise, self.filled) = Default::default();
         self.memory.bytes_mut()
     }
 
@@ -100,6 +107,25 @@ impl Plane {
         *self.statistics.get_or_init(|| with_sample!(self.sample_type, T => Statistics::of(self.samples::<T>())))
     }
 
+    pub fn noise(&self) -> Result<f64> {
+        kept(&self.noise, || noise_level(self))
+    }
+
+    /// A copy with its missing pixels filled, if it has any.
+    pub fn filled(&self) -> Result<Option<Arc<Self>>> {
+        let has_missing = !self.sample_type.is_integer() && self.statistics().missing > 0;
+        has_missing.then(|| kept(&self.filled, || fill_missing(self).map(Arc::new))).transpose()
+    }
+
+    pub fn floats_of_rows(&self, rows: Range<usize>) -> Result<Self> {
+        let mut floats = Self::new(Size::new(self.size.width, rows.len()), SampleType::F32)?;
+        with_sample!(self.sample_type, T => floats.par_rows_mut::<f32>().for_each(|(y, row)| {
+            let samples = &self.samples::<T>()[(rows.start + y) * self.size.width..];
+            row.iter_mut().zip(samples).for_each(|(float, &sample)| *float = f64::from(sample) as f32);
+        }));
+        Ok(floats)
+    }
+
     pub fn patch(&self, rect: Rect) -> Patch {
         let mut values = Vec::with_capacity(rect.area());
         with_sample!(self.sample_type, T => {
@@ -122,4 +148,9 @@ impl Plane {
             .sum()
         })
     }
+}
+
+fn kept<T: Clone>(slot: &OnceLock<T>, find: impl FnOnce() -> Result<T>) -> Result<T> {
+    let value = slot.get().cloned().map_or_else(find, Ok)?;
+    Ok(slot.get_or_init(|| value).clone())
 }

@@ -1,26 +1,50 @@
+use std::ops::Range;
+
 use rayon::prelude::*;
 
-use super::{Plane, Rect, Size, with_sample};
+use super::{Plane, Rect, with_sample};
 
-/// The means of the squares of side `factor` that cover `rect`, over their pixels that are not missing.
-pub fn reduced(plane: &Plane, rect: Rect, factor: usize) -> (Size, Vec<f32>) {
-    let size = Size::new(rect.width.div_ceil(factor), rect.height.div_ceil(factor));
-    let mut means = vec![0.0; size.area()];
-    with_sample!(plane.sample_type(), T => {
-        let (samples, width) = (plane.samples::<T>(), plane.size().width);
-        means.par_chunks_exact_mut(size.width).enumerate().for_each(|(index, means)| {
-            let (mut sums, mut counts) = (vec![0.0; rect.width], vec![0.0; rect.width]);
-            for y in rect.rows().skip(index * factor).take(factor) {
-                for ((sum, count), &sample) in sums.iter_mut().zip(&mut counts).zip(&samples[y * width..][rect.columns()]) {
+/// For each of these cells, which are `cell_size` pixels each way, the mean of what it covers and is not missing.
+pub fn reduced(plane: &Plane, cells: Rect, cell_size: [f64; 2]) -> Vec<f32> {
+    let (size, mut means) = (plane.size(), vec![0.0; cells.area()]);
+    let across: Vec<Cover> = cells.columns().map(|cell| Cover::new(cell, cell_size[0], size.width)).collect();
+    let columns = across[0].pixels.start..across[across.len() - 1].pixels.end;
+    means.par_chunks_exact_mut(cells.width).zip(cells.rows()).for_each(|(means, cell)| {
+        let (mut sums, mut counts) = (vec![0.0; columns.len()], vec![0.0; columns.len()]);
+        for (y, share) in Cover::new(cell, cell_size[1], size.height).shares() {
+            with_sample!(plane.sample_type(), T => {
+                let row = &plane.samples::<T>()[y * size.width..][columns.clone()];
+                for ((sum, count), &sample) in sums.iter_mut().zip(&mut counts).zip(row) {
                     let value = f64::from(sample);
-                    *sum += if value.is_finite() { value } else { 0.0 };
-                    *count += f64::from(value.is_finite());
+                    *sum += if value.is_finite() { share * value } else { 0.0 };
+                    *count += if value.is_finite() { share } else { 0.0 };
                 }
-            }
-            for (mean, (sums, counts)) in means.iter_mut().zip(sums.chunks(factor).zip(counts.chunks(factor))) {
-                *mean = (sums.iter().sum::<f64>() / counts.iter().sum::<f64>()) as f32;
-            }
-        });
+            });
+        }
+        for (mean, cover) in means.iter_mut().zip(&across) {
+            let total =
+                |values: &[f64]| cover.shares().map(|(x, share)| share * values[x - columns.start]).sum::<f64>();
+            *mean = (total(&sums) / total(&counts)) as f32;
+        }
     });
-    (size, means)
+    means
+}
+
+/// The pixels under a cell, along one axis.
+struct Cover {
+    pixels: Range<usize>,
+    edges: [f64; 2],
+}
+
+impl Cover {
+    fn new(cell: usize, cell_size: f64, length: usize) -> Self {
+        let edges = [cell, cell + 1].map(|edge| edge as f64 * cell_size);
+        let first = (edges[0] as usize).min(length - 1);
+        Self { pixels: first..(edges[1].ceil() as usize).clamp(first + 1, length), edges }
+    }
+
+    fn shares(&self) -> impl Iterator<Item = (usize, f64)> {
+        let share = |pixel: f64| (self.edges[1].min(pixel + 1.0) - self.edges[0].max(pixel)).max(1e-9);
+        self.pixels.clone().map(move |pixel| (pixel, share(pixel as f64)))
+    }
 }

@@ -1,5 +1,4 @@
-use super::axis::{Axis, Taps};
-use super::separable::Separable;
+use super::square_fold::{Fold, SquareFold};
 use super::{Declaration, Parameter, Parts};
 
 pub static BOX: Declaration = Declaration {
@@ -7,10 +6,5 @@ pub static BOX: Declaration = Declaration {
     help: "Blurs with the mean of a square.",
     parameters: &[Parameter::radius(1.0, 500.0, 50.0)],
     examples: &["radius=3"],
-    bind: |step, input| {
-        let radius = step.count("radius");
-        let axis =
-            |length| Axis::new(length, length, |_| Taps::normalised(-(radius as isize), vec![1.0; 2 * radius + 1]));
-        Ok(Parts::of(Separable::new(axis(input.size.width), axis(input.size.height))))
-    },
+    bind: |step, input| Ok(Parts::of(SquareFold { size: input.size, radius: step.count("radius"), fold: Fold::Mean })),
 };

@@ -73,6 +73,13 @@ impl Domain {
     /// A difference between the image's values.
     pub const CONTRAST: Self = Self::Number { allowed: 1e-30..=3e38, usual: 0.001..=1.0, kind: NumberKind::Contrast };
 
+    pub(super) fn describe_numbers(allowed: &RangeInclusive<f64>, are_whole: bool) -> String {
+        let [least, most] = [*allowed.start(), *allowed.end()].map(|limit| {
+            if limit == 0.0 || (1e-6..1e9).contains(&limit.abs()) { limit.to_string() } else { format!("{limit:e}") }
+        });
+        format!("a {}number from {least} to {most}", if are_whole { "whole " } else { "" })
+    }
+
     pub const fn real(allowed: RangeInclusive<f64>, usual: RangeInclusive<f64>) -> Self {
         Self::Number { allowed, usual, kind: NumberKind::Real }
     }
@@ -110,21 +117,7 @@ impl Parameter {
     /// The values it takes, in words.
     pub fn accepts(&self) -> String {
         let values = match &self.domain {
-            Domain::Number { allowed, kind, .. } => {
-                let brief = |limit: f64| {
-                    if limit == 0.0 || (1e-6..1e9).contains(&limit.abs()) {
-                        limit.to_string()
-                    } else {
-                        format!("{limit:e}")
-                    }
-                };
-                format!(
-                    "a {}number from {} to {}",
-                    if *kind == NumberKind::Whole { "whole " } else { "" },
-                    brief(*allowed.start()),
-                    brief(*allowed.end())
-                )
-            }
+            Domain::Number { allowed, kind, .. } => Domain::describe_numbers(allowed, *kind == NumberKind::Whole),
             Domain::Choice(words) => format!("one of {}", words.join(", ")),
             Domain::Text(form) => (*form).into(),
             Domain::Switch => "true or false".into(),

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::{Parts, Shape};
 use crate::error::Error;
-use crate::picture::{Plane, SampleType, Size, noise_level};
+use crate::picture::{Plane, SampleType, Size};
 
 pub enum Unbound {
     /// The steps before it must run first.
@@ -49,6 +49,6 @@ impl<'a> Input<'a> {
 
     /// `given`, or else so many times the noise.
     pub(super) fn given_or_noise(&self, given: Option<f64>, times: f64) -> Result<f64, Unbound> {
-        given.map_or_else(|| Ok(times * noise_level(self.pixels()?)?), Ok)
+        given.map_or_else(|| Ok(times * self.pixels()?.noise()?), Ok)
     }
 }

@@ -2,13 +2,15 @@
 
 use std::fmt::Display;
 
-use super::{Schedule, Walk};
+use super::Schedule;
 use crate::opencl::{Argument, Buffer, Launch, Plan, Program};
-use crate::picture::{Plane, Rect, SampleType};
+use crate::picture::{Plane, Rect, SampleType, Size};
 
 /// Every tile starts at a multiple of this column, so that a GPU's vectors are aligned in source and target alike.
 pub const COLUMN_ALIGNMENT: usize = 16;
-/// And at a multiple of this row, so that a doubled row is never cut.
+/// Between a network's layers a GPU's vector is enough, and the overlap of tiles grows by this much with each.
+pub const CHANNEL_ALIGNMENT: usize = 4;
+/// Every tile starts at a multiple of this row, so that a doubled row is never cut.
 pub const ROW_ALIGNMENT: usize = 2;
 
 const TALLY_SLOTS: usize = 64;
@@ -111,6 +113,7 @@ impl Kernels {
         Program {
             source: [&headers[..], &self.files].concat().concat(),
             options: format!("-cl-std=CL1.2{}", all.definitions),
+            module: Vec::new(),
         }
     }
 }
@@ -155,11 +158,12 @@ impl TileLaunches<'_> {
         Argument::Buffer(self.plan.add_buffer(buffer))
     }
 
-    /// The second source, cut to the target's rectangle.
-    pub(super) fn second_arguments(&self) -> Vec<Argument> {
-        let cut = |view: View| {
-            let rect = self.target.rect;
-            View { offset: view.offset + (rect.y - view.rect.y) * view.pitch + rect.x - view.rect.x, rect, ..view }
+    /// The second source, cut to `rect`.
+    pub(super) fn second_arguments(&self, rect: Rect) -> Vec<Argument> {
+        let cut = |view: View| View {
+            offset: view.offset + (rect.y - view.rect.y) * view.pitch + rect.x - view.rect.x,
+            rect,
+            ..view
         };
         self.second.into_iter().flat_map(|view| cut(view).arguments()).collect()
     }
@@ -170,13 +174,17 @@ impl TileLaunches<'_> {
 
     /// How many groups it takes to cover the target's rows.
     pub(super) fn groups_down(&self) -> usize {
-        self.target.rect.height.div_ceil(self.kernels.rows * self.kernels.group[1])
+        self.groups_over(self.target.rect.size())[1]
+    }
+
+    pub(super) fn groups_over(&self, size: Size) -> [usize; 2] {
+        let Kernels { lanes, rows, group, .. } = self.kernels;
+        [self.schedule.pick(size.width.div_ceil(lanes * group[0]), 1), size.height.div_ceil(rows * group[1])]
     }
 
     /// For a kernel that walks with `FOR_EACH_BLOCK`.
     pub(super) fn launch_over_blocks(&mut self, kernel: &str, arguments: &[Argument]) {
-        let across = self.target.rect.width.div_ceil(self.kernels.lanes * self.kernels.group[0]);
-        self.launch(kernel, [if self.schedule.walk == Walk::Cpu { 1 } else { across }, self.groups_down()], arguments);
+        self.launch(kernel, self.groups_over(self.target.rect.size()), arguments);
     }
 
     /// `arguments` follow the `TILE_PARAMETERS`.
@@ -190,7 +198,7 @@ impl TileLaunches<'_> {
             kernel: kernel.into(),
             arguments: [tile.as_flattened(), arguments].concat(),
             groups,
-            group_size: self.kernels.group,
+            group_size: Some(self.kernels.group),
         });
     }
 }

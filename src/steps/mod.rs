@@ -11,11 +11,13 @@ mod deconvolve;
 mod gaussian;
 mod input;
 mod invert;
+mod kernel;
 mod laplacian;
 mod launch;
 mod levels;
 mod median;
 mod morphology;
+mod network_layer;
 mod nl_means;
 mod operation;
 mod pointwise;
@@ -27,14 +29,17 @@ mod scale_up2;
 mod schedule;
 mod separable;
 mod sobel;
+mod square_fold;
 mod step;
+mod super_resolve;
 mod threshold;
 mod unsharp;
 mod window;
 
 pub use declaration::{Declaration, Domain, NumberKind, Parameter, Value};
 pub use input::{Binding, Input, Unbound};
-pub use launch::{COLUMN_ALIGNMENT, Kernels, ROW_ALIGNMENT, TALLY_BYTES, Tally, TileLaunches, View};
+pub use kernel::KernelCall;
+pub use launch::{CHANNEL_ALIGNMENT, COLUMN_ALIGNMENT, Kernels, ROW_ALIGNMENT, TALLY_BYTES, Tally, TileLaunches, View};
 pub use operation::{Accuracy, Operation, Parts, Shape};
 pub use recipe::Recipe;
 pub use schedule::{Schedule, Walk};
@@ -43,6 +48,7 @@ pub use step::Step;
 pub static STEPS: &[&Declaration] = &[
     &scale_up2::SCALE_UP2,
     &resize::RESIZE,
+    &super_resolve::SUPER_RESOLVE,
     &gaussian::GAUSSIAN,
     &box_mean::BOX,
     &unsharp::UNSHARP,
@@ -67,4 +73,5 @@ pub static STEPS: &[&Declaration] = &[
     &rearrange::CROP,
     &rearrange::ROTATE,
     &rearrange::FLIP,
+    &kernel::KERNEL,
 ];

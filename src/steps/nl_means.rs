@@ -74,13 +74,12 @@ impl WindowFilter for NlMeans {
     }
 
     fn kernels(&self, schedule: &Schedule, _: SampleType) -> Kernels {
-        Kernels::windowed(kernel_file!("nl_means.cl"), schedule, [16, 4])
+        Kernels::windowed(kernel_file!("nl_means.cl"), schedule, [16, schedule.pick(8, 16)]).define("PATCH", self.patch)
     }
 
     fn launch(&self, tile: &mut TileLaunches) {
         let per_value = (LOG2_E / self.patch_area()).sqrt() / self.strength;
-        let arguments =
-            [Argument::Int(self.patch as i32), Argument::Int(self.search as i32), Argument::Float(per_value as f32)];
+        let arguments = [Argument::Int(self.search as i32), Argument::Float(per_value as f32)];
         tile.launch_over_blocks("nl_means", &arguments);
     }
 }

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use super::{Kernels, Schedule, TileLaunches};
+use super::{KernelCall, Kernels, Schedule, TileLaunches};
 use crate::picture::{Patch, Placement, Plane, Rect, SampleType, Size};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,13 +27,27 @@ pub enum Accuracy {
 pub trait Operation: Send + Sync {
     fn placement(&self) -> Placement;
 
+    /// An output with several is stored with a row for each channel, for each row of pixels.
+    fn channels(&self) -> usize {
+        1
+    }
+
     /// The part of the input that this part of the output depends on.
     fn needs(&self, output: Rect) -> Rect;
+
+    fn needs_of_second(&self, output: Rect) -> Rect {
+        self.needs(output)
+    }
 
     /// The step's definition. Each input covers at least `needs(output)`.
     fn reference(&self, inputs: &[&Patch], output: Rect) -> Patch;
 
     fn accuracy(&self) -> Accuracy;
+
+    /// By how much magnitudes can grow inside it, or on their way through.
+    fn growth(&self) -> f64 {
+        if let Accuracy::Rounded { gain } = self.accuracy() { gain } else { 1.0 }
+    }
 
     /// Of the values that it brings in itself, which round like those that it reads.
     fn largest_constant(&self) -> f64 {
@@ -56,6 +70,10 @@ pub struct Parts {
     pub list: Vec<(Arc<dyn Operation>, Vec<usize>)>,
     /// Whether a recipe with this step gives f32, whatever its input.
     pub gives_float: bool,
+    /// Whether its values no longer suit the input's display window.
+    pub has_new_range: bool,
+    /// In place of any operations.
+    pub kernel: Option<KernelCall>,
 }
 
 impl Parts {
@@ -86,6 +104,10 @@ impl Parts {
     }
 
     pub fn giving_float(self) -> Self {
-        Self { gives_float: true, ..self }
+        Self { gives_float: true, ..self.with_new_range() }
+    }
+
+    pub fn with_new_range(self) -> Self {
+        Self { has_new_range: true, ..self }
     }
 }

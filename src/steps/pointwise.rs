@@ -135,7 +135,8 @@ impl Operation for Pointwise {
     }
 
     fn launch(&self, tile: &mut TileLaunches) {
-        let arguments = [vec![Argument::Float4(self.formula.in_kernel().1)], tile.second_arguments()].concat();
+        let arguments =
+            [vec![Argument::Float4(self.formula.in_kernel().1)], tile.second_arguments(tile.target.rect)].concat();
         tile.launch_over_blocks("pointwise", &arguments);
     }
 }

@@ -5,12 +5,13 @@ use std::fmt::{self, Write};
 use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use toml::Spanned;
 
 use super::{Step, Value};
+use crate::devices::Needs;
 use crate::error::{Error, Result};
 
 const VERSION: i64 = 1;
@@ -47,7 +48,42 @@ impl Recipe {
         if text.len() as u64 > MOST_FILE_BYTES {
             return Err(Error::Usage(format!("{} is over 1 MiB, the limit for a recipe.", path.display())));
         }
-        Self::from_toml(&text, &path.display().to_string())
+        let (recipe, folder) = (Self::from_toml(&text, &path.display().to_string())?, path.with_file_name(""));
+        Ok(recipe.with_kernel_files(|file| folder.join(file)))
+    }
+
+    /// The text of a file at `path`, which names kernels by their way from there.
+    pub fn to_file_text(&self, path: &Path) -> String {
+        let folder = path.with_file_name("").join(".").canonicalize().ok();
+        let from_folder = |file: &Path| {
+            let own_folder = file.with_file_name("").join(".").canonicalize().ok()?;
+            pathdiff::diff_paths(own_folder.join(file.file_name()?), folder.as_ref()?)
+        };
+        self.with_kernel_files(|file| from_folder(file).unwrap_or(file.into())).to_toml()
+    }
+
+    /// For an image's history, which should not tell of the user's folders.
+    pub fn without_folders(&self) -> Self {
+        self.with_kernel_files(|file| file.file_name().unwrap_or_default().into())
+    }
+
+    fn with_kernel_files(&self, change: impl Fn(&Path) -> PathBuf) -> Self {
+        let changed =
+            |step: &Step| step.kernel_file().map_or(step.clone(), |file| step.clone().with_kernel_file(&change(file)));
+        Self { steps: self.steps.iter().map(changed).collect() }
+    }
+
+    pub fn has_kernel(&self) -> bool {
+        self.steps.iter().any(Step::is_kernel)
+    }
+
+    /// What a device must offer for each step. It is an error if a user's kernel is not ready to run.
+    pub fn needs(&self) -> Result<Vec<Needs>> {
+        let of_step = |step: &Step| match step.is_kernel() {
+            true => step.kernel_arguments().and(step.sound_kernel()).map(|(_, interface)| interface.needs.clone()),
+            false => Ok(Needs::built_in(step.name())),
+        };
+        self.steps.iter().map(of_step).collect()
     }
 
     pub fn from_toml(text: &str, file_name: &str) -> Result<Self> {
@@ -87,13 +123,14 @@ impl Recipe {
         let mut text = format!("version = {VERSION}\n");
         for step in &self.steps {
             write!(text, "\n[[step]]\nname = \"{}\"\n", step.name()).expect("a string takes any text");
-            for (parameter, value) in step.given() {
+            let settings = step.settings.iter().map(|(key, &number)| (&**key, Value::Number(number)));
+            for (key, value) in step.given().map(|(parameter, value)| (parameter.name, value.clone())).chain(settings) {
                 let value = match value {
                     Value::Number(number) if number.abs() >= 1e15 => format!("{number:e}"),
                     Value::Number(_) | Value::Switch(_) => value.to_string(),
                     _ => toml::Value::from(value.to_string()).to_string(),
                 };
-                writeln!(text, "{} = {value}", parameter.name).expect("a string takes any text");
+                writeln!(text, "{key} = {value}").expect("a string takes any text");
             }
         }
         text

@@ -44,7 +44,8 @@ fn bind(step: &Step, input: &Input) -> Binding {
         let axis = Axis::new(from, to, |output| taps(step.choice("filter"), from, to, output));
         if step.switch("conserve") { axis.scaled(from as f64 / to as f64) } else { axis }
     };
-    Ok(Parts::of(Separable::new(axis(input.size.width, size.width), axis(input.size.height, size.height))))
+    let parts = Parts::of(Separable::new(axis(input.size.width, size.width), axis(input.size.height, size.height)));
+    Ok(Parts { has_new_range: step.switch("conserve"), ..parts })
 }
 
 fn output_size(step: &Step, input: Size) -> Result<Size> {

@@ -1,19 +1,50 @@
+use std::collections::BTreeMap;
 use std::fmt;
+use std::path::Path;
 use std::str::FromStr;
+use std::sync::Arc;
 
+use super::kernel::KERNEL;
 use super::{Declaration, Parameter, STEPS, Value};
 use crate::error::{Error, Result};
+use crate::user_kernel::UserKernel;
 
 /// A step with a value for each of its parameters. As text, `name` or `name:key=value,key=value`.
 #[derive(Clone)]
 pub struct Step {
     pub declaration: &'static Declaration,
     values: Vec<Value>,
+    /// For a user's kernel: its files as they were read. Without that, which takes the user's word, it does not run.
+    pub kernel: Option<Arc<UserKernel>>,
+    /// And the values given to its own parameters.
+    pub settings: BTreeMap<String, f64>,
 }
 
 impl Step {
     pub fn with_defaults(declaration: &'static Declaration) -> Self {
-        Self { declaration, values: declaration.parameters.iter().map(|parameter| parameter.default.clone()).collect() }
+        let values = declaration.parameters.iter().map(|parameter| parameter.default.clone()).collect();
+        Self { declaration, values, kernel: None, settings: BTreeMap::new() }
+    }
+
+    pub fn of_kernel(file: &Path) -> Self {
+        Self::with_defaults(&KERNEL).with_kernel_file(file)
+    }
+
+    pub(super) fn with_kernel_file(self, file: &Path) -> Self {
+        Self { values: vec![Value::Text(file.display().to_string().into())], ..self }
+    }
+
+    pub fn is_kernel(&self) -> bool {
+        self.name() == KERNEL.name
+    }
+
+    pub fn kernel_file(&self) -> Option<&Path> {
+        self.is_kernel().then(|| Path::new(self.text("file"))).filter(|file| *file != Path::new(""))
+    }
+
+    /// Reads the user's kernel, if this step is one, and so allows it to run.
+    pub fn load_kernel(&mut self) {
+        self.kernel = self.kernel_file().map(|file| Arc::new(UserKernel::load(file)));
     }
 
     pub fn named(name: &str) -> Result<Self> {
@@ -30,6 +61,13 @@ impl Step {
 
     pub fn set(&mut self, key: &str, text: &str) -> Result<()> {
         let (name, parameters) = (self.name(), self.declaration.parameters);
+        if self.is_kernel() && !key.eq_ignore_ascii_case("file") {
+            let number = text.parse().ok().filter(|number: &f64| number.is_finite());
+            let number =
+                number.ok_or_else(|| Error::Usage(format!("The kernel's {key} must be a number, not {text:?}.")))?;
+            self.settings.insert(key.into(), number);
+            return Ok(());
+        }
         let Some((parameter, value)) =
             self.values_mut().find(|(parameter, _)| parameter.name.eq_ignore_ascii_case(key))
         else {
@@ -88,12 +126,16 @@ impl FromStr for Step {
         let (name, settings) = text.split_once(':').unwrap_or((text, ""));
         let mut step = Self::named(name.trim())?;
         let mut keys: Vec<String> = Vec::new();
-        for setting in settings.split(',').map(str::trim).filter(|setting| !setting.is_empty()) {
+        // A file's name may have commas in it.
+        let pieces: Vec<&str> = settings.split(',').collect();
+        let settings = pieces.chunk_by(|_, next| step.is_kernel() && !next.contains('=') && !next.is_empty());
+        let settings: Vec<String> = settings.map(|pieces| pieces.join(",")).collect();
+        for setting in settings.iter().map(|setting| setting.trim()).filter(|setting| !setting.is_empty()) {
             let Some((key, value)) = setting.split_once('=') else {
                 let advice = "write key=value, with a point for decimals";
                 return Err(Error::Usage(format!("Cannot read {setting:?} in the step {text:?}: {advice}.")));
             };
-            let key = key.trim().to_lowercase();
+            let key = if step.is_kernel() { key.trim().into() } else { key.trim().to_lowercase() };
             if keys.contains(&key) {
                 return Err(Error::Usage(format!("The step {text:?} sets {key} twice.")));
             }
@@ -109,7 +151,8 @@ impl fmt::Display for Step {
         formatter.write_str(self.name())?;
         self.given().enumerate().try_for_each(|(index, (parameter, value))| {
             write!(formatter, "{}{}={value}", if index == 0 { ':' } else { ',' }, parameter.name)
-        })
+        })?;
+        self.settings.iter().try_for_each(|(key, value)| write!(formatter, ",{key}={value}"))
     }
 }
 
@@ -121,6 +164,7 @@ impl fmt::Debug for Step {
 
 impl PartialEq for Step {
     fn eq(&self, other: &Self) -> bool {
-        self.name() == other.name() && self.values == other.values
+        (self.name(), &self.values, &self.settings, &self.kernel)
+            == (other.name(), &other.values, &other.settings, &other.kernel)
     }
 }

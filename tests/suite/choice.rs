@@ -26,7 +26,11 @@ fn device(name: &str, is_gpu: bool, c_versions: &[Version]) -> Device {
 fn choose(choice: &str, devices: &[&Device]) -> (String, Vec<Reason>) {
     let devices = devices.iter().copied().cloned().chain([Device::builtin()]).collect();
     let listing = Listing { devices, broken_drivers: Vec::new(), unanswered_drivers: 0 };
-    let candidate = choice.parse::<DeviceChoice>().unwrap().first(&listing, "gaussian").unwrap();
+    let candidate = choice
+        .parse::<DeviceChoice>()
+        .unwrap()
+        .first(&listing, &[greyscope::devices::Needs::built_in("gaussian")])
+        .unwrap();
     (candidate.device.name().into(), candidate.passed_over.iter().map(|fallback| fallback.reason).collect())
 }
 

@@ -1,7 +1,7 @@
 //! Small cases with answers worked out from the steps' definitions, which test the references themselves.
 
 use greyscope::picture::SampleType::{self, F32, I16, U8};
-use greyscope::picture::{Size, fill_missing};
+use greyscope::picture::Size;
 
 use crate::support::*;
 
@@ -120,7 +120,8 @@ fn a_missing_pixel_is_filled_from_the_nearest() {
             .collect();
         let distance =
             |a: usize, b: usize| (a % width).abs_diff(b % width).pow(2) + (a / width).abs_diff(b / width).pow(2);
-        for (index, source) in values(&fill_missing(&plane(width, F32, &indices)).unwrap()).into_iter().enumerate() {
+        let holed = plane(width, F32, &indices);
+        for (index, source) in values(&holed.filled().unwrap().unwrap_or(holed)).into_iter().enumerate() {
             let least =
                 indices.iter().filter(|value| value.is_finite()).map(|&other| distance(index, other as usize)).min();
             assert!(indices[source as usize].is_finite() && Some(distance(index, source as usize)) == least);

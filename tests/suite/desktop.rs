@@ -9,6 +9,7 @@ use x11rb::protocol::Event;
 use x11rb::protocol::xproto::{
     self, AtomEnum, ClientMessageEvent, ConnectionExt, EventMask, PropMode, SelectionNotifyEvent,
 };
+use x11rb::protocol::xtest::ConnectionExt as _;
 use x11rb::wrapper::ConnectionExt as _;
 
 use crate::support::*;
@@ -23,9 +24,9 @@ impl Drop for Running {
 }
 
 #[test]
-fn a_file_dropped_on_the_real_window_opens_also_on_a_wayland_desktop() {
+fn a_file_dropped_on_the_real_window_is_run_on_the_picked_device_and_saved_also_on_a_wayland_desktop() {
     let server = Command::new("Xvfb")
-        .args(["-displayfd", "1", "-noreset", "-nolisten", "tcp"])
+        .args(["-displayfd", "1", "-screen", "0", "1280x720x24", "-noreset", "-nolisten", "tcp"])
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
         .spawn();
@@ -33,7 +34,8 @@ fn a_file_dropped_on_the_real_window_opens_also_on_a_wayland_desktop() {
     let number = BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
     let display = format!(":{number}");
     let sandbox = Sandbox::pocl().with("DISPLAY", &display).with("WAYLAND_DISPLAY", "wayland-0");
-    sandbox.save("dropped.png", &noise(40, 30, SampleType::U8, 1));
+    let image = noise(40, 30, SampleType::U8, 1);
+    sandbox.save("dropped.png", &image);
     let mut app = Running(sandbox.command("").stderr(Stdio::inherit()).spawn().unwrap());
 
     let (x, screen) = x11rb::connect(Some(&display)).unwrap();
@@ -80,4 +82,29 @@ fn a_file_dropped_on_the_real_window_opens_also_on_a_wayland_desktop() {
     x.send_event(false, requestor, EventMask::NO_EVENT, answer).unwrap();
     send("XdndDrop", [source, 0, now, 0, 0]);
     window_titled("dropped.png - Greyscope");
+
+    // With no window manager, the window is at the screen's corner. A pause lets each input have its own frame.
+    x.set_input_focus(xproto::InputFocus::PARENT, window, now).unwrap();
+    let input = |kind: u8, detail: u8, [left, top]: [i16; 2]| {
+        x.xtest_fake_input(kind, detail, 0, root, left, top, 0).unwrap().check().unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(60));
+    };
+    let click = |place| {
+        input(xproto::MOTION_NOTIFY_EVENT, 0, place);
+        [xproto::BUTTON_PRESS_EVENT, xproto::BUTTON_RELEASE_EVENT].into_iter().for_each(|kind| input(kind, 1, place));
+    };
+    let [dropdown, last_entry, save, elsewhere] = [[700, 14], [620, 85], [315, 14], [1200, 14]];
+    wait_for("builtin to be picked", || {
+        [elsewhere, dropdown, last_entry].into_iter().for_each(click);
+        std::fs::read_to_string(sandbox.settings_path()).ok().filter(|text| text.contains("device = \"builtin\""))
+    });
+    const ENTER: u8 = 36;
+    wait_for("the result to be saved", || {
+        click(save);
+        [xproto::KEY_PRESS_EVENT, xproto::KEY_RELEASE_EVENT].into_iter().for_each(|kind| input(kind, ENTER, [0; 2]));
+        sandbox.path("dropped-result.tif").exists().then_some(())
+    });
+    let saved = sandbox.load("dropped-result.tif");
+    assert_within(&saved.plane, &reference(&image, "scale-up2", None).0, 0.0, "the saved file");
+    assert!(saved.metadata.history[0].ends_with("scale-up2 on builtin"), "{:?}", saved.metadata.history);
 }

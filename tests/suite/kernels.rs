@@ -1,6 +1,5 @@
 //! Every kernel against its reference, on every pixel. The cases are seeded, and drawn from the declarations.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use fastrand::Rng;
@@ -11,6 +10,19 @@ use greyscope::steps::{Accuracy, Declaration, Domain, NumberKind, STEPS, Step, V
 use crate::support::*;
 
 const AWKWARD_SIZES: [(usize, usize); 7] = [(1, 1), (1, 37), (43, 1), (2, 3), (17, 9), (64, 48), (151, 67)];
+
+/// A network's reference is too slow for these sizes, and its layers' gains make no tolerance: it has its own tests.
+fn is_plain(declaration: &Declaration) -> bool {
+    !["super-resolve", "kernel"].contains(&declaration.name)
+}
+
+fn plain_steps() -> Vec<&'static Declaration> {
+    STEPS.iter().copied().filter(|step| is_plain(step)).collect()
+}
+
+fn examples() -> Vec<Step> {
+    SelfTest::steps().into_iter().filter(|step| is_plain(step.declaration)).collect()
+}
 
 /// The contract: 1 count for integers, 1e-4 of the magnitude times the gain for floats, and exact for ranks.
 fn assert_matches_reference(engine: &mut Engine, input: &Arc<Plane>, steps: &str, options: &Options) {
@@ -67,8 +79,8 @@ fn every_step_matches_on_pocl(sample_type: SampleType) {
     for (width, height) in AWKWARD_SIZES {
         let input = noise(width, height, sample_type, random.u64(..));
         let by_chance: Vec<String> =
-            STEPS.iter().chain(STEPS).map(|step| random_step(step, &input, &mut random)).collect();
-        for step in SelfTest::steps().iter().map(Step::to_string).chain(by_chance) {
+            plain_steps().repeat(2).iter().map(|step| random_step(step, &input, &mut random)).collect();
+        for step in examples().iter().map(Step::to_string).chain(by_chance) {
             assert_matches_reference(&mut engine, &input, &step, &options);
         }
     }
@@ -80,7 +92,7 @@ fn every_step_matches_on_pocl(sample_type: SampleType) {
             let has_table = step.name() == "clahe" || step.to_string() == "median:radius=5";
             width > 1000 && step.to_string().contains("width") || has_table && sample_type != SampleType::U8
         };
-        for step in SelfTest::steps().iter().filter(|step| !is_too_large(step)) {
+        for step in examples().iter().filter(|step| !is_too_large(step)) {
             assert_matches_reference(
                 &mut engine,
                 &input,
@@ -167,16 +179,11 @@ fn very_small_and_very_large_floats_keep_their_precision() {
 }
 
 fn oclgrind_finds_nothing(schedule: Walk) {
-    let library = Path::new("/usr/lib/oclgrind/liboclgrind-rt-icd.so");
-    assert!(library.exists(), "Oclgrind is missing: scripts/test installs it");
-    let sandbox = Sandbox::new()
-        .with_library("oclgrind", library)
-        .with("OCLGRIND_DATA_RACES", "1")
-        .with("OCLGRIND_CHECK_API", "1");
+    let sandbox = Sandbox::new().with_oclgrind().with("OCLGRIND_DATA_RACES", "1").with("OCLGRIND_CHECK_API", "1");
     let log = sandbox.path("log");
     let sandbox = sandbox.with("OCLGRIND_LOG", &log);
     let (mut engine, options) = (sandbox.engine(), Options { schedule: Some(schedule), ..on_device("oclgrind:0") });
-    for (index, step) in SelfTest::steps().iter().enumerate() {
+    for (index, step) in examples().iter().enumerate() {
         for (turn, (width, height)) in [(1, 1), (83, 19)].into_iter().enumerate() {
             let input = noise(width, height, SampleType::ALL[(index + turn) % 4], 1);
             assert_matches_reference(&mut engine, &input, &step.to_string(), &options);
@@ -185,6 +192,9 @@ fn oclgrind_finds_nothing(schedule: Walk) {
     // Several groups along a line; lines too long for local memory; and a chain in tiles.
     assert_matches_reference(&mut engine, &noise(1301, 2, SampleType::U8, 1), "gaussian", &options);
     assert_matches_reference(&mut engine, &noise(1500, 3, SampleType::U8, 1), "resize:width=5,height=2", &options);
+    assert_matches_reference(&mut engine, &noise(1301, 2, SampleType::F32, 1), "box:radius=14", &options);
+    let small = noise(21, 3, SampleType::U8, 1);
+    assert_matches_reference(&mut engine, &small, "super-resolve", &options);
     let in_tiles = Options { memory: Some(24 << 10), ..options };
     assert_matches_reference(&mut engine, &noise(90, 30, SampleType::U16, 1), "median scale-up2 unsharp", &in_tiles);
     assert_eq!(std::fs::read_to_string(log).unwrap(), "");
@@ -242,7 +252,7 @@ fn a_healthy_device_is_never_judged_wrong_and_nothing_leaks() {
             let so_far = reference(&input, &steps, None).0;
             let fits =
                 Plane::from_fn(so_far.size(), so_far.sample_type(), |x, y| so_far.value(x, y).max(-1e9)).unwrap();
-            steps += &format!(" {}", random_step(STEPS[random.usize(..STEPS.len())], &fits, &mut random));
+            steps += &format!(" {}", random_step(random.choice(plain_steps()).unwrap(), &fits, &mut random));
         }
         let output_type = (random.u8(..4) == 0).then(|| SampleType::ALL[random.usize(..4)]);
         let report =
@@ -252,7 +262,7 @@ fn a_healthy_device_is_never_judged_wrong_and_nothing_leaks() {
         let [descriptors, kibibytes] = sandbox.use_by_workers();
         most_descriptors = most_descriptors.max(descriptors);
         if (round + 1) % 250 == 0 {
-            let [own_descriptors, own_kibibytes] = use_by_process(Path::new("/proc/self"));
+            let [own_descriptors, own_kibibytes] = use_by_process("/proc/self".as_ref());
             println!(
                 "{} recipes: worker {descriptors} files, {kibibytes} KiB; parent {own_descriptors} files, {own_kibibytes} KiB",
                 round + 1

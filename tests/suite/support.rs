@@ -13,7 +13,7 @@ use greyscope::engine::{Control, Engine, Options, Report};
 use greyscope::formats::{Output, Page, Picture};
 use greyscope::opencl::WORKER_COMMAND;
 use greyscope::picture::{Metadata, Plane, SampleType, Size};
-use greyscope::steps::Recipe;
+use greyscope::steps::{Recipe, Step};
 use serde_json::Value;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_greyscope");
@@ -57,6 +57,7 @@ impl Sandbox {
         let shared = Path::new(env!("CARGO_TARGET_TMPDIR"));
         Self { folder, environment }
             .with("OCL_ICD_VENDORS", vendors)
+            .with("XDG_CONFIG_HOME", &cache)
             .with("XDG_CACHE_HOME", cache)
             .with("POCL_CACHE_DIR", shared.join("pocl"))
             .with("MESA_SHADER_CACHE_DIR", shared.join("mesa"))
@@ -77,6 +78,16 @@ impl Sandbox {
         let library = fs::read_to_string(format!("/etc/OpenCL/vendors/{name}.icd"));
         let library = library.unwrap_or_else(|_| panic!("the {name} driver is missing: scripts/test installs it"));
         self.with_library(name, Path::new(&library))
+    }
+
+    pub fn with_oclgrind(self) -> Self {
+        let library = Path::new("/usr/lib/oclgrind/liboclgrind-rt-icd.so");
+        assert!(library.exists(), "Oclgrind is missing: scripts/test installs it");
+        self.with_library("oclgrind", library)
+    }
+
+    pub fn settings_path(&self) -> PathBuf {
+        self.path(".cache/greyscope/settings.toml")
     }
 
     pub fn pocl() -> Self {
@@ -164,7 +175,9 @@ impl Sandbox {
         let mut output = Output::create(&self.path(name), planes.len(), true).unwrap();
         let metadata = Metadata { run_length: Some(planes.len()), ..metadata.clone() };
         planes.iter().for_each(|plane| output.write(plane, &metadata).unwrap());
-        output.finish().unwrap().1
+        let notices = output.close().unwrap();
+        output.publish().unwrap();
+        notices
     }
 
     pub fn save(&self, name: &str, plane: &Plane) {
@@ -225,7 +238,9 @@ pub fn values(plane: &Plane) -> Vec<f64> {
 pub fn recipe(steps: &str) -> Recipe {
     let words: Vec<&str> = steps.split_whitespace().collect();
     let steps = words.chunk_by(|_, next| !next.starts_with(char::is_alphabetic));
-    Recipe { steps: steps.map(|words| words.join(" ").parse().unwrap()).collect() }
+    let mut recipe = Recipe { steps: steps.map(|words| words.join(" ").parse().unwrap()).collect() };
+    recipe.steps.iter_mut().for_each(Step::load_kernel);
+    recipe
 }
 
 pub fn on_device(id: &str) -> Options {
@@ -269,4 +284,8 @@ pub fn signal(process: i32, signal: &str) {
 pub fn use_by_process(folder: &Path) -> [usize; 2] {
     let pages = fs::read_to_string(folder.join("statm")).ok().and_then(|text| text.split(' ').nth(1)?.parse().ok());
     [fs::read_dir(folder.join("fd")).map_or(0, Iterator::count), 4 * pages.unwrap_or(0)]
+}
+
+pub fn asset(name: &str) -> String {
+    format!("{}/assets/{name}", env!("CARGO_MANIFEST_DIR"))
 }

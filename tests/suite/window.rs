@@ -1,88 +1,11 @@
 //! The window, driven through its accessibility tree.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-
-use eframe::egui::{self, Key, accesskit::Role};
-use egui_kittest::Harness;
+use eframe::egui::{self, Key, Modifiers, accesskit::Role};
 use egui_kittest::kittest::Queryable;
-use greyscope::app::Window;
 use greyscope::picture::{Metadata, SampleType};
 
 use crate::support::*;
-
-#[derive(Debug)]
-struct Dropped(PathBuf);
-
-impl egui::DroppedFile for Dropped {
-    fn path(&self) -> &Path {
-        &self.0
-    }
-
-    fn bytes(&self) -> Result<Vec<u8>, String> {
-        std::fs::read(&self.0).map_err(|error| error.to_string())
-    }
-}
-
-struct User<'a> {
-    sandbox: &'a Sandbox,
-    harness: Harness<'static, Window>,
-}
-
-impl<'a> User<'a> {
-    fn new(sandbox: &'a Sandbox) -> Self {
-        let launcher = sandbox.launcher();
-        let window =
-            |creation: &mut eframe::CreationContext| Window::new(&creation.egui_ctx, launcher).without_system_dialogs();
-        Self { sandbox, harness: Harness::builder().with_size([1280.0, 800.0]).build_eframe(window) }
-    }
-
-    fn drop_file(&mut self, name: &str) {
-        self.harness.input_mut().dropped_files.push(Arc::new(Dropped(self.sandbox.path(name))));
-        self.harness.step();
-    }
-
-    fn count(&self, text: &str) -> usize {
-        self.harness.query_all_by_label_contains(text).count()
-    }
-
-    #[track_caller]
-    fn sees(&mut self, text: &str) {
-        wait_for(text, || {
-            self.harness.step();
-            (self.count(text) > 0).then_some(())
-        });
-        self.harness.run_steps(3);
-    }
-
-    /// The last of that name, which is the one in a menu or dialog if there is one.
-    #[track_caller]
-    fn clicks(&mut self, text: &str) {
-        self.sees(text);
-        let exact = self.harness.query_all_by_label(text).last();
-        exact.or(self.harness.query_all_by_label_contains(text).last()).unwrap().click_accesskit();
-        self.harness.run_steps(3);
-    }
-
-    fn picks_device(&mut self, entry: &str) {
-        self.harness.get_by_role_and_label(Role::ComboBox, "Device").click();
-        self.sees(entry);
-        self.harness.get_by_label_contains(entry).click();
-        self.harness.run_steps(3);
-    }
-
-    fn saves(&mut self, button: &str, name: &str) {
-        self.clicks(button);
-        self.harness.get_by_role_and_label(Role::TextInput, "Path").focus();
-        self.harness.key_press_modifiers(egui::Modifiers::COMMAND, Key::A);
-        self.harness.step();
-        self.harness
-            .get_by_role_and_label(Role::TextInput, "Path")
-            .type_text(self.sandbox.path(name).to_str().unwrap());
-        self.harness.step();
-        self.clicks("OK");
-    }
-}
+use crate::user::User;
 
 #[test]
 fn a_dropped_image_is_run_edited_and_saved() {
@@ -98,7 +21,7 @@ fn a_dropped_image_is_run_edited_and_saved() {
     user.clicks("median");
     user.clicks("Move up");
     user.harness.get_by_role_and_label(Role::Slider, "radius").set_value_accesskit(2.0);
-    user.saves("Save", "out.tif");
+    user.saves("Save data", "out.tif");
     user.sees("Saved ");
     let expected = reference(&image, "median:radius=2 scale-up2", None).0;
     assert_eq!(sandbox.load_pages("out.tif").len(), 2);
@@ -106,14 +29,18 @@ fn a_dropped_image_is_run_edited_and_saved() {
 
     sandbox.write("taken.png", "precious");
     user.sees(", checked");
-    user.saves("Export", "taken.png");
+    user.saves("Export as shown", "taken.png");
     user.sees("Saving would replace");
     assert_eq!(sandbox.bytes("taken.png"), b"precious");
     user.clicks("Replace");
     user.sees("8-bit shades");
+    assert_eq!(sandbox.bytes("taken.png"), b"precious");
+    user.clicks("Save it so");
+    user.sees("taken.png.");
     let shown = sandbox.load("taken.png").plane;
     assert_eq!((shown.size(), shown.sample_type()), (expected.size(), SampleType::U8));
 
+    user.clicks("File");
     user.saves("Save recipe", "recipe.toml");
     user.sees("recipe.toml.");
     assert_eq!(
@@ -142,6 +69,18 @@ fn each_device_has_its_timing_and_its_log() {
         user.harness.step();
         (rows(&user) == 3).then_some(())
     });
+
+    user.sees("Use the fastest");
+    user.saves("Export CSV", "times.csv");
+    user.sees("times.csv.");
+    let table = String::from_utf8(sandbox.bytes("times.csv")).unwrap();
+    let cells: Vec<Vec<&str>> = table.lines().map(|line| line.split(',').collect()).collect();
+    assert_eq!((cells.len(), cells[0][10], &cells[1][..3]), (4, "scale-up2 (ms)", &["pocl:0", "Posing GPU", "ok"][..]));
+    assert!(cells[1][10].parse::<f64>().unwrap() > 0.0);
+    user.clicks("Difference");
+    user.clicks("Back to the result");
+    user.clicks("Use the fastest");
+    user.sees(", checked");
 
     user.clicks("Build log");
     user.clicks("Posing GPU (pocl:0)");
@@ -214,4 +153,96 @@ fn a_bad_drop_is_explained_and_costs_nothing() {
     user.sees("install pocl-opencl-icd");
     user.clicks("Self-test");
     user.sees("| ok 0");
+}
+
+#[test]
+fn steps_are_searched_dragged_switched_off_undone_and_remembered() {
+    let sandbox = Sandbox::new();
+    sandbox.save("first.png", &noise(30, 20, SampleType::U8, 1));
+    let mut user = User::new(&sandbox);
+    user.drop_file("first.png");
+    user.picks_device("Greyscope's own");
+    user.adds_step("despeckle");
+    user.adds_step("sobel");
+    assert_eq!(user.steps(), ["scale-up2", "median", "sobel"]);
+    let [from, to] = ["Drag sobel", "Drag scale-up2"].map(|name| user.harness.get_by_label(name).rect().center());
+    user.drags(egui::PointerButton::Primary, from, to);
+    assert_eq!(user.steps(), ["sobel", "scale-up2", "median"]);
+    user.presses(Modifiers::COMMAND, Key::Z);
+    user.presses(Modifiers::COMMAND, Key::Z);
+    assert_eq!(user.steps(), ["scale-up2", "median"]);
+    user.presses(Modifiers::COMMAND | Modifiers::SHIFT, Key::Z);
+    assert_eq!(user.steps(), ["scale-up2", "median", "sobel"]);
+    user.clicks("median");
+    user.clicks("View");
+    user.clicks("Light theme");
+    drop(user);
+
+    let mut user = User::new(&sandbox);
+    user.clicks("first.png");
+    user.sees("by the reference");
+    assert_eq!(user.harness.ctx.theme(), egui::Theme::Light);
+    assert_eq!(user.harness.get_by_role_and_label(Role::ComboBox, "Device").value().unwrap(), "builtin");
+    user.saves("Save data", "out.tif");
+    user.sees("Saved ");
+    let expected = reference(&sandbox.load("first.png").plane.into(), "scale-up2 sobel", None).0;
+    assert_within(&sandbox.load("out.tif").plane, &expected, 0.0, "the remembered steps");
+}
+
+#[test]
+fn settings_of_a_newer_version_are_left_alone_and_an_absent_device_gives_way() {
+    let (sandbox, newer) = (Sandbox::new(), "version = 2\ndevice = \"gone:0\"\nmore = true\n");
+    sandbox.write(".cache/greyscope/settings.toml", newer);
+    let mut user = User::new(&sandbox);
+    user.sees("gone:0 is no longer there");
+    user.adds_step("invert");
+    drop(user);
+    assert_eq!(std::fs::read_to_string(sandbox.settings_path()).unwrap(), newer);
+}
+
+#[test]
+fn an_image_is_pasted_and_copied_and_not_lost_unasked() {
+    let sandbox = Sandbox::new();
+    let mut user = User::new(&sandbox);
+    user.clicks("Remove");
+    let image = egui::ColorImage::from_gray([3, 2], &[0, 50, 100, 150, 200, 250]);
+    user.harness.event(egui::Event::PasteImage(image.clone().into()));
+    user.sees("3 x 2");
+    let copied = wait_for("a copy", || {
+        user.harness.event(egui::Event::Copy);
+        user.harness.step();
+        user.harness.output().platform_output.commands.iter().find_map(|command| match command {
+            egui::OutputCommand::CopyImage(image) => Some(image.clone()),
+            _ => None,
+        })
+    });
+    assert_eq!(copied.pixels(), image.pixels());
+
+    user.presses(Modifiers::COMMAND, Key::W);
+    user.sees("came from the clipboard");
+    user.clicks("Cancel");
+    assert!(user.is_stopped_from_quitting());
+    user.clicks("Cancel");
+    user.saves("Save data", "kept.png");
+    user.sees("Saved ");
+    assert!(!user.is_stopped_from_quitting());
+    user.adds_step("invert");
+    assert!(user.is_stopped_from_quitting());
+}
+
+#[test]
+fn the_pointer_reads_the_same_feature_before_and_after_a_crop_and_a_turn() {
+    let sandbox = Sandbox::new();
+    let ramp: Vec<f64> = (0..40 * 30).map(f64::from).collect();
+    sandbox.save("ramp.tif", &plane(40, SampleType::U16, &ramp));
+    let steps = recipe("crop:x=20,y=4,width=9,height=11 rotate:degrees=90 resize:scale=3,filter=nearest");
+    sandbox.write("turn.toml", steps.to_toml());
+    let mut user = User::new(&sandbox);
+    user.drop_file("turn.toml");
+    user.sees("crop");
+    user.drop_file("ramp.tif");
+    user.sees("by the reference");
+    let middle = user.on_canvas(0.5, 0.5);
+    user.harness.hover_at(middle + egui::vec2(12.0, 0.0));
+    user.sees("x 24, y 9   before 384, after 384");
 }

@@ -1,9 +1,10 @@
 //! The open images, and what is known of the one that is shown.
 
-use eframe::egui::{Align, Button, Grid, Label, Layout, ScrollArea, Ui};
+use eframe::egui::{Align, Button, Label, Layout, RichText, ScrollArea, Ui};
 
-use super::opening::Input;
-use super::state::State;
+use super::widgets::{exact, names_and_values, warning};
+use crate::app::opening::Input;
+use crate::app::state::State;
 
 pub fn show(ui: &mut Ui, state: &mut State) {
     ui.add_space(4.0);
@@ -20,14 +21,18 @@ pub fn show(ui: &mut Ui, state: &mut State) {
                     }
                     let entry = Button::selectable(is_chosen, source.name()).truncate();
                     let entry = ui.with_layout(Layout::top_down_justified(Align::Min), |ui| ui.add(entry)).inner;
-                    if entry.on_hover_text(source.path().display().to_string()).clicked() && !is_chosen {
+                    if entry
+                        .on_hover_text(source.file().map_or(source.name(), |file| file.display().to_string()))
+                        .clicked()
+                        && !is_chosen
+                    {
                         state.chosen = Some((source.clone(), 0));
                     }
                 });
             });
         }
     });
-    closed.iter().for_each(|source| state.close(source));
+    closed.into_iter().for_each(|source| state.ask_to_close(source));
     ui.separator();
     if let Some(input) = &state.input {
         ScrollArea::vertical().id_salt("metadata").auto_shrink(false).show(ui, |ui| metadata(ui, input));
@@ -39,22 +44,41 @@ fn metadata(ui: &mut Ui, input: &Input) {
     let mut rows = vec![
         ("Format", format!("{}, {}", input.format, plane.sample_type())),
         ("Size", plane.size().to_string()),
-        ("Values", format!("{} to {}", least as f32, most as f32)),
+        ("Values", format!("{} to {}", exact(least), exact(most))),
     ];
     rows.extend((input.page_count > 1).then(|| ("Pages", input.page_count.to_string())));
     rows.extend(
         (plane.statistics().missing > 0).then(|| ("Missing", format!("{} pixels", plane.statistics().missing))),
     );
     rows.extend(input.metadata.calibration.as_ref().map(|calibration| ("Scale", calibration.to_string())));
-    rows.extend(input.metadata.history.iter().map(|line| ("History", line.clone())));
-    Grid::new("metadata").num_columns(2).show(ui, |ui| {
-        for (name, value) in rows {
-            ui.weak(name);
-            ui.add(Label::new(value).wrap());
-            ui.end_row();
-        }
-    });
-    for notice in &input.notices {
-        ui.colored_label(ui.visuals().warn_fg_color, notice);
+    rows.extend(
+        input.metadata.window.map(|(black, white)| ("Window", format!("{} to {}", exact(black), exact(white)))),
+    );
+    let stack = input.metadata.hyperstack.as_deref();
+    rows.extend(
+        stack.and_then(|stack| stack.labels.get(input.page)).map(|label| ("Label", label.chars().take(200).collect())),
+    );
+    rows.extend(
+        stack.iter().flat_map(|stack| &stack.properties).take(30).map(|(name, value)| (&**name, value.clone())),
+    );
+    names_and_values(ui, "metadata", rows);
+    input.notices.iter().for_each(|notice| drop(warning(ui, notice)));
+    lines(ui, "History", input.metadata.history.iter().map(String::as_str));
+    lines(
+        ui,
+        "FITS header",
+        input.metadata.fits.iter().flat_map(|fits| fits.primary_cards.iter().chain(&fits.cards)).map(String::as_str),
+    );
+    lines(ui, "Description", stack.iter().flat_map(|stack| stack.info.lines()));
+}
+
+fn lines<'a>(ui: &mut Ui, heading: &str, lines: impl Iterator<Item = &'a str>) {
+    const MOST_LINES: usize = 2000;
+    let mut lines = lines.take(MOST_LINES).peekable();
+    if lines.peek().is_some() {
+        let squeezed = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ") + "\n";
+        ui.collapsing(heading, |ui| {
+            ui.add(Label::new(RichText::new(lines.map(squeezed).collect::<String>()).size(11.5)).wrap())
+        });
     }
 }

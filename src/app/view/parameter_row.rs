@@ -1,0 +1,78 @@
+//! A parameter's widget. It comes from the step's declaration, or from the kernel's annotations.
+
+use std::ops::RangeInclusive;
+
+use eframe::egui::{ComboBox, DragValue, Slider, SliderClamping, Ui};
+use eframe::emath::smart_aim::best_in_range_f64;
+
+use crate::steps::{Domain, NumberKind, Parameter, Step, Value};
+use crate::user_kernel::UserKernel;
+
+/// The room that a slider leaves for its number.
+const BESIDE_SLIDER: f32 = 66.0;
+
+/// `attached` has the values in force, and `step` takes those that the user changes.
+pub fn of_kernel(ui: &mut Ui, kernel: &UserKernel, attached: &Step, step: &mut Step) {
+    for parameter in kernel.interface.iter().flat_map(|interface| &interface.parameters).filter(|own| !own.is_height())
+    {
+        let (label, mut value) = (ui.label(&parameter.name), attached.setting(parameter).unwrap_or(0.0));
+        ui.spacing_mut().slider_width = (ui.available_width() - BESIDE_SLIDER).max(40.0);
+        let response = match (&parameter.slider, parameter.is_whole) {
+            (Some(_), true) => {
+                ui.add(Slider::new(&mut value, parameter.range()).clamping(SliderClamping::Edits).integer())
+            }
+            (Some(_), false) => ui.add(Slider::new(&mut value, parameter.range()).clamping(SliderClamping::Edits)),
+            (None, _) => ui.add(DragValue::new(&mut value).range(parameter.range())),
+        };
+        if response.labelled_by(label.id).changed() {
+            step.settings.insert(parameter.name.clone(), if parameter.is_whole { value.round() } else { value });
+        }
+        ui.end_row();
+    }
+}
+
+fn is_wide(range: &RangeInclusive<f64>, kind: NumberKind) -> bool {
+    kind != NumberKind::Level && *range.start() > 0.0 && range.end() / range.start() > 20.0
+}
+
+/// `values` are the image's least and greatest.
+pub fn show(ui: &mut Ui, parameter: &Parameter, value: &mut Value, values: (f64, f64)) {
+    let label = ui.label(parameter.name).on_hover_text(parameter.help);
+    ui.horizontal(|ui| {
+        if let (Value::Auto, Domain::Number { usual, kind, .. }) = (&parameter.default, &parameter.domain) {
+            let mut is_auto = *value == Value::Auto;
+            if ui.toggle_value(&mut is_auto, "auto").changed() {
+                let range = kind.slider(usual, values);
+                let middle = if is_wide(&range, *kind) {
+                    (range.start() * range.end()).sqrt()
+                } else {
+                    range.start().midpoint(*range.end())
+                };
+                *value =
+                    if is_auto { Value::Auto } else { Value::Number(best_in_range_f64(0.8 * middle, 1.2 * middle)) };
+            }
+        }
+        ui.spacing_mut().slider_width = (ui.available_width() - BESIDE_SLIDER).max(40.0);
+        let widget = match (&parameter.domain, value) {
+            (Domain::Number { allowed, usual, kind }, Value::Number(number)) => {
+                let (range, whole) = (kind.slider(usual, values), *kind == NumberKind::Whole);
+                let slider = Slider::new(number, range.clone())
+                    .clamping(SliderClamping::Never)
+                    .logarithmic(is_wide(&range, *kind));
+                let response = ui.add(if whole { slider.integer() } else { slider });
+                *number = if whole { number.round() } else { *number }.max(*allowed.start()).min(*allowed.end());
+                response
+            }
+            (Domain::Choice(words), Value::Choice(chosen)) => {
+                let dropdown = ComboBox::from_id_salt(parameter.name).selected_text(*chosen);
+                let list = |ui: &mut Ui| words.iter().for_each(|word| drop(ui.selectable_value(chosen, word, *word)));
+                dropdown.show_ui(ui, list).response
+            }
+            (_, Value::Text(text)) => ui.text_edit_singleline(text.to_mut()),
+            (_, Value::Switch(on)) => ui.checkbox(on, ""),
+            _ => return,
+        };
+        widget.labelled_by(label.id).on_hover_text(parameter.help);
+    });
+    ui.end_row();
+}

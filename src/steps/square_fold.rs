@@ -1,0 +1,107 @@
+//! The mean, the least or the greatest value of a square. They share `kernels/square_fold.cl`.
+
+use super::launch::kernel_file;
+use super::{Accuracy, Kernels, Operation, Schedule, TileLaunches};
+use crate::opencl::Argument;
+use crate::picture::{Patch, Placement, Rect, SampleType, Size};
+
+/// How many vectors a CPU folds side by side.
+const TOGETHER: usize = 4;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fold {
+    Mean,
+    Least,
+    Greatest,
+}
+
+impl Fold {
+    pub fn of(self, values: impl Iterator<Item = f64>) -> f64 {
+        let found = match self {
+            Self::Mean => {
+                values.map(|value| (value, 1.0)).reduce(|a, b| (a.0 + b.0, a.1 + b.1)).map(|(sum, count)| sum / count)
+            }
+            Self::Least => values.reduce(f64::min),
+            Self::Greatest => values.reduce(f64::max),
+        };
+        found.expect("a window is never empty")
+    }
+}
+
+pub struct SquareFold {
+    pub size: Size,
+    pub radius: usize,
+    pub fold: Fold,
+}
+
+impl SquareFold {
+    fn value_bytes(&self, input: SampleType) -> usize {
+        if self.fold == Fold::Mean { size_of::<f32>() } else { input.bytes() }
+    }
+
+    /// What a line has on either side of its outputs.
+    fn margin(&self, schedule: &Schedule, lanes: usize) -> usize {
+        schedule.pick(self.radius + 1, self.radius).next_multiple_of(lanes)
+    }
+}
+
+impl Operation for SquareFold {
+    fn placement(&self) -> Placement {
+        Placement::unmoved(self.size)
+    }
+
+    fn needs(&self, output: Rect) -> Rect {
+        output.grown(self.radius, self.size)
+    }
+
+    fn reference(&self, inputs: &[&Patch], output: Rect) -> Patch {
+        let offsets = || -(self.radius as isize)..=self.radius as isize;
+        let wider = Rect::new(self.needs(output).columns(), output.rows());
+        let down = Patch::from_fn(wider, |x, y| self.fold.of(offsets().map(|dy| inputs[0].at(x, y + dy))));
+        Patch::from_fn(output, |x, y| self.fold.of(offsets().map(|dx| down.at(x + dx, y))))
+    }
+
+    fn accuracy(&self) -> Accuracy {
+        if self.fold == Fold::Mean { Accuracy::Rounded { gain: 1.0 } } else { Accuracy::Exact }
+    }
+
+    fn growth(&self) -> f64 {
+        if self.fold == Fold::Mean { (2 * self.radius + 1).pow(2) as f64 } else { 1.0 }
+    }
+
+    fn work_per_pixel(&self) -> f64 {
+        4.0 * self.radius as f64
+    }
+
+    fn kernels(&self, schedule: &Schedule, input: SampleType) -> Kernels {
+        let lanes = schedule.pick(4, 16);
+        // The widest windows leave local memory no room for as many lines.
+        let least_line =
+            (3 * self.margin(schedule, lanes) + schedule.pick(0, 4 * TOGETHER * lanes)) * self.value_bytes(input);
+        let most_rows = if self.fold == Fold::Mean { schedule.pick(8, 16) } else { 8 };
+        let rows = if 17 * least_line <= schedule.local_bytes { most_rows } else { 4 };
+        Kernels::new(&[kernel_file!("square_fold.cl")], [lanes, rows], schedule.group([128, 1]))
+            .define("TOGETHER", TOGETHER)
+            .define_if(self.fold == Fold::Mean, "MEAN")
+            .define_if(self.fold == Fold::Greatest, "DILATE")
+    }
+
+    fn launch(&self, tile: &mut TileLaunches) {
+        let (schedule, Kernels { lanes, rows, group, .. }) = (tile.schedule, tile.kernels);
+        let (margin, value_bytes) = (self.margin(schedule, *lanes), self.value_bytes(tile.source.sample_type));
+        // A CPU reads up to two blocks past a line's end, and has a spare line.
+        let (block, slack, lines) =
+            schedule.pick((8, 0, *rows), (TOGETHER * lanes, (2 * TOGETHER + 2) * lanes, rows + 1));
+        let wanted = (8 * margin).next_multiple_of(lanes * group[0]).max(schedule.pick(0, 4096 + 2 * margin));
+        let length = wanted.min(schedule.local_bytes / (lines * value_bytes) - slack);
+        let width = (length.saturating_sub(2 * margin) / block * block)
+            .max(block)
+            .min(tile.target.rect.width.next_multiple_of(block));
+        let pitch = (width + 2 * margin + slack) / lanes;
+        let [radius, own_width, margin, own_pitch] =
+            [self.radius, width, margin, pitch].map(|number| Argument::Int(number as i32));
+        let arguments =
+            [radius, Argument::Local { bytes: lines * pitch * lanes * value_bytes }, own_width, margin, own_pitch];
+        tile.launch("square_fold", [tile.target.rect.width.div_ceil(width), tile.groups_down()], &arguments);
+    }
+}
