@@ -9,11 +9,13 @@ typedef Floats IN_A_ROW StoredFloats;
 #define TAP_GAP (LANES / 2)
 
 INLINE void add_taps(Floats sums[PHASES][VECTORS], LINES const float* inputs, global const float* shares, int count) {
-    UNROLL for (int vector = 0; vector < VECTORS; vector++) {
-        UNROLL for (int tap = 0; tap < count * TAP_GAP; tap += TAP_GAP) {
-            Floats value = *(LINES const StoredFloats*)(inputs + vector * LANES + tap);
-            UNROLL for (int phase = 0; phase < PHASES; phase++) sums[phase][vector] += value * shares[tap * PHASES + phase];
-        }
+    Floats values[VECTORS + 1];
+    UNROLL for (int i = 0; i < VECTORS; i++) values[i] = ((LINES const StoredFloats*)inputs)[i];
+    if (count == 2) values[VECTORS].lo = vload8(0, inputs + VECTORS * LANES);
+    UNROLL for (int i = 0; i < VECTORS * count * PHASES; i++) {
+        int phase = i % PHASES, tap = i / PHASES % count * TAP_GAP, vector = i / PHASES / count;
+        Floats value = tap ? (Floats)(values[vector].hi, values[vector + 1].lo) : values[vector];
+        sums[phase][vector] += value * shares[tap * PHASES + phase];
     }
 }
 
@@ -37,13 +39,17 @@ INLINE void sum_along(Tile* tile, const Lines* lines, global const int4* spans, 
             UNROLL for (int i = 0; i < PHASES * VECTORS; i++) sums[i % PHASES][i / PHASES] = 0.0f;
             int tap = 0;
             for (; tap + 2 * TAP_GAP <= taps; tap += TAP_GAP) {
-                TAP_LOOP for (int i = 0; i < TAP_GAP; i++, tap++) add_taps(sums, inputs + tap, lines->weights + tap * PHASES, 2);
+                TAP_LOOP for (int i = 0; i < TAP_GAP; i++, tap++) {
+                    add_taps(sums, inputs + tap, lines->weights + tap * PHASES, 2);
+                }
             }
             TAP_LOOP for (; tap < taps; tap++) add_taps(sums, inputs + tap, lines->weights + tap * PHASES, 1);
 
             int x = block * BLOCK;
             if (is_whole(tile, x, y + row, BLOCK, 1)) {
-                UNROLL for (int i = 0; i < BLOCK / LANES; i++) store_sum(tile, lines, x + i * LANES, y + row, outputs(sums, i), true);
+                UNROLL for (int i = 0; i < BLOCK / LANES; i++) {
+                    store_sum(tile, lines, x + i * LANES, y + row, outputs(sums, i), true);
+                }
                 continue;
             }
             Floats ragged[BLOCK / LANES];

@@ -1,4 +1,7 @@
-// The least or, with DILATE, the greatest value of a disk.
+// The least or, with DILATE, the greatest value of a disk, at a cost that grows with its radius and not its area.
+//
+// A group takes part of a row. Its line starts as the disk's middle row. Before each next pair of rows joins it,
+// it is narrowed by as much as the disk is there, so every row ends up folded over its own width.
 
 #ifdef DILATE
 INLINE InVector extreme(InVector a, InVector b) { return GREATER(a, b); }
@@ -6,23 +9,35 @@ INLINE InVector extreme(InVector a, InVector b) { return GREATER(a, b); }
 INLINE InVector extreme(InVector a, InVector b) { return LESSER(a, b); }
 #endif
 
-// `reaches` has half the width of each of the disk's rows, from the middle one outwards.
-typedef struct {
-    global const int* reaches;
-    int radius;
-} Disk;
-
-INLINE void disk_block(Tile* tile, int x, int y, bool whole, Disk disk) {
-    InVector found = load_anywhere(tile, source_row(tile, y + tile->shift_y), x + tile->shift_x, whole);
-    for (int dy = -disk.radius; dy <= disk.radius; dy++) {
-        global const IN* row = source_row(tile, y + tile->shift_y + dy);
-        int reach = disk.reaches[abs(dy)];
-        FOR_EACH_SHIFT(tile, row, x + tile->shift_x, reach, whole, value) found = extreme(found, value);
-    }
-    store_samples(tile, x, y, found, whole);
+INLINE InVector line_at(local const InVector* line, int x) {
+#ifdef ALIGNED_VECTORS
+    return VECTOR(vload)(0, (local const IN*)line + x);
+#else
+    return *(local const StoredIn*)((local const IN*)line + x);
+#endif
 }
 
-KERNEL disk_extreme(TILE_PARAMETERS, int radius, global const int* restrict reaches) {
-    Disk disk = {reaches, radius};
-    WALK_WINDOWS(radius, disk_block, disk);
+// `reaches` has half the width of each of the disk's rows, from the middle one outwards. `pitch` counts vectors.
+KERNEL disk_extreme(TILE_PARAMETERS, int radius, global const int* restrict reaches, local InVector* lines, int width,
+                    int pitch) {
+    OPEN_TILE(tile);
+    int first = get_group_id(0) * width, y = get_group_id(1), own = get_local_id(0) * LANES;
+    width = min(width, tile.target_width - first);
+    for (int dy = 0; dy <= radius; dy++) {
+        local InVector *line = lines + dy % 2 * pitch, *earlier = lines + (dy + 1) % 2 * pitch;
+        global const IN* above = source_row(&tile, y + tile.shift_y - dy);
+        global const IN* below = source_row(&tile, y + tile.shift_y + dy);
+        int reach = reaches[dy], left = first + tile.shift_x - reach, taps = dy ? 2 * (reaches[dy - 1] - reach) + 1 : 0;
+        NO_UNROLL for (int x = own; x < width + 2 * reach; x += GROUP_WIDTH * LANES) {
+            InVector found = load_anywhere(&tile, above, left + x, false);
+            found = extreme(found, load_anywhere(&tile, below, left + x, false));
+            NO_UNROLL for (int tap = 0; tap < taps; tap++) found = extreme(found, line_at(earlier, x + tap));
+            line[x / LANES] = found;
+        }
+        GROUP_BARRIER(CLK_LOCAL_MEM_FENCE);
+    }
+    for (int x = own; x < width; x += GROUP_WIDTH * LANES) {
+        store_samples_anywhere(&tile, first + x, y, lines[radius % 2 * pitch + x / LANES]);
+    }
+    close_tile(&tile, tally);
 }

@@ -1,4 +1,4 @@
-// Medians of 3 x 3 and 5 x 5 by sorting networks. Each row is sorted once, and each two outputs,
+// Small medians by sorting networks. Each row is sorted once, and each two outputs,
 // one above the other, share the work on the rows they have in common.
 
 INLINE InVector lesser(InVector a, InVector b) { return LESSER(a, b); }
@@ -17,59 +17,23 @@ INLINE InVector middle(const InVector shared[SIDE + 1], const InVector row[SIDE]
     return result;
 }
 
-#if RADIUS == 1
+// sorting_network.rs writes the two macros.
+INLINE void sort_row(InVector v[SIDE], InVector found[SIDE]) { SORT_ROW }
 
-INLINE void sort_row(InVector v[3]) {
-    order(v, 0, 1); order(v, 1, 2); order(v, 0, 1);
+// Of the values in all rows but one, those that can be a median. The compiler drops the exchanges that do not reach
+// them, and shares the lower rows' merges with the next call.
+INLINE void find_candidates(InVector rows[][SIDE], InVector found[SIDE + 1]) {
+    InVector v[2 * RADIUS * SIDE];
+    UNROLL for (int i = 0; i < 2 * RADIUS * SIDE; i++) v[i] = rows[i / SIDE][i % SIDE];
+    FIND_CANDIDATES
 }
-
-// Of the six values in two sorted rows, the four that can be a median.
-INLINE void find_candidates(InVector rows[][SIDE], InVector candidates[4]) {
-    InVector v[6] = {rows[0][0], rows[1][0], rows[0][1], rows[1][1], rows[0][2], rows[1][2]};
-    order(v, 0, 1); order(v, 2, 3); order(v, 4, 5); order(v, 1, 4); order(v, 1, 2); order(v, 3, 4);
-    UNROLL for (int i = 0; i < 4; i++) candidates[i] = v[i + 1];
-}
-
-#else
-
-INLINE void sort_row(InVector v[5]) {
-    order(v, 0, 1); order(v, 3, 4); order(v, 2, 4); order(v, 2, 3); order(v, 1, 4);
-    order(v, 0, 3); order(v, 0, 2); order(v, 1, 3); order(v, 1, 2);
-}
-
-// Batcher's odd-even merge of five sorted values with five more, each `stride` apart.
-INLINE void merge_fives(const InVector* a, const InVector* b, int stride, InVector v[10]) {
-    UNROLL for (int i = 0; i < 5; i++) {
-        v[2 * i] = a[i * stride];
-        v[2 * i + 1] = b[i * stride];
-        order(v, 2 * i, 2 * i + 1);
-    }
-    order(v, 1, 8);
-    order(v, 1, 4); order(v, 3, 6); order(v, 5, 8);
-    order(v, 1, 2); order(v, 3, 4); order(v, 5, 6); order(v, 7, 8);
-}
-
-// Of the twenty values in four sorted rows, the six that can be a median. The compiler drops the exchanges
-// that do not reach them, and shares the lower pair's merge with the next call.
-INLINE void find_candidates(InVector rows[][SIDE], InVector candidates[6]) {
-    InVector upper[10], lower[10], even[10], odd[10];
-    merge_fives(rows[0], rows[1], 1, upper);
-    merge_fives(rows[2], rows[3], 1, lower);
-    merge_fives(upper, lower, 2, even);
-    merge_fives(upper + 1, lower + 1, 2, odd);
-    UNROLL for (int i = 0; i < 3; i++) {
-        candidates[2 * i] = lesser(odd[3 + i], even[4 + i]);
-        candidates[2 * i + 1] = greater(odd[3 + i], even[4 + i]);
-    }
-}
-
-#endif
 
 INLINE void median_block(Tile* tile, int x, int y, bool whole) {
     InVector rows[ROWS + 2 * RADIUS][SIDE];
     UNROLL for (int row = 0; row < ROWS + 2 * RADIUS; row++) {
-        load_window(tile, x, y, row - RADIUS, whole, rows[row]);
-        sort_row(rows[row]);
+        InVector window[SIDE];
+        load_window(tile, x, y, row - RADIUS, whole, window);
+        sort_row(window, rows[row]);
         int top = row - SIDE;
         if (top >= 0 && top % 2 == 0) {
             InVector candidates[SIDE + 1];

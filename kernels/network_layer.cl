@@ -27,7 +27,8 @@ typedef struct {
 INLINE void load_channel(const Layer* layer, int x, int y, int channel, bool whole, Window rows[SIDE][SIDE]) {
     UNROLL for (int dy = 0; dy < SIDE; dy++) {
         Tile row = layer->pixels;
-        row.source += (clamp(y + row.shift_y + dy - 1, 0, layer->height - 1) * layer->inputs + channel) * row.source_pitch;
+        int source_y = clamp(y + row.shift_y + dy - 1, 0, layer->height - 1);
+        row.source += (source_y * layer->inputs + channel) * row.source_pitch;
         row.source_height = 1;
         load_window(&row, x, 0, 0, whole, rows[dy]);
     }
@@ -40,11 +41,13 @@ INLINE Floats tap_value(const Layer* layer, int x, int y, Window rows[SIDE][SIDE
 #else
     if (is_inside) return rows[dy][dx];
     uint width = (uint)(y + layer->pixels.shift_y + dy - 1) < layer->height ? layer->pixels.source_width : 0;
-    return VECTOR(as_uint)(lane_numbers() + (x + layer->pixels.shift_x + dx - 1)) < width ? rows[dy][dx] : (Floats)(0.0f);
+    Ints columns = lane_numbers() + (x + layer->pixels.shift_x + dx - 1);
+    return VECTOR(as_uint)(columns) < width ? rows[dy][dx] : (Floats)(0.0f);
 #endif
 }
 
-#define LOAD_SECOND(row) load_second_at(layer->second + (row) * layer->second_pitch, x, layer->pixels.target_width, whole)
+#define LOAD_SECOND(row) \
+    load_second_at(layer->second + (row) * layer->second_pitch, x, layer->pixels.target_width, whole)
 
 INLINE void store_sums(Tile* tile, const Layer* layer, int x, int y, int first, Floats sums[SHARE], bool whole) {
 #ifdef LAST
@@ -77,7 +80,9 @@ INLINE void layer_block(Tile* tile, const Layer* layer, int x, int y, bool whole
         NO_UNROLL for (int channel = 0; channel < layer->inputs; channel++) {
             if (!AHEAD) load_channel(layer, x, y, channel, whole, rows);
             Floats values[SIDE * SIDE];
-            UNROLL for (int tap = 0; tap < SIDE * SIDE; tap++) values[tap] = tap_value(layer, x, y, rows, tap % SIDE, tap / SIDE, is_inside);
+            UNROLL for (int tap = 0; tap < SIDE * SIDE; tap++) {
+                values[tap] = tap_value(layer, x, y, rows, tap % SIDE, tap / SIDE, is_inside);
+            }
             // A GPU has the registers to fetch the next channel while it sums this one.
             if (AHEAD) load_channel(layer, x, y, min(channel + 1, layer->inputs - 1), whole, rows);
             UNROLL for (int i = 0; i < SIDE * SIDE * SHARE; i += 4) {
@@ -101,7 +106,9 @@ KERNEL network_layer(TILE_PARAMETERS, int4 area, int4 channels, global const flo
 #endif
 #ifdef ALIGNED_VECTORS
     int own = get_local_id(1) * GROUP_WIDTH + get_local_id(0);
-    for (int i = own; i < layer.inputs * SIDE * SIDE * SHARE / 4; i += GROUP_WIDTH * GROUP_HEIGHT) near_weights[i] = weights[i];
+    for (int i = own; i < layer.inputs * SIDE * SIDE * SHARE / 4; i += GROUP_WIDTH * GROUP_HEIGHT) {
+        near_weights[i] = weights[i];
+    }
     barrier(CLK_LOCAL_MEM_FENCE);
     layer.weights = near_weights;
 #else

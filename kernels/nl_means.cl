@@ -37,12 +37,15 @@ INLINE void nl_means_block(Tile* tile, int x, int y, bool whole, Means filter) {
                 Floats distance = lines[row];
                 UNROLL for (int line = 1; line <= 2 * PATCH; line++) distance += lines[row + line];
                 Floats weight = fall_off(distance);
-                sums[row] += weight * (to_floats(load_anywhere(tile, other_row, source_x + offset.x, whole)) - centres[row]);
+                Floats other = to_floats(load_anywhere(tile, other_row, source_x + offset.x, whole));
+                sums[row] += weight * (other - centres[row]);
                 totals[row] += weight;
             }
         }
     }
-    EDGE_LOOP for (int row = 0; row < ROWS; row++) store_floats(tile, x, y + row, centres[row] + sums[row] / totals[row], whole);
+    EDGE_LOOP for (int row = 0; row < ROWS; row++) {
+        store_floats(tile, x, y + row, centres[row] + sums[row] / totals[row], whole);
+    }
 }
 
 KERNEL nl_means(TILE_PARAMETERS, int search, float per_value) {

@@ -20,7 +20,8 @@ INLINE Floats fraction(Floats x, Floats other, float4 k) {
 
 #ifdef SECOND
 #define OTHER(column, row, whole) \
-    load_second_at(second + second_layout.x + min(row, second_layout.w - 1) * second_layout.y, column, second_layout.z, whole)
+    load_second_at(second + second_layout.x + min(row, second_layout.w - 1) * second_layout.y, column, \
+                   second_layout.z, whole)
 #else
 #define OTHER(x, y, whole) (Floats)(0.0f)
 #endif

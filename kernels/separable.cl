@@ -28,21 +28,27 @@ typedef struct {
 
 INLINE void sum_along(Tile* tile, const Lines* lines, global const int4* spans, int first_block, int end_block, int y);
 
-// A small matrix product: for each row of input, there is a weight for each of the lines.
-INLINE void sum_down(const Tile* tile, const Lines* lines, int x, int4 span, bool whole) {
-    Floats sums[ROWS];
-    UNROLL for (int row = 0; row < ROWS; row++) sums[row] = 0.0f;
+// A small matrix product: for each row of input, there is a weight for each of the lines. `count` vectors side by side
+// share those weights.
+INLINE void sum_down(int count, const Tile* tile, const Lines* lines, int x, int4 span, bool whole) {
+    Floats sums[ABREAST][ROWS];
+    UNROLL for (int i = 0; i < count * ROWS; i++) sums[i / ROWS][i % ROWS] = 0.0f;
     global const IN* pixels = tile->source + span.x * tile->source_pitch;
     global const Together* shares = (global const Together*)(lines->weights + span.z);
     TAP_LOOP for (int tap = 0; tap < span.y; tap++, pixels += tile->source_pitch) {
-        Floats value = to_floats(load(tile, pixels, x, whole));
+        Floats values[ABREAST];
+        UNROLL for (int i = 0; i < count; i++) values[i] = to_floats(load(tile, pixels, x + i * LANES, whole));
         UNROLL for (int row = 0; row < ROWS; row += READ_TOGETHER) {
             Together share = {shares++->all};
-            UNROLL for (int i = 0; i < READ_TOGETHER; i++) sums[row + i] += value * share.one[i];
+            UNROLL for (int i = 0; i < count * READ_TOGETHER; i++) {
+                sums[i % count][row + i / count] += values[i % count] * share.one[i / count];
+            }
         }
     }
-    LINES float* column = lines->first + (x - lines->left);
-    UNROLL for (int row = 0; row < ROWS; row++) *(LINES Floats*)(column + row * lines->pitch) = sums[row];
+    LINES Floats* column = (LINES Floats*)(lines->first + (x - lines->left));
+    UNROLL for (int i = 0; i < count * ROWS; i++) {
+        column[i / count * (lines->pitch / LANES) + i % count] = sums[i % count][i / count];
+    }
 }
 
 INLINE void store_sum(Tile* tile, const Lines* lines, int x, int y, Floats sum, bool whole) {
@@ -72,10 +78,13 @@ KERNEL separable(TILE_PARAMETERS, global const int4* restrict row_spans, global 
     if (y < tile.target_height) {
         int4 span = row_spans[get_global_id(1)];
         for (int x = left + get_local_id(0) * LANES; x < right; x += GROUP_WIDTH * LANES) {
-            if (x >= 0 && x + LANES <= tile.source_width) {
-                sum_down(&tile, &lines, x, span, true);
+            if (ABREAST > 1 && x >= 0 && x + ABREAST * LANES <= min(right, tile.source_width)) {
+                sum_down(ABREAST, &tile, &lines, x, span, true);
+                x += (ABREAST - 1) * LANES;
+            } else if (x >= 0 && x + LANES <= tile.source_width) {
+                sum_down(1, &tile, &lines, x, span, true);
             } else {
-                sum_down(&tile, &lines, x, span, false);
+                sum_down(1, &tile, &lines, x, span, false);
             }
         }
     }

@@ -27,7 +27,8 @@ INLINE void store_fold(Tile* tile, int x, int y, Values values, float per_pixel,
 }
 
 // Fills `count` lines at a time, which is at most the window's side. `pitch` counts vectors.
-INLINE void go_down_by(int count, const Tile* tile, int x, int y, int radius, bool whole, local Values* lines, int pitch) {
+INLINE void go_down_by(int count, const Tile* tile, int x, int y, int radius, bool whole, local Values* lines,
+                       int pitch) {
 #define ROW(offset) VECTOR(JOIN(convert_, VALUE))(load(tile, source_row(tile, y + (offset)), x, whole))
     NO_UNROLL for (int done = 0; done < ROWS; done += count, y += count, lines += count * pitch) {
         Values found[ROWS], shared = ROW(radius);
@@ -56,13 +57,16 @@ INLINE void go_down(const Tile* tile, int x, int y, int radius, bool whole, loca
 
 // A GPU reads whole vectors: those that every lane's window covers, and two at either end.
 INLINE Values fold_around(local const Values* middle, int vectors, int rest) {
-    Lanes(VALUE) ends[4] = {{middle[-vectors - 1]}, {middle[-vectors]}, {middle[vectors]}, {middle[vectors + 1]}}, found;
+    Lanes(VALUE) ends[4] = {{middle[-vectors - 1]}, {middle[-vectors]}, {middle[vectors]}, {middle[vectors + 1]}};
+    Lanes(VALUE) found;
 #define END(index) ends[(index) / LANES].lane[(index) % LANES]
     if (vectors == 0) {
         ends[2].vector = ends[3].vector;
         UNROLL for (int lane = 0; lane < LANES; lane++) {
             found.lane[lane] = END(LANES + lane - rest);
-            UNROLL for (int dx = 1 - rest; dx <= rest; dx++) found.lane[lane] = FOLD(found.lane[lane], END(LANES + lane + dx));
+            UNROLL for (int dx = 1 - rest; dx <= rest; dx++) {
+                found.lane[lane] = FOLD(found.lane[lane], END(LANES + lane + dx));
+            }
         }
         return found.vector;
     }
@@ -78,9 +82,10 @@ INLINE Values fold_around(local const Values* middle, int vectors, int rest) {
     return found.vector;
 }
 
-INLINE void go_along(Tile* tile, local Values* line, local Values* spare, int first, int end, int y, int radius, float per_pixel) {
-    NO_UNROLL for (int i = get_local_id(0), x = first + i * LANES; x < end; i += GROUP_WIDTH, x += GROUP_WIDTH * LANES) {
-        int vectors = radius / LANES, rest = radius % LANES;
+INLINE void go_along(Tile* tile, local Values* line, local Values* spare, int first, int end, int y, int radius,
+                     float per_pixel) {
+    NO_UNROLL for (int i = get_local_id(0); first + i * LANES < end; i += GROUP_WIDTH) {
+        int x = first + i * LANES, vectors = radius / LANES, rest = radius % LANES;
         Values found = rest == 0   ? fold_around(line + i, vectors, 0)
                        : rest == 1 ? fold_around(line + i, vectors, 1)
                        : rest == 2 ? fold_around(line + i, vectors, 2)
@@ -110,10 +115,12 @@ INLINE void fold_new(Values found[TOGETHER], local const VALUE* first, int strid
 }
 
 // A CPU slides vectors along the line. Under a wide window it first folds short runs, and then folds those.
-INLINE void go_along(Tile* tile, local Values* line, local Values* spare, int first, int end, int y, int radius, float per_pixel) {
+INLINE void go_along(Tile* tile, local Values* line, local Values* spare, int first, int end, int y, int radius,
+                     float per_pixel) {
     int side = 2 * radius + 1, run = side < 13 ? 1 : (int)sqrt((float)side);
     while (run > 1 && side % (run + 1) < side % run) run++;
-    local const VALUE *singles = (local const VALUE*)line - radius, *runs = run > 1 ? (local const VALUE*)spare : singles;
+    local const VALUE* singles = (local const VALUE*)line - radius;
+    local const VALUE* runs = run > 1 ? (local const VALUE*)spare : singles;
     Values found[TOGETHER];
     for (int x = 0; run > 1 && x < end - first + 2 * radius; x += TOGETHER * LANES) {
         fold_new(found, singles + x, 1, run);
@@ -147,7 +154,8 @@ KERNEL square_fold(TILE_PARAMETERS, int radius, local Values* lines, int width, 
     GROUP_BARRIER(CLK_LOCAL_MEM_FENCE);
     float per_pixel = 1.0f / ((2 * radius + 1) * (2 * radius + 1));
     NO_UNROLL for (int row = 0; row < min(ROWS, tile.target_height - y); row++) {
-        go_along(&tile, lines + row * pitch + margin / LANES, lines + ROWS * pitch, first, end, y + row, radius, per_pixel);
+        local Values* line = lines + row * pitch + margin / LANES;
+        go_along(&tile, line, lines + ROWS * pitch, first, end, y + row, radius, per_pixel);
     }
     close_tile(&tile, tally);
 }

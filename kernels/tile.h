@@ -57,7 +57,7 @@ INLINE InVector load(const Tile* tile, global const IN* row, int x, bool whole) 
     if (x <= -LANES || x >= tile->source_width) return (InVector)(row[x < 0 ? 0 : tile->source_width - 1]);
 #endif
     Lanes(IN) pixels;
-    EDGE_LOOP for (int lane = 0; lane < LANES; lane++) pixels.lane[lane] = row[clamp(x + lane, 0, tile->source_width - 1)];
+    EDGE_LOOP for (int i = 0; i < LANES; i++) pixels.lane[i] = row[clamp(x + i, 0, tile->source_width - 1)];
     return pixels.vector;
 }
 
@@ -119,4 +119,20 @@ INLINE void store_samples(Tile* tile, int x, int y, InVector value, bool whole) 
 
 INLINE bool is_whole(const Tile* tile, int x, int y, int width, int height) {
     return x + width <= tile->target_width && y + height <= tile->target_height;
+}
+
+INLINE void store_floats_anywhere(Tile* tile, int x, int y, Floats value) {
+    if (is_whole(tile, x, y, LANES, 1)) {
+        store_floats(tile, x, y, value, true);
+    } else {
+        store_floats(tile, x, y, value, false);
+    }
+}
+
+INLINE void store_samples_anywhere(Tile* tile, int x, int y, InVector value) {
+    if (is_whole(tile, x, y, LANES, 1)) {
+        store_samples(tile, x, y, value, true);
+    } else {
+        store_samples(tile, x, y, value, false);
+    }
 }

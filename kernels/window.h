@@ -38,7 +38,8 @@ INLINE InVector slide(const Tile* tile, global const IN* row, int x, bool whole,
     OPEN_TILE(tile);                                                                                     \
     FOR_EACH_BLOCK(tile, x, y) {                                                                         \
         int source_x = x + tile.shift_x;                                                                 \
-        if (source_x > (reach) && source_x + LANES + (reach) < tile.source_width && is_whole(&tile, x, y, LANES, ROWS)) { \
+        bool is_inside = source_x > (reach) && source_x + LANES + (reach) < tile.source_width;           \
+        if (is_inside && is_whole(&tile, x, y, LANES, ROWS)) {                                           \
             filter_block(&tile, x, y, true, arguments);                                                  \
         } else {                                                                                         \
             filter_block(&tile, x, y, false, arguments);                                                 \

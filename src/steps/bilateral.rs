@@ -1,8 +1,8 @@
 use std::f64::consts::LOG2_E;
 
 use super::launch::kernel_file;
-use super::window::{WindowFilter, disk, disk_reaches, weighted_mean};
-use super::{Accuracy, Declaration, Domain, Kernels, Parameter, Parts, Schedule, TileLaunches, Value};
+use super::window::{WindowFilter, disk, disk_reaches, square, weighted_mean};
+use super::{Accuracy, Declaration, Domain, Kernels, Parameter, Parts, Schedule, TileLaunches, Value, Walk};
 use crate::opencl::Argument;
 use crate::picture::SampleType;
 
@@ -57,18 +57,33 @@ impl WindowFilter for Bilateral {
     }
 
     fn kernels(&self, schedule: &Schedule, _: SampleType) -> Kernels {
-        Kernels::windowed(kernel_file!("bilateral.cl"), schedule, [16, 1])
+        Kernels::windowed(kernel_file!("bilateral.cl"), schedule, [16, 1]).define("ABREAST", schedule.vectors_abreast())
     }
 
     fn launch(&self, tile: &mut TileLaunches) {
         let distance =
             |(dx, dy): (isize, isize)| (0.5 * LOG2_E * (dx * dx + dy * dy) as f64 / self.sigma.powi(2)) as f32;
-        let arguments = [
-            tile.table(&disk_reaches(self.reach())),
-            tile.table(&disk(self.reach()).map(distance).collect::<Vec<_>>()),
-            Argument::Int(self.reach() as i32),
+        let radius = self.reach();
+        let lower_half = square(radius).filter(|(_, dy)| *dy >= 0);
+        let mut arguments = vec![
+            tile.table(&disk_reaches(radius)),
+            tile.table(&lower_half.map(distance).collect::<Vec<_>>()),
+            Argument::Int(radius as i32),
             Argument::Float(((0.5 * LOG2_E).sqrt() / self.range) as f32),
         ];
-        tile.launch_over_blocks("bilateral", &arguments);
+        if tile.schedule.walk == Walk::Gpu {
+            return tile.launch_over_blocks("bilateral", &arguments);
+        }
+        // Each strip also weighs the rows above it, so there are only enough to keep the cores busy.
+        let (target, lanes) = (tile.target.rect, tile.kernels.lanes);
+        let height = target.height.div_ceil(4 * tile.schedule.units).max(2 * radius);
+        let (width, margin) = (
+            target.width.next_multiple_of(lanes).min(2048),
+            (radius + lanes * tile.schedule.vectors_abreast()).next_multiple_of(lanes),
+        );
+        let (pitch, groups) = ((width + 2 * margin) | lanes, target.height.div_ceil(height));
+        arguments.push(Argument::Int4([width, height, margin, pitch].map(|number| number as i32)));
+        arguments.push(tile.scratch(groups * (radius + 2) * 3 * pitch * size_of::<f32>()));
+        tile.launch("bilateral", [1, groups], &arguments);
     }
 }

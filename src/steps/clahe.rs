@@ -7,7 +7,7 @@ use super::{
 };
 use crate::error::Error;
 use crate::opencl::Argument;
-use crate::picture::{Bins, Patch, Placement, Plane, Rect, Sample, SampleType, Size, with_sample};
+use crate::picture::{Bins, Patch, Placement, Plane, Rect, SampleType, Size, with_sample};
 
 pub static CLAHE: Declaration = Declaration {
     name: "clahe",
@@ -58,11 +58,14 @@ fn bind(step: &Step, input: &Input) -> Binding {
         if step.number("clip") > 0.0 {
             limit(&mut counts, ((step.number("clip") * rect.area() as f64 / bins.count as f64) as u32).max(1));
         }
-        let (scale, mut below) = ((bins.count - 1) as f32 / rect.area() as f32, 0);
-        for (new_bin, count) in table.iter_mut().zip(counts) {
-            below += count;
-            *new_bin = Sample::nearest((below as f32 * scale).into());
-        }
+        counts.iter_mut().fold(0, |below, count| {
+            *count += below;
+            *count
+        });
+        // Adding 2^23 leaves the rounded value in the low bits, which the compiler can do for many at once.
+        let scale = (bins.count - 1) as f32 / rect.area() as f32;
+        let new_bin = |below: u32| (below as f32 * scale + 8_388_608.0).to_bits() as u16;
+        table.iter_mut().zip(counts).for_each(|(entry, below)| *entry = new_bin(below));
     });
     Ok(Parts::of(Clahe { size, regions, region, bins, tables }))
 }
@@ -77,7 +80,8 @@ fn histogram(plane: &Plane, rect: Rect, bins: Bins) -> Vec<u32> {
     with_sample!(plane.sample_type(), T => for y in rect.rows() {
         let row = &plane.samples::<T>()[reflected(y, height) * width..][..width];
         let beyond = (rect.x.max(width)..rect.columns().end).map(|x| &row[reflected(x, width)]);
-        row[start..end].iter().chain(beyond).for_each(|&sample| counts[bins.index_of(sample)] += 1);
+        let counts = counts.as_mut_slice();
+        row[start..end].iter().chain(beyond).for_each(move |&sample| counts[bins.index_of(sample)] += 1);
     });
     counts
 }
@@ -132,7 +136,7 @@ impl Operation for Clahe {
     }
 
     fn kernels(&self, schedule: &Schedule, _: SampleType) -> Kernels {
-        Kernels::windowed(kernel_file!("clahe.cl"), schedule, [8, 8])
+        Kernels::windowed(kernel_file!("clahe.cl"), schedule, [16, schedule.pick(8, 32)])
     }
 
     fn launch(&self, tile: &mut TileLaunches) {

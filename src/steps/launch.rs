@@ -50,11 +50,13 @@ pub struct Kernels {
     scale: usize,
     files: Vec<&'static str>,
     definitions: String,
+    /// Macros that are too long for build options.
+    prelude: String,
 }
 
 impl Kernels {
     pub(super) fn new(files: &[&'static str], [lanes, rows]: [usize; 2], group: [usize; 2]) -> Self {
-        Self { lanes, rows, group, scale: 1, files: files.into(), definitions: String::new() }
+        Self { lanes, rows, group, scale: 1, files: files.into(), definitions: String::new(), prelude: String::new() }
     }
 
     /// For a file that uses `kernels/stencil.h`.
@@ -73,6 +75,11 @@ impl Kernels {
 
     pub(super) fn define(mut self, name: &str, value: impl Display) -> Self {
         self.definitions += &format!(" -D {name}={value}");
+        self
+    }
+
+    pub(super) fn define_code(mut self, name: &str, code: &str) -> Self {
+        self.prelude += &format!("#define {name} {code}\n");
         self
     }
 
@@ -111,7 +118,7 @@ impl Kernels {
             .define("TALLY_SLOTS", TALLY_SLOTS)
             .define("TALLY_SLOT_LENGTH", TALLY_SLOT_LENGTH);
         Program {
-            source: [&headers[..], &self.files].concat().concat(),
+            source: self.prelude.clone() + &[&headers[..], &self.files].concat().concat(),
             options: format!("-cl-std=CL1.2{}", all.definitions),
             module: Vec::new(),
         }

@@ -1,4 +1,5 @@
 use super::launch::kernel_file;
+use super::sorting_network::SortingNetwork;
 use super::window::{WindowFilter, square};
 use super::{Accuracy, Declaration, Kernels, Parameter, Parts, Schedule, TileLaunches};
 use crate::opencl::Argument;
@@ -14,26 +15,36 @@ pub static MEDIAN: Declaration = Declaration {
 
 pub const RADIUS: Parameter = Parameter::radius(1.0, 50.0, 10.0);
 
-const LARGEST_NETWORK_RADIUS: usize = 2;
-const LEAST_HISTOGRAM_RADIUS: usize = 5;
-
-enum Method {
-    Network,
-    Bisection,
-    Histogram,
-}
+const LARGEST_NETWORK_RADIUS: usize = 4;
+/// Each has scratch memory of its own, so there are only enough to keep the device busy.
+const GROUPS_PER_UNIT: usize = 8;
+/// How many words the kernel counts at once.
+const RUN: usize = 7;
 
 pub struct Median {
     pub radius: usize,
 }
 
 impl Median {
-    fn method(&self, schedule: &Schedule, input: SampleType) -> Method {
-        match self.radius {
-            ..=LARGEST_NETWORK_RADIUS => Method::Network,
-            LEAST_HISTOGRAM_RADIUS.. if input.is_integer() => schedule.pick(Method::Bisection, Method::Histogram),
-            _ => Method::Bisection,
-        }
+    /// For `kernels/median_ranks.cl`.
+    fn launch_over_squares(&self, tile: &mut TileLaunches) {
+        let (target, lanes) = (tile.target.rect, tile.kernels.lanes);
+        // A larger square shares more of its sorting, and has more bits to count.
+        let side = 32 + 16 * [12, 36].iter().filter(|&&radius| self.radius >= radius).count();
+        let (width, height) = (side.min(target.width.next_multiple_of(lanes)), side.min(target.height));
+        let [columns, rows] = [width, height].map(|length| length + 2 * self.radius);
+        let rows_start = columns.next_multiple_of(lanes);
+        let pitch = rows_start + rows.next_multiple_of(lanes);
+        let squares = target.width.div_ceil(width) * target.height.div_ceil(height);
+        let groups = squares.div_ceil(squares.div_ceil(GROUPS_PER_UNIT * tile.schedule.units));
+        let entry_bytes = if tile.source.sample_type.is_integer() { size_of::<u32>() } else { size_of::<u64>() };
+        let arguments = [
+            Argument::Int(self.radius as i32),
+            Argument::Int4([width, height, rows_start, pitch].map(|number| number as i32)),
+            tile.scratch(groups * 2 * columns * rows * entry_bytes),
+            tile.scratch(groups * (columns * rows).div_ceil(64).next_multiple_of(RUN) * pitch * size_of::<u64>()),
+        ];
+        tile.launch("median", [groups, 1], &arguments);
     }
 }
 
@@ -54,30 +65,28 @@ impl WindowFilter for Median {
     }
 
     fn work_per_pixel(&self) -> f64 {
-        (2 * self.radius + 1).pow(2) as f64 * if self.radius <= LARGEST_NETWORK_RADIUS { 3.0 } else { 32.0 }
+        3.0 * (2 * self.radius + 1).pow(2) as f64
     }
 
     fn kernels(&self, schedule: &Schedule, input: SampleType) -> Kernels {
-        match self.method(schedule, input) {
-            Method::Network => {
-                let block = schedule.pick([4, 16], [if input.is_integer() { 16 } else { schedule.register_lanes }, 4]);
-                Kernels::stencil(kernel_file!("median_network.cl"), self.radius, schedule, block)
-            }
-            Method::Bisection => Kernels::windowed(kernel_file!("median_bisect.cl"), schedule, [16, 1]),
-            Method::Histogram => Kernels::new(&[kernel_file!("median_histogram.cl")], [4, 32], [1, 1]),
+        if self.radius <= LARGEST_NETWORK_RADIUS {
+            let on_gpu = if self.radius <= 2 { [4, 16] } else { [2, 4] };
+            let block = schedule.pick(on_gpu, [if input.is_integer() { 16 } else { schedule.register_lanes }, 4]);
+            let (side, middle) = (2 * self.radius + 1, 2 * self.radius * (self.radius + 1));
+            return Kernels::stencil(kernel_file!("median_network.cl"), self.radius, schedule, block)
+                .define_code("SORT_ROW", &SortingNetwork::new(side, 1).code(0..side))
+                .define_code("FIND_CANDIDATES", &SortingNetwork::new(side - 1, side).code(middle - side..middle + 1));
         }
+        let group = schedule.group([128, 1]);
+        Kernels::new(&[kernel_file!("median_ranks.cl")], [schedule.pick(2, schedule.register_lanes), 1], group)
+            .define("DIGIT_BITS", schedule.pick(4, 8))
+            .define("ITEMS_ALONG", if group[0].is_multiple_of(8) { 8 } else { 1 })
     }
 
     fn launch(&self, tile: &mut TileLaunches) {
-        let (radius, sample_type) = (Argument::Int(self.radius as i32), tile.source.sample_type);
-        let arguments = match self.method(tile.schedule, sample_type) {
-            Method::Network => vec![],
-            Method::Bisection => vec![radius],
-            Method::Histogram => {
-                let levels = 1 << (8 * sample_type.bytes());
-                vec![radius, tile.scratch(tile.groups_down() * (levels + levels / 16) * size_of::<u16>())]
-            }
-        };
-        tile.launch_over_blocks("median", &arguments);
+        match self.radius {
+            ..=LARGEST_NETWORK_RADIUS => tile.launch_over_blocks("median", &[]),
+            _ => self.launch_over_squares(tile),
+        }
     }
 }

@@ -29,6 +29,7 @@ mod scale_up2;
 mod schedule;
 mod separable;
 mod sobel;
+mod sorting_network;
 mod square_fold;
 mod step;
 mod super_resolve;

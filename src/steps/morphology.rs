@@ -102,12 +102,17 @@ impl WindowFilter for DiskExtreme {
     }
 
     fn kernels(&self, schedule: &Schedule, _: SampleType) -> Kernels {
-        Kernels::windowed(kernel_file!("disk_extreme.cl"), schedule, [16, 1])
+        let files = [kernel_file!("window.h"), kernel_file!("disk_extreme.cl")];
+        Kernels::new(&files, [schedule.pick(2, 16), 1], schedule.group([128, 1]))
             .define_if(self.fold == Fold::Greatest, "DILATE")
     }
 
     fn launch(&self, tile: &mut TileLaunches) {
-        let arguments = [Argument::Int(self.radius as i32), tile.table(&disk_reaches(self.radius))];
-        tile.launch_over_blocks("disk_extreme", &arguments);
+        let (lanes, width) = (tile.kernels.lanes, tile.schedule.pick(1024, 2048));
+        let pitch = (width + 2 * self.radius).div_ceil(lanes) + 1;
+        let lines = Argument::Local { bytes: 2 * pitch * lanes * tile.source.sample_type.bytes() };
+        let [radius, own_width, pitch] = [self.radius, width, pitch].map(|number| Argument::Int(number as i32));
+        let arguments = [radius, tile.table(&disk_reaches(self.radius)), lines, own_width, pitch];
+        tile.launch("disk_extreme", [tile.target.rect.width.div_ceil(width), tile.groups_down()], &arguments);
     }
 }

@@ -16,6 +16,7 @@ pub struct Schedule {
     /// How many floats one of the CPU's vector registers holds.
     pub(super) register_lanes: usize,
     pub(super) local_bytes: usize,
+    pub(super) units: usize,
     largest_group: usize,
 }
 
@@ -27,12 +28,18 @@ impl Schedule {
             register_lanes: if facts.float_lanes >= 16 { 16 } else { 8 },
             // Some drivers keep a little for themselves.
             local_bytes: (facts.local_memory as usize).saturating_sub(256),
+            units: facts.compute_units.max(1) as usize,
             largest_group: facts.largest_group,
         }
     }
 
     pub(super) fn pick<T>(&self, gpu: T, cpu: T) -> T {
         if self.walk == Walk::Gpu { gpu } else { cpu }
+    }
+
+    /// How many vectors of 16 floats a CPU works on side by side, to keep two registers busy.
+    pub(super) fn vectors_abreast(&self) -> usize {
+        self.pick(1, self.register_lanes / 8)
     }
 
     /// The work-group: as much of `on_gpu` as the device allows, or a single work-item on a CPU.

@@ -36,7 +36,7 @@ impl Separable {
         let [lanes, rows] = schedule.pick([4, 8], [16, 6]);
         let group = schedule.group([128, 1]);
         let sliding_phases = schedule.pick(None, self.columns.outputs_per_input().filter(|phases| *phases <= 2));
-        let block = if sliding_phases.is_some() { 4 * lanes } else { lanes };
+        let block = if sliding_phases.is_some() { 8 * schedule.register_lanes } else { lanes };
 
         // What a line holds besides its blocks' own inputs: the taps, and room to align both ends.
         let overlap = self.columns.most_taps() + 2 * lanes;
@@ -95,6 +95,7 @@ impl Operation for Separable {
         let along = layout.sliding_phases.map_or(kernel_file!("along_matrix.h"), |_| kernel_file!("along_sliding.h"));
         Kernels::new(&[kernel_file!("separable.cl"), along], [layout.lanes, layout.rows], layout.group)
             .define("BLOCK", layout.block)
+            .define("ABREAST", schedule.vectors_abreast())
             .define("PHASES", layout.sliding_phases.unwrap_or(0))
             .define("READ_TOGETHER", read_together(schedule))
             .define_if(layout.spill, "SPILL")

@@ -89,8 +89,8 @@ fn every_step_matches_on_pocl(sample_type: SampleType) {
         let input = noise(width, height, sample_type, 7);
         // A hundredfold shrink needs more memory than this, and so does a table with a bin for each 16-bit level.
         let is_too_large = |step: &Step| {
-            let has_table = step.name() == "clahe" || step.to_string() == "median:radius=5";
-            width > 1000 && step.to_string().contains("width") || has_table && sample_type != SampleType::U8
+            width > 1000 && step.to_string().contains("width")
+                || step.name() == "clahe" && sample_type != SampleType::U8
         };
         for step in examples().iter().filter(|step| !is_too_large(step)) {
             assert_matches_reference(
@@ -135,6 +135,19 @@ fn tiles_and_schedules_leave_no_seam_in_a_chain() {
             let (tiled, report) = compute(&mut engine, &input, chain, &Options { memory, ..options.clone() });
             assert_within(&tiled, &whole, 0.0, &format!("{schedule:?} in {memory:?}"));
             assert_eq!(report.notices(), whole_report.notices());
+        }
+    }
+}
+
+#[test]
+fn wide_windows_match_under_both_schedules() {
+    let sandbox = Sandbox::pocl();
+    let mut engine = sandbox.engine();
+    let steps =
+        ["median:radius=4", "median:radius=13", "median:radius=50", "erode:radius=41,shape=disk", "bilateral:sigma=9"];
+    for (step, schedule) in steps.iter().flat_map(|step| [(step, Some(Walk::Cpu)), (step, Some(Walk::Gpu))]) {
+        for input in [noise(67, 70, SampleType::F32, 1), noise(2111, 3, SampleType::F32, 2)] {
+            assert_matches_reference(&mut engine, &input, step, &Options { schedule, ..on_device("pocl:0") });
         }
     }
 }
@@ -193,6 +206,7 @@ fn oclgrind_finds_nothing(schedule: Walk) {
     assert_matches_reference(&mut engine, &noise(1301, 2, SampleType::U8, 1), "gaussian", &options);
     assert_matches_reference(&mut engine, &noise(1500, 3, SampleType::U8, 1), "resize:width=5,height=2", &options);
     assert_matches_reference(&mut engine, &noise(1301, 2, SampleType::F32, 1), "box:radius=14", &options);
+    assert_matches_reference(&mut engine, &noise(2101, 1, SampleType::I16, 1), "dilate:radius=2,shape=disk", &options);
     let small = noise(21, 3, SampleType::U8, 1);
     assert_matches_reference(&mut engine, &small, "super-resolve", &options);
     let in_tiles = Options { memory: Some(24 << 10), ..options };
