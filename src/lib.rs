@@ -2,6 +2,8 @@
 
 pub mod error;
 
+mod platform;
+
 pub mod picture;
 
 pub mod formats;

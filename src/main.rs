@@ -1,3 +1,5 @@
+#![windows_subsystem = "windows"]
+
 fn main() -> std::process::ExitCode {
     greyscope::cli::main()
 }

@@ -92,7 +92,7 @@ impl State {
         };
         let wanted: Vec<_> = self.measured_planes().into_iter().filter_map(of_plane).collect();
         let Measuring { measured, is_busy, .. } = &mut self.measuring;
-        let is_same = |((old, old_region), (new, region)): (&(Weak<Plane>, Region), &(Arc<Plane>, Region))| {
+        let is_same = |((old, old_region), (new, region)): (&(Weak<_>, _), &(_, _))| {
             old.as_ptr() == Arc::as_ptr(new) && old_region == region
         };
         if *is_busy || measured.len() == wanted.len() && measured.iter().zip(&wanted).all(is_same) {

@@ -30,6 +30,8 @@ use settings::SettingsFile;
 use state::State;
 use view::Views;
 
+const ICON: &[u8] = include_bytes!("../../assets/icon.png");
+
 pub struct Window {
     state: State,
     views: Views,
@@ -42,9 +44,11 @@ pub fn run(files: Vec<PathBuf>) -> Result<()> {
     let options = eframe::NativeOptions {
         viewport: egui::ViewportBuilder::default()
             .with_app_id("greyscope")
+            .with_icon(eframe::icon_data::from_png_bytes(ICON).expect("the icon is a PNG"))
             .with_inner_size(settings_file.settings().layout.window.map(|side| side.clamp(520.0, 8000.0)))
             .with_min_inner_size([1000.0, 520.0])
             .with_drag_and_drop(true),
+        #[cfg(target_os = "linux")]
         event_loop_builder: Some(Box::new(|builder| {
             // winit delivers no file drops on Wayland, and XWayland does.
             if std::env::var_os("DISPLAY").is_some_and(|display| !display.is_empty()) {

@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand};
 
 use super::tell;
 use crate::devices::{Catalog, Device, DeviceChoice, Launcher};
-use crate::engine::{Control, Engine, Options};
+use crate::engine::{Control, Engine, Options, Shard};
 use crate::error::{Error, Result};
 use crate::picture::SampleType;
 use crate::steps::{Recipe, Step, Walk};
@@ -53,6 +53,11 @@ pub enum Command {
     Build(Build),
     /// Checks every step and type against the reference on every device, or those named
     SelfTest(Survey),
+    /// Prints the script that completes Greyscope's commands in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Writes the man pages into a folder
+    #[command(hide = true)]
+    ManPages { folder: PathBuf },
 }
 
 impl Command {
@@ -65,6 +70,7 @@ impl Command {
             Self::Compare(Compare { survey, .. }) | Self::Build(Build { survey, .. }) | Self::SelfTest(survey) => {
                 survey.form.json
             }
+            Self::Completions { .. } | Self::ManPages { .. } => false,
         }
     }
 }
@@ -93,6 +99,9 @@ pub struct Run {
     /// Leaves out inputs whose outputs exist, which resumes an interrupted run
     #[arg(long, conflicts_with = "overwrite")]
     pub skip_existing: bool,
+    /// Takes share I of N, counted from 1, so that N commands split the inputs between them
+    #[arg(long, value_name = "I/N", default_value = "1/1")]
+    pub shard: Shard,
     #[command(flatten)]
     pub work: Work,
     /// auto, gpu, cpu, builtin, an ID or part of a name

@@ -5,6 +5,7 @@ mod build;
 mod compare;
 mod devices;
 mod info;
+mod manual;
 mod run;
 mod self_test;
 mod steps;
@@ -16,11 +17,9 @@ use std::time::Duration;
 
 use clap::Parser;
 use serde_json::json;
-use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
-use signal_hook::iterator::Signals;
 
 use crate::error::{Error, Result};
-use crate::{app, formats, opencl};
+use crate::{app, formats, opencl, platform};
 use arguments::{Arguments, Command};
 
 /// What a command found, in both forms.
@@ -31,17 +30,28 @@ struct Answer {
     status: u8,
 }
 
+impl Answer {
+    fn of_text(text: String) -> Self {
+        Self { text, json: json!({}), status: 0 }
+    }
+}
+
 pub fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|word| word == opencl::WORKER_COMMAND) {
         return if opencl::serve().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     }
+    platform::use_parents_console();
     let Arguments { command, files } = Arguments::parse();
-    end_cleanly_on_signals();
+    // Workers end by themselves when their parent does.
+    platform::on_interrupt(|status| {
+        let _no_new_files = formats::remove_unfinished_files();
+        std::process::exit(status);
+    });
 
     let as_json = command.as_ref().is_some_and(Command::wants_json);
     let answer = match command {
         Some(command) => answer(command),
-        None => app::run(files).map(|()| Answer { text: String::new(), json: json!({}), status: 0 }),
+        None => app::run(files).map(|()| Answer::of_text(String::new())),
     };
     let answer = answer.unwrap_or_else(|error| {
         tell(&error);
@@ -54,18 +64,6 @@ pub fn main() -> ExitCode {
     }
 }
 
-/// Workers end by themselves when their parent does.
-fn end_cleanly_on_signals() {
-    // Catching SIGXFSZ turns a limit on file sizes into an ordinary error.
-    let mut signals = Signals::new([SIGINT, SIGTERM, SIGXFSZ]).expect("these signals can be caught");
-    std::thread::spawn(move || {
-        if let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) {
-            let _no_new_files = formats::remove_unfinished_files();
-            std::process::exit(128 + signal);
-        }
-    });
-}
-
 fn answer(command: Command) -> Result<Answer> {
     match command {
         Command::Devices { details, timeout, .. } => devices::list(details, timeout.timeout),
@@ -75,6 +73,8 @@ fn answer(command: Command) -> Result<Answer> {
         Command::Compare(arguments) => compare::compare(arguments),
         Command::Build(arguments) => build::build(arguments),
         Command::SelfTest(arguments) => self_test::self_test(arguments),
+        Command::Completions { shell } => Ok(manual::completions(shell)),
+        Command::ManPages { folder } => manual::man_pages(&folder),
     }
 }
 

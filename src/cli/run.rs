@@ -29,13 +29,13 @@ pub fn run(arguments: Run) -> Result<Answer> {
         true => Catalog::without_drivers(Launcher::for_this_process()?),
         false => discover(options.timeout)?,
     };
-    let Destinations { jobs, notices } =
-        Destinations::plan(&arguments.inputs, &arguments.output, arguments.format.as_deref())?;
+    let all = Destinations::plan(&arguments.inputs, &arguments.output, arguments.format.as_deref())?;
+    let (jobs, has_many) = (all.share(arguments.shard, &arguments.output), all.jobs.len() > 1);
     let control = Control::default();
     if is_named {
         options.device.first(&catalog.listing_for(&options.device, control.cancel_flag()), &Needs::usual())?;
     }
-    notices.iter().for_each(tell);
+    all.notices.iter().for_each(tell);
     let existing = match (arguments.overwrite, arguments.skip_existing) {
         (true, _) => Existing::Overwrite,
         (_, true) => Existing::Skip,
@@ -46,7 +46,7 @@ pub fn run(arguments: Run) -> Result<Answer> {
     let (bar, done) = (ProgressBar::new(BAR_STEPS).with_style(style), Mutex::new((BTreeMap::new(), HashSet::new())));
     let on_done = |index: usize, file: FileReport| {
         let (reports, stories_told) = &mut *done.lock().unwrap();
-        bar.suspend(|| tell_of_file(&jobs[index], &file, jobs.len() > 1, stories_told));
+        bar.suspend(|| tell_of_file(&jobs[index], &file, has_many, stories_told));
         reports.insert(index, file);
     };
     let mut engine = Engine::new(catalog);
@@ -54,7 +54,9 @@ pub fn run(arguments: Run) -> Result<Answer> {
         let (alive, ended) = std::sync::mpsc::channel::<()>();
         scope.spawn(|| {
             let _alive = alive;
-            Batch::new(&mut engine, &recipe, &options, &control, existing).run(&jobs, on_done);
+            let batch = Batch::new(&mut engine, &recipe, &options, &control, existing);
+            batch.reserve_names(&all.jobs);
+            batch.run(&jobs, on_done);
         });
         while ended.recv_timeout(BAR_INTERVAL) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
             bar.set_message(format!("{} of {} files", done.lock().unwrap().0.len(), jobs.len()));
@@ -65,7 +67,7 @@ pub fn run(arguments: Run) -> Result<Answer> {
 
     let reports: Vec<FileReport> = done.into_inner().unwrap().0.into_values().collect();
     let statuses: Vec<u8> = reports.iter().filter_map(|file| file.outputs.as_ref().err()).map(exit_status).collect();
-    if jobs.len() > 1 {
+    if has_many {
         tell(format_args!("{} of {} files done, {} failed.", jobs.len() - statuses.len(), jobs.len(), statuses.len()));
     }
     let results: Vec<_> = jobs.iter().zip(&reports).map(|(job, file)| entry(job, file)).collect();

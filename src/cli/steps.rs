@@ -7,13 +7,9 @@ use crate::steps::{Declaration, Parameter, STEPS};
 pub fn list() -> Answer {
     let section = |step: &&Declaration| {
         let line = |parameter: &Parameter| {
-            format!(
-                "- `{}`: {} Takes {}; the default is {}.\n",
-                parameter.name,
-                parameter.help,
-                parameter.accepts(),
-                parameter.default
-            )
+            let default = Some(parameter.default.to_string()).filter(|default| !default.is_empty());
+            let default = default.map_or(String::new(), |default| format!("; the default is {default}"));
+            format!("- `{}`: {} Takes {}{default}.\n", parameter.name, parameter.help, parameter.accepts())
         };
         let parameters: String = step.parameters.iter().map(line).collect();
         format!("## {}\n\n{}\n{}{parameters}", step.name, step.help, if parameters.is_empty() { "" } else { "\n" })

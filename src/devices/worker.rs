@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io::{self, BufReader, Read};
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -18,6 +17,7 @@ use crate::error::{Error, Result as ProgramResult};
 use crate::opencl::{
     DeviceFacts, END_OF_PRINTING, Failure, Reason, Reply, Request, WORKER_COMMAND, read_message, write_message,
 };
+use crate::platform;
 
 pub(super) const CANCEL_INTERVAL: Duration = Duration::from_millis(20);
 const LONGEST_DEATH: Duration = Duration::from_millis(500);
@@ -94,8 +94,7 @@ impl Worker {
     }
 
     fn spawn(mut command: Command) -> io::Result<Self> {
-        // In its own process group, a worker does not take the terminal's Ctrl+C for a crash.
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+        platform::keep_from_terminal(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()));
         let mut child = command.spawn()?;
         let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
         let (Some(mut stdin), Some(stdout), Some(mut stderr)) = pipes else { unreachable!("all three are piped") };

@@ -8,6 +8,7 @@ use std::sync::mpsc::sync_channel;
 use std::sync::{Arc, Mutex};
 use std::thread;
 
+use super::bands::Bands;
 use super::gate::{Gate, Permit};
 use super::{Control, Engine, FileJob, Options, Report};
 use crate::error::{Error, Result};
@@ -28,6 +29,13 @@ pub struct FileReport {
     /// The files that now hold the result.
     pub outputs: Result<Vec<PathBuf>>,
     pub report: Report,
+}
+
+/// What goes to a file's writer.
+enum Computed<'a> {
+    Band(Plane, usize),
+    /// With the rows that did not go ahead.
+    Page(Arc<Plane>, Metadata, Permit<'a>),
 }
 
 pub struct Batch<'a> {
@@ -60,9 +68,14 @@ impl<'a> Batch<'a> {
         }
     }
 
+    /// Keeps numbered pages from taking these jobs' names, also where another process runs them.
+    pub fn reserve_names(&self, jobs: &[FileJob]) {
+        self.claimed.lock().unwrap().extend(jobs.iter().flat_map(|job| [job.input.clone(), job.output.clone()]));
+    }
+
     /// `on_done` gets each job's index as it ends. One job's failure does not stop the others.
     pub fn run(&self, jobs: &[FileJob], on_done: impl Fn(usize, FileReport) + Sync) {
-        self.claimed.lock().unwrap().extend(jobs.iter().flat_map(|job| [job.input.clone(), job.output.clone()]));
+        self.reserve_names(jobs);
         let next = AtomicUsize::new(0);
         let work = || {
             for (index, job) in std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
@@ -114,7 +127,8 @@ impl<'a> Batch<'a> {
         let (page_count, least_bytes) = (picture.page_count(), 2 * picture.file_bytes() / picture.page_count());
         let mut output = Output::create(path, page_count, self.existing == Existing::Overwrite)?;
         let (read_sender, read_pages) = sync_channel::<(Result<Page>, Permit)>(1);
-        let (result_sender, results) = sync_channel::<(Arc<Plane>, Metadata, Permit)>(1);
+        let (result_sender, results) = sync_channel::<Computed>(1);
+        let takes_bands = output.takes_bands();
         thread::scope(|scope| {
             scope.spawn(move || {
                 (0..page_count).all(|index| {
@@ -123,12 +137,18 @@ impl<'a> Batch<'a> {
                 })
             });
             let writer = scope.spawn(|| {
-                results.into_iter().try_for_each(|(plane, metadata, _permit)| output.write(&plane, &metadata))
+                results.into_iter().try_for_each(|computed| match computed {
+                    Computed::Band(rows, top) => output.write_band(&rows, top),
+                    Computed::Page(plane, metadata, _permit) => output.write(&plane, &metadata),
+                })
             });
+            // If the writer has stopped, its own error is the one that is returned.
+            let send = |computed| result_sender.send(computed).map_err(|_| Error::Cancelled);
             let computed = read_pages.into_iter().try_for_each(|(page, permit)| {
-                let (plane, metadata) = self.compute(page?, share / page_count as f32, report)?;
-                // The writer has stopped, and its own error is the one that is returned.
-                result_sender.send((plane, metadata, permit)).map_err(|_| Error::Cancelled)
+                let send_band = |rows, top| send(Computed::Band(rows, top));
+                let bands = if takes_bands { Bands::to(&send_band) } else { Bands::default() };
+                let (plane, metadata) = self.compute(page?, share / page_count as f32, bands, report)?;
+                send(Computed::Page(plane, metadata, permit))
             });
             drop(result_sender);
             writer.join().expect("the writer does not panic").and(computed)
@@ -138,13 +158,13 @@ impl<'a> Batch<'a> {
         Ok(output)
     }
 
-    fn compute(&self, page: Page, share: f32, report: &mut Report) -> Result<(Arc<Plane>, Metadata)> {
+    fn compute(&self, page: Page, share: f32, bands: Bands, report: &mut Report) -> Result<(Arc<Plane>, Metadata)> {
         let (input, mut metadata) = (Arc::new(page.plane), page.metadata);
         page.notices.into_iter().for_each(|notice| report.add_notice(notice));
         let result = {
             let mut engine = self.engine.lock().unwrap();
             self.control.begin_page(share);
-            engine.run(&input, self.recipe, self.options, self.control, report)?
+            engine.run_in_bands(&input, self.recipe, self.options, self.control, report, bands)?
         };
         self.gate.note_page(input.bytes().len() + result.bytes().len());
 

@@ -1,3 +1,4 @@
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -71,19 +72,26 @@ impl Control {
 
     /// From 0 to 1.
     pub fn progress(&self) -> f32 {
-        let Progress { before_page, page_share, of_page } = *self.progress.lock().unwrap();
-        before_page + page_share.unwrap_or(1.0) * of_page
+        let Progress { before_page, page_share, band, of_band } = *self.progress.lock().unwrap();
+        let [before_band, band_share] = band.unwrap_or([0.0, 1.0]);
+        before_page + page_share.unwrap_or(1.0) * (before_band + band_share * of_band)
     }
 
     /// The page that runs next is this share of the whole.
     pub(super) fn begin_page(&self, share: f32) {
         let mut progress = self.progress.lock().unwrap();
         let before_page = progress.before_page + progress.page_share.unwrap_or(0.0);
-        *progress = Progress { before_page, page_share: Some(share), of_page: 0.0 };
+        *progress = Progress { before_page, page_share: Some(share), ..Progress::default() };
+    }
+
+    pub(super) fn begin_band(&self, rows: Range<usize>, height: usize) {
+        let mut progress = self.progress.lock().unwrap();
+        (progress.band, progress.of_band) =
+            (Some([rows.start, rows.len()].map(|rows| rows as f32 / height as f32)), 0.0);
     }
 
     pub(super) fn set_progress(&self, done: usize, total: usize) {
-        self.progress.lock().unwrap().of_page = done as f32 / total as f32;
+        self.progress.lock().unwrap().of_band = done as f32 / total as f32;
     }
 }
 
@@ -91,5 +99,7 @@ impl Control {
 struct Progress {
     before_page: f32,
     page_share: Option<f32>,
-    of_page: f32,
+    /// Its start and its share of the page.
+    band: Option<[f32; 2]>,
+    of_band: f32,
 }

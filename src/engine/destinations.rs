@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::Shard;
 use crate::error::{Error, Result};
 use crate::formats::{FORMATS, Format, Output, Picture};
 use crate::picture::Notice;
@@ -71,6 +72,12 @@ impl Destinations {
         }
         plan.find_conflicts();
         Ok(plan)
+    }
+
+    /// The jobs of one shard. `output` is as for `plan`.
+    pub fn share(&self, shard: Shard, output: &Path) -> Vec<FileJob> {
+        let is_own = |job: &&FileJob| shard.takes(job.output.strip_prefix(output).unwrap_or(&job.output));
+        self.jobs.iter().filter(is_own).cloned().collect()
     }
 
     /// The images in a folder and those below it, in order of name.

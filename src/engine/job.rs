@@ -3,12 +3,16 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::bands::Bands;
 use super::pipeline::aligned;
 use super::{Control, Glimpse, Pipeline, Report};
 use crate::devices::{Halt, Needs};
 use crate::error::Result;
 use crate::picture::{Placement, Plane, Rect, SampleType, mark_missing};
 use crate::steps::Recipe;
+
+/// The inner error is the device's, and the outer the job's.
+type Attempted<T> = Result<std::result::Result<T, Halt>>;
 
 /// One pipeline, with the planes that it runs between.
 pub struct Pass<'a> {
@@ -17,6 +21,8 @@ pub struct Pass<'a> {
     pub output: &'a mut Plane,
     /// The part of the result that `output` holds.
     pub rect: Rect,
+    /// It is computed only to be shown early, and again with the rest.
+    pub is_glimpse: bool,
 }
 
 /// The last pass of a job.
@@ -24,7 +30,9 @@ pub struct Done {
     pub pipeline: Pipeline,
     /// The result of the pass before it, if there was one.
     earlier: Option<Arc<Plane>>,
+    /// The result, less any bands that went ahead.
     pub output: Plane,
+    rect: Rect,
     trail: Trail,
     clipped: u64,
     /// What gathering statistics took, over all passes.
@@ -48,12 +56,13 @@ pub struct Job<'a> {
     filled: Option<Arc<Plane>>,
     /// Fitted at once, so that a mistake shows before any device is started. With the time that took.
     first: Option<(Pipeline, Duration)>,
+    pub bands: Bands<'a>,
 }
 
 impl<'a> Job<'a> {
     pub fn new(recipe: &'a Recipe, original: &'a Plane, output_type: Option<SampleType>) -> Result<Self> {
-        let mut job =
-            Self { recipe, needs: recipe.needs()?, output_type, original, filled: original.filled()?, first: None };
+        let (needs, filled) = (recipe.needs()?, original.filled()?);
+        let mut job = Self { recipe, needs, output_type, original, filled, first: None, bands: Bands::default() };
         job.first = Some(job.fit_first()?);
         Ok(job)
     }
@@ -72,12 +81,12 @@ impl<'a> Job<'a> {
         timed(|| Pipeline::new(self.recipe, self.input_of(None), self.output_type))
     }
 
-    /// `run_pass` returns how many pixels it clipped. The inner error is the device's, and the outer the job's.
+    /// `run_pass` returns how many pixels it clipped.
     pub fn run(
         &mut self,
         control: &Control,
         mut run_pass: impl FnMut(Pass) -> std::result::Result<u64, Halt>,
-    ) -> Result<std::result::Result<Done, Halt>> {
+    ) -> Attempted<Done> {
         let (mut pipeline, mut host_time) = self.first.take().map_or_else(|| self.fit_first(), Ok)?;
         let (mut earlier, mut trail) = (None::<Arc<Plane>>, Trail::default());
         loop {
@@ -85,35 +94,26 @@ impl<'a> Job<'a> {
                 let size = trail.placements.last().map_or(self.original.size(), |last| last.to);
                 trail.placements.extend((placement != Placement::unmoved(size)).then_some(placement));
             }
-            let (input, shape, is_last) =
-                (earlier.as_deref().unwrap_or(self.input_of(None)), pipeline.output(), pipeline.ends(self.recipe));
-            let mut compute = |rect: Rect| -> Result<_> {
+            let input = earlier.clone().or(self.filled.clone());
+            let (input, shape) = (input.as_deref().unwrap_or(self.original), pipeline.output());
+            let mut compute = |rect: Rect, is_glimpse: bool| -> Result<_> {
                 let mut output = Plane::new(rect.size(), shape.sample_type)?;
-                Ok(run_pass(Pass { pipeline: &pipeline, input, output: &mut output, rect })
-                    .map(|clipped| (output, clipped)))
+                let clipped = run_pass(Pass { pipeline: &pipeline, input, output: &mut output, rect, is_glimpse });
+                Ok(clipped.map(|clipped| (output, clipped)))
             };
-            if let Some(rect) =
-                control.region_in(shape.size).filter(|_| is_last && pipeline.kernel.is_none()).map(aligned)
-            {
-                let mut plane = match compute(rect)? {
-                    Ok((plane, _)) => plane,
+            let (is_last, mut rect) = (pipeline.ends(self.recipe), shape.size.whole());
+            if is_last && pipeline.kernel.is_none() {
+                match self.run_ahead(&pipeline, &trail, control, &mut compute)? {
+                    Ok(rest) => rect = rest,
                     Err(halt) => return Ok(Err(halt)),
-                };
-                self.mark_missing(&mut plane, &trail, rect);
-                control.show(Glimpse {
-                    plane: Arc::new(plane),
-                    rect,
-                    whole: shape.size,
-                    placements: trail.placements.clone(),
-                });
-                control.check()?;
+                }
             }
-            let (output, clipped) = match compute(shape.size.whole())? {
+            let (output, clipped) = match compute(rect, false)? {
                 Ok(computed) => computed,
                 Err(halt) => return Ok(Err(halt)),
             };
             if is_last {
-                return Ok(Ok(Done { pipeline, earlier, output, trail, clipped, host_time }));
+                return Ok(Ok(Done { pipeline, earlier, output, rect, trail, clipped, host_time }));
             }
             let output = match if pipeline.kernel.is_some() { output.filled()? } else { None } {
                 Some(filled) => {
@@ -127,6 +127,40 @@ impl<'a> Job<'a> {
         }
     }
 
+    /// Computes the parts of the last pass that someone waits for: a glimpse, or bands. Returns the rest.
+    fn run_ahead(
+        &mut self,
+        pipeline: &Pipeline,
+        trail: &Trail,
+        control: &Control,
+        compute: &mut impl FnMut(Rect, bool) -> Attempted<(Plane, u64)>,
+    ) -> Attempted<Rect> {
+        let whole = pipeline.output().size;
+        if let Some(rect) = control.region_in(whole).map(aligned) {
+            let mut plane = match compute(rect, true)? {
+                Ok((plane, _)) => plane,
+                Err(halt) => return Ok(Err(halt)),
+            };
+            self.mark_missing(&mut plane, trail, rect);
+            control.show(Glimpse { plane: Arc::new(plane), rect, whole, placements: trail.placements.clone() });
+            control.check()?;
+        }
+        self.bands.start_over();
+        loop {
+            let rect = self.bands.next(pipeline);
+            control.begin_band(rect.rows(), whole.height);
+            if rect.rows().end == whole.height {
+                return Ok(Ok(rect));
+            }
+            let (mut plane, clipped) = match compute(rect, false)? {
+                Ok(computed) => computed,
+                Err(halt) => return Ok(Err(halt)),
+            };
+            let missing = self.mark_missing(&mut plane, trail, rect);
+            self.bands.hand_over(plane, clipped, missing)?;
+        }
+    }
+
     /// `output` is this part of the result. Returns how many of its pixels are missing.
     fn mark_missing(&self, output: &mut Plane, Trail { placements, holed }: &Trail, rect: Rect) -> u64 {
         let holed = holed.iter().map(|(plane, before)| (plane, *before));
@@ -136,14 +170,13 @@ impl<'a> Job<'a> {
         self.filled.iter().map(|_| (self.original, 0)).chain(holed).map(mark).sum()
     }
 
-    pub fn finish(&self, Done { pipeline, mut output, trail, clipped, .. }: Done, report: &mut Report) -> Plane {
-        let whole = output.size().whole();
-        let marked = self.mark_missing(&mut output, &trail, whole);
+    pub fn finish(&self, Done { pipeline, mut output, rect, trail, clipped, .. }: Done, report: &mut Report) -> Plane {
+        let marked = self.bands.missing + self.mark_missing(&mut output, &trail, rect);
         report.missing_made_zero += if output.sample_type().is_integer() { marked } else { 0 };
         report.placements = trail.placements;
         report.has_new_range = pipeline.has_new_range;
         report.output_type = Some(output.sample_type());
-        report.clipped += clipped;
+        report.clipped += self.bands.clipped + clipped;
         output
     }
 }

@@ -1,6 +1,7 @@
 //! Runs a recipe on a picture: tiles, checks, fallback, and the report of logs and timings.
 
 mod attempt;
+mod bands;
 mod batch;
 mod builtin;
 mod check;
@@ -12,6 +13,7 @@ mod job;
 mod pipeline;
 mod report;
 mod self_test;
+mod shard;
 mod tile_plan;
 mod tiler;
 mod user_build;
@@ -29,6 +31,7 @@ pub use destinations::{Destinations, FileJob};
 pub use pipeline::Pipeline;
 pub use report::{DeviceReport, KernelReport, Report, Timing};
 pub use self_test::SelfTest;
+pub use shard::Shard;
 
 use crate::devices::{
     CPU_DRIVER_ADVICE, Candidate, Catalog, Device, DeviceChoice, Fallback, Halt, Kind, Link, Listing, Needs, Trust,
@@ -36,6 +39,7 @@ use crate::devices::{
 use crate::error::{Error, Result};
 use crate::picture::{Plane, SampleType};
 use crate::steps::{Recipe, Walk};
+use bands::Bands;
 use job::{Done, Job};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -101,11 +105,25 @@ impl Engine {
         control: &Control,
         report: &mut Report,
     ) -> Result<Arc<Plane>> {
+        self.run_in_bands(input, recipe, options, control, report, Bands::default())
+    }
+
+    /// Returns the rows that `bands` has not taken.
+    fn run_in_bands(
+        &mut self,
+        input: &Arc<Plane>,
+        recipe: &Recipe,
+        options: &Options,
+        control: &Control,
+        report: &mut Report,
+        bands: Bands,
+    ) -> Result<Arc<Plane>> {
         if recipe.steps.is_empty() && options.output_type.is_none_or(|wanted| wanted == input.sample_type()) {
             report.device = Some(Device::builtin());
             return Ok(input.clone());
         }
         let mut job = Job::new(recipe, input, options.output_type)?;
+        job.bands = bands;
         let Candidate { passed_over, mut device } = match recipe.steps.is_empty() {
             true => Candidate { passed_over: Vec::new(), device: Device::builtin() },
             false => self.first_choice(&job.needs, options, control, report)?,
@@ -175,7 +193,7 @@ impl Engine {
         }
         let (start, fitted_earlier) = (Instant::now(), job.time_spent_fitting());
         let result = job.run(control, |pass| {
-            let before = (pass.rect.size() != pass.pipeline.output().size).then(|| (Instant::now(), report.clone()));
+            let before = pass.is_glimpse.then(|| (Instant::now(), report.clone()));
             let clipped = match &pass.pipeline.kernel {
                 Some(call) => user_run::run(self.link(device, Trust::User), call, pass, options, control, &mut report),
                 None if device.kind == Kind::Builtin => builtin::run(pass, control, &mut report),

@@ -3,17 +3,15 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
-use rustix::fs::{AtFlags, CWD, linkat};
 use tempfile::TempPath;
 
 use super::Cause;
 use super::reader::describe;
 use crate::error::{Error, Result};
+use crate::platform::{give_name, nameless_file_in};
 
 static UNFINISHED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
@@ -63,8 +61,7 @@ impl PendingFile {
         } else if !pending.folder().is_dir() {
             return Err(cannot_write(path, format!("there is no folder {}", pending.folder().display())));
         }
-        let nameless = File::options().write(true).custom_flags(libc::O_TMPFILE).open(pending.folder());
-        let file = nameless
+        let file = nameless_file_in(pending.folder())
             .or_else(|_| pending.hide(|name| File::create_new(name)))
             .map_err(|error| cannot_write(path, error))?;
         // Some file systems have no permissions to set.
@@ -77,8 +74,7 @@ impl PendingFile {
         // A power cut must not cost both the old file and the new.
         let mut closed = if self.target.exists() { file.sync_all() } else { Ok(()) };
         if self.temporary.is_none() {
-            let own = format!("/proc/self/fd/{}", file.as_raw_fd());
-            closed = closed.and_then(|()| self.hide(|name| Ok(linkat(CWD, &own, CWD, name, AtFlags::SYMLINK_FOLLOW)?)));
+            closed = closed.and_then(|()| self.hide(|name| give_name(&file, name)));
         } else {
             // A network file system may report a full disk only now.
             closed = closed.and_then(|()| file.sync_all());

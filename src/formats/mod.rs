@@ -8,6 +8,7 @@ mod jpeg;
 mod output;
 mod photo;
 mod png;
+mod png_bands;
 mod pnm;
 mod raster;
 mod reader;
@@ -58,6 +59,14 @@ impl PageReader for OnePage {
 
 trait PageWriter: Send {
     fn write(&mut self, file: &mut File, plane: &Plane, metadata: &Metadata, notices: &mut Vec<Notice>) -> Caused<()>;
+
+    fn takes_bands(&self) -> bool {
+        false
+    }
+
+    fn write_band(&mut self, _file: &mut File, _rows: &Plane, _top: usize) -> Caused<()> {
+        Err("this format takes only whole pages".into())
+    }
 
     fn finish(&mut self, _file: &mut File, _notices: &mut Vec<Notice>) -> Caused<()> {
         Ok(())

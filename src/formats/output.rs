@@ -70,6 +70,17 @@ impl Output {
         if self.writing.holds_many_pages { Ok(()) } else { self.close_file() }
     }
 
+    pub fn takes_bands(&self) -> bool {
+        self.open.as_ref().is_some_and(|(_, writer)| writer.takes_bands())
+    }
+
+    /// Rows of the next page, whose last rows go to `write`. They replace any that were written from `top` on.
+    pub fn write_band(&mut self, rows: &Plane, top: usize) -> Result<()> {
+        let (file, writer) = self.open.as_mut().expect("it takes bands");
+        let written = writer.write_band(file, rows, top);
+        written.map_err(|cause| cannot_write(self.path_in_hand(), cause))
+    }
+
     /// In place of `write`, for one page of a format that holds colour.
     pub fn write_in_colour(&mut self, size: Size, rgb: &[u8], metadata: &Metadata) -> Result<()> {
         let (file, _) = self.open.as_mut().expect("it has one page");

@@ -4,7 +4,8 @@ use std::io::{self, BufReader, BufWriter, Write};
 use png::{BitDepth, ColorType, PixelDimensions, Transformations, Unit};
 
 use super::exif::Exif;
-use super::raster::{Colour, Number, Raster, big_endian_rows};
+use super::png_bands::{Pixels, compress};
+use super::raster::{Colour, Number, Raster};
 use super::{Caused, Format, OnePage, Page, PageWriter, Writing, history_in, note_loss};
 use crate::picture::{Calibration, Metadata, Notice, Plane, SampleType, Size};
 
@@ -89,7 +90,7 @@ struct Writer;
 impl PageWriter for Writer {
     fn write(&mut self, file: &mut File, plane: &Plane, metadata: &Metadata, notices: &mut Vec<Notice>) -> Caused<()> {
         let depth = if plane.sample_type() == SampleType::U8 { BitDepth::Eight } else { BitDepth::Sixteen };
-        encode(file, plane.size(), (ColorType::Grayscale, depth), big_endian_rows(plane), metadata, notices)
+        encode(file, plane.size(), (ColorType::Grayscale, depth), plane.bytes(), metadata, notices)
     }
 }
 
@@ -100,14 +101,14 @@ pub fn write_colour(
     metadata: &Metadata,
     notices: &mut Vec<Notice>,
 ) -> Caused<()> {
-    encode(file, size, (ColorType::Rgb, BitDepth::Eight), rgb.chunks(3 * size.width), metadata, notices)
+    encode(file, size, (ColorType::Rgb, BitDepth::Eight), rgb, metadata, notices)
 }
 
 fn encode(
     file: &mut File,
     size: Size,
     (colour, depth): (ColorType, BitDepth),
-    mut rows: impl Iterator<Item = impl AsRef<[u8]>>,
+    bytes: &[u8],
     metadata: &Metadata,
     notices: &mut Vec<Notice>,
 ) -> Caused<()> {
@@ -115,7 +116,6 @@ fn encode(
     let mut encoder = png::Encoder::new(&mut file, size.width as u32, size.height as u32);
     encoder.set_color(colour);
     encoder.set_depth(depth);
-    encoder.set_compression(png::Compression::Fast);
     if !metadata.history.is_empty() {
         encoder.add_itxt_chunk(HISTORY_KEY.into(), metadata.history.join("\n"))?;
     }
@@ -129,9 +129,8 @@ fn encode(
         }
     }
     let mut writer = encoder.write_header()?;
-    let mut stream = writer.stream_writer_with_size(1 << 18)?;
-    rows.try_for_each(|row| stream.write_all(row.as_ref()))?;
-    stream.finish()?;
+    let pixels = Pixels { bytes, width: size.width, samples: colour.samples(), sample_bytes: depth as usize / 8 };
+    compress(pixels, |part| writer.write_chunk(png::chunk::IDAT, part))?;
     writer.finish()?;
     Ok(file.flush()?)
 }

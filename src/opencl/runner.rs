@@ -25,7 +25,7 @@ use crate::picture::MemoryHandle;
 pub type DeviceBuffer = opencl3::memory::Buffer<u8>;
 
 /// Mapping a block again would fault in every page again.
-const KEPT_MAPPINGS: usize = 8;
+const KEPT_MAPPINGS: usize = 32;
 
 /// Turns an OpenCL error into the rest of a sentence about the device.
 pub trait While<T> {

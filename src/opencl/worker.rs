@@ -1,6 +1,5 @@
 //! The worker process: it answers requests until its parent goes away.
 
-use std::fs::File;
 use std::io::{self, Write};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
@@ -10,6 +9,7 @@ use opencl3::device::Device;
 use super::facts::list_devices;
 use super::runner::{Runner, While};
 use super::{Failure, Reason, Reply, Request, read_message, write_message};
+use crate::platform;
 
 /// The hidden first argument that makes the binary a worker.
 pub const WORKER_COMMAND: &str = "__worker";
@@ -21,8 +21,11 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
 
 pub fn serve() -> io::Result<()> {
     // Drivers and kernels print to stdout, so the replies take that pipe for themselves.
-    let mut replies = File::from(rustix::io::fcntl_dupfd_cloexec(io::stdout(), 3)?);
-    rustix::stdio::dup2_stdout(io::stderr())?;
+    let mut replies = platform::copy_of_stdout()?;
+    // SAFETY: both descriptors are open, and nothing here owns either.
+    if unsafe { libc::dup2(2, 1) } < 0 {
+        return Err(io::Error::last_os_error());
+    }
 
     let (sender, requests) = mpsc::channel();
     std::thread::spawn(move || {

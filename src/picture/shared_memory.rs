@@ -1,9 +1,8 @@
-//! Memory that a worker process can map too. It has no name, so it ends with the last process that uses it.
+//! Memory that a worker process can map too.
 #![allow(unsafe_code)]
 
 use std::fs::File;
 use std::io;
-use std::os::fd::AsRawFd;
 use std::path::PathBuf;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -12,10 +11,11 @@ use memmap2::{MmapMut, MmapOptions};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result, describe_bytes};
+use crate::platform::MemoryFile;
 
 /// The first touch of fresh memory costs more than most kernels, so the last few blocks wait here for reuse.
 static SPARE_BLOCKS: Mutex<Vec<Block>> = Mutex::new(Vec::new());
-const MOST_SPARE_BLOCKS: usize = 4;
+const MOST_SPARE_BLOCKS: usize = 32;
 const MOST_SPARE_BYTES: usize = 1 << 30;
 
 /// Asking the system takes longer than allocating this much.
@@ -39,26 +39,26 @@ pub fn require_memory(bytes: u64, purpose: impl FnOnce() -> String) -> Result<()
 
 struct Block {
     id: u64,
-    file: File,
     map: MmapMut,
+    memory: MemoryFile,
 }
 
 impl Block {
     fn new(bytes: usize) -> io::Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let file = File::from(rustix::fs::memfd_create("greyscope", rustix::fs::MemfdFlags::CLOEXEC)?);
-        file.set_len(bytes as u64)?;
+        let memory = MemoryFile::new()?;
+        memory.file().set_len(bytes as u64)?;
         // SAFETY: only this process and its workers hold the file. A worker writes just the tiles it is asked for,
         // which nothing here reads until it has answered, and any bit pattern is a valid sample.
-        let map = unsafe { MmapOptions::new().map_mut(&file)? };
-        Ok(Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), file, map })
+        let map = unsafe { MmapOptions::new().map_mut(memory.file())? };
+        Ok(Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), map, memory })
     }
 }
 
 impl Drop for Block {
     fn drop(&mut self) {
         // Frees the pages now, although an idle worker may still map them.
-        self.file.set_len(0).ok();
+        self.memory.file().set_len(0).ok();
     }
 }
 
@@ -71,9 +71,8 @@ impl SharedMemory {
         if let Some(index) = spare.iter().rposition(|block| block.map.len() == bytes) {
             return Ok(Self(Some(spare.remove(index))));
         }
-        if bytes as u64 > ALWAYS_AVAILABLE_BYTES {
-            spare.clear();
-        }
+        // None of them fits, so they are less likely to be wanted.
+        keep_newest(&mut spare, (2 * ALWAYS_AVAILABLE_BYTES as usize).saturating_sub(bytes));
         drop(spare);
         require_memory(bytes as u64, &purpose)?;
         match Block::new(bytes) {
@@ -95,8 +94,7 @@ impl SharedMemory {
     }
 
     pub fn handle(&self) -> MemoryHandle {
-        let Block { id, file, .. } = self.block();
-        MemoryHandle { id: *id, path: format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()).into() }
+        MemoryHandle { id: self.block().id, path: self.block().memory.path() }
     }
 }
 
@@ -104,11 +102,13 @@ impl Drop for SharedMemory {
     fn drop(&mut self) {
         let mut spare = SPARE_BLOCKS.lock().unwrap();
         spare.extend(self.0.take());
-        while spare.len() > MOST_SPARE_BLOCKS
-            || spare.iter().map(|block| block.map.len()).sum::<usize>() > MOST_SPARE_BYTES
-        {
-            spare.remove(0);
-        }
+        keep_newest(&mut spare, MOST_SPARE_BYTES);
+    }
+}
+
+fn keep_newest(spare: &mut Vec<Block>, most_bytes: usize) {
+    while spare.len() > MOST_SPARE_BLOCKS || spare.iter().map(|block| block.map.len()).sum::<usize>() > most_bytes {
+        spare.remove(0);
     }
 }
 

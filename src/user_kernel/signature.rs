@@ -204,7 +204,8 @@ fn tokens(code: &[String]) -> Vec<Token<'_>> {
             }
             ["#", ..] => {}
             _ => {
-                for word in spelt(&words) {
+                // Twice, since a macro may use a name that is defined after it.
+                for word in spelt(&spelt(&words)) {
                     if word == "typedef" {
                         typedef_start = Some(tokens.len() + 1);
                     } else if let Some(start) = typedef_start.take_if(|_| word == ";")

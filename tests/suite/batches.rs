@@ -72,3 +72,30 @@ fn a_stack_becomes_numbered_files_or_none() {
         assert_eq!(sandbox.load(&format!("page-00{number}.png")).plane.bytes(), page.bytes());
     }
 }
+
+#[test]
+fn shards_under_gnu_parallel_are_disjoint_complete_and_stable() {
+    let (sandbox, image) = (Sandbox::new(), noise(5, 5, SampleType::U8, 1));
+    let mut names: Vec<String> = (0..30).map(|number| format!("in/{}/{number}.png", number % 2)).collect();
+    names.iter().for_each(|name| sandbox.save(name, &image));
+    let inputs = |answer: serde_json::Value| -> Vec<String> {
+        answer["results"].as_array().unwrap().iter().map(|result| result["input"].as_str().unwrap().into()).collect()
+    };
+    let mut parallel = std::process::Command::new("parallel");
+    parallel.args(["--keep-order", "--quote", BINARY]).args("run in -o out --json --shard {}/3 ::: 1 2 3".split(' '));
+    let all =
+        ran(parallel.current_dir(sandbox.path("")).output().expect("scripts/test installs GNU parallel")).succeeded();
+    let shares: Vec<_> = serde_json::Deserializer::from_str(&all.stdout).into_iter().flatten().map(inputs).collect();
+    let mut done = shares.concat();
+    done.sort();
+    names.sort();
+    assert!(done == names && shares.iter().all(|share| share.len() > 3), "{shares:?}");
+    assert_eq!(sandbox.files_in("out/0").len() + sandbox.files_in("out/1").len(), 30);
+
+    std::fs::remove_file(sandbox.path(&shares[0][0])).unwrap();
+    assert_eq!(inputs(sandbox.run("run in -o elsewhere --json --shard 2/3").succeeded().json()), shares[1]);
+    assert_eq!(inputs(sandbox.run("run in -o none --json --shard 7/1000000").succeeded().json()), [""; 0]);
+    for wrong in ["0/3", "4/3", "1/0", "2"] {
+        assert_eq!(sandbox.run(&format!("run in -o out --shard {wrong}")).status, 2);
+    }
+}

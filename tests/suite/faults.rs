@@ -56,6 +56,22 @@ fn a_crash_anywhere_is_survived() {
 }
 
 #[test]
+fn a_result_that_is_written_in_bands_starts_over_after_a_crash() {
+    let (sandbox, pages) =
+        (Sandbox::faulty_gpu("launch-crash:4"), [1, 2].map(|seed| noise(2048, 1101, SampleType::F32, seed)));
+    let holed = pages[0].mapped(SampleType::F32, |value| if value > 2999.0 { f64::NAN } else { value }).unwrap();
+    sandbox.save_pages("in.tif", &[&holed, &pages[1]], &Default::default());
+    let steps = "resize:width=8000,height=2202,filter=nearest";
+    let result = sandbox.run(&format!("run in.tif -o out.tif --step {steps} --json")).succeeded().result();
+    assert_eq!(result["fallbacks"][0]["reason"], "crash");
+    let mut engine = sandbox.engine();
+    for (saved, page) in sandbox.load_pages("out.tif").iter().zip([holed.into(), pages[1].clone()]) {
+        let whole = compute(&mut engine, &page, steps, &on_device("pocl:1")).0;
+        assert!(saved.plane.size() == whole.size() && saved.plane.bytes() == whole.bytes());
+    }
+}
+
+#[test]
 fn a_hang_anywhere_is_survived() {
     for fault in ["build-hang", "launch-hang:1", "launch-hang:4"] {
         let sandbox = with_input(Sandbox::faulty_gpu(""));

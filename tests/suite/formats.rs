@@ -119,3 +119,26 @@ fn a_photo_is_set_upright_and_its_location_is_left_behind() {
     assert_within(&sandbox.load("out.png").plane, &plane(8, U8, &bright_top), 1.0, "the turned photo");
     assert!(!String::from_utf8_lossy(&sandbox.bytes("out.png")).contains("GPS"));
 }
+
+#[test]
+fn a_png_of_many_bands_comes_back_whole_whether_they_are_smooth_or_noisy() {
+    let sandbox = Sandbox::new();
+    for (sample_type, width) in [(SampleType::U8, 4099), (SampleType::U16, 2051)] {
+        let value = |x: usize, y: usize| {
+            let grain = fastrand::Rng::with_seed((y * width + x) as u64).f64();
+            let amount = if y / 256 == 3 { sample_type.limits().1 } else { (y / 256) as f64 };
+            (x / 40) as f64 * f64::from(y / 256 != 3) + amount * grain
+        };
+        let image =
+            greyscope::picture::Plane::from_fn(greyscope::picture::Size::new(width, 2000), sample_type, value).unwrap();
+        sandbox.save("bands.png", &image);
+        let file = sandbox.bytes("bands.png");
+        assert!(sandbox.load("bands.png").plane.bytes() == image.bytes() && file.len() < image.bytes().len() * 2 / 3);
+
+        // The png crate skips the stream's checksum unless it is asked.
+        let mut decoder = png::Decoder::new(std::io::Cursor::new(file));
+        decoder.ignore_checksums(false);
+        let mut reader = decoder.read_info().unwrap();
+        reader.next_frame(&mut vec![0; image.bytes().len()]).and_then(|_| reader.finish()).unwrap();
+    }
+}

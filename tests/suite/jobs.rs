@@ -39,7 +39,7 @@ fn starts<'a>(sandbox: &'a Sandbox, file: &str, preset: &str) -> User<'a> {
 #[test]
 fn a_calibrated_stack_is_cleaned_and_upscaled_and_then_its_folder() {
     let sandbox = Sandbox::pocl();
-    let mut pages: Vec<Plane> = (0..4).map(|seed| spot(SampleType::U16, 500.0, 2000.0, seed)).collect();
+    let mut pages: Vec<Plane> = (0..4).map(|seed| spot(SampleType::U16, 500.0, 400.0, seed)).collect();
     pages[3].samples_mut::<u16>()[5 * 64 + 5] = 60000;
     let hyperstack = Some(Hyperstack { axes: vec![('C', 2), ('Z', 2)], ..Default::default() }.into());
     let metadata = Metadata { calibration: Calibration::new(0.5, 0.5, "um"), hyperstack, ..Metadata::default() };
@@ -56,7 +56,7 @@ fn a_calibrated_stack_is_cleaned_and_upscaled_and_then_its_folder() {
     let saved = sandbox.load_pages("clean.tif");
     assert_eq!((saved.len(), &saved[3].metadata.calibration), (4, &Calibration::new(0.25, 0.25, "um")));
     assert_eq!(saved[3].metadata.hyperstack.as_ref().unwrap().length('Z'), 2);
-    assert!(saved[3].plane.value(10, 10) < 50.0 && saved[3].plane.value(60, 40) > 1900.0);
+    assert!(saved[3].plane.value(10, 10) < 50.0 && saved[3].plane.value(60, 40) > 380.0);
     assert_within(&saved[3].plane, &by_preset(&sandbox, pages.remove(3), "fluorescence"), 0.0, "the last page");
 
     user.clicks("Apply to folder");

@@ -1,6 +1,5 @@
 //! The many ways in which a TIFF stores grey.
 
-use std::io::Write;
 use std::sync::Arc;
 
 use greyscope::formats::{Page, Picture};
@@ -48,11 +47,10 @@ fn min_is_white_palettes_and_colour_become_grey() {
 #[test]
 fn compressions_predictors_and_tiles_change_nothing() {
     let (expected, differences) = ([1000., 1001., 999.], [0x03, 0xe8, 0, 1, 0xff, 0xfe]);
-    let mut deflate = flate2::write::ZlibEncoder::new(Vec::new(), Default::default());
-    deflate.write_all(&differences).unwrap();
+    let deflate = sirocco::compress(sirocco::Format::Zlib, sirocco::deflate::Level::DEFAULT, &differences);
     let lzw = weezl::encode::Encoder::with_tiff_size_switch(weezl::BitOrder::Msb, 8).encode(&differences).unwrap();
     let zstd = ruzstd::encoding::compress_to_vec(&differences[..], ruzstd::encoding::CompressionLevel::Fastest);
-    for (compression, data) in [(8, deflate.finish().unwrap()), (5, lzw), (50000, zstd)] {
+    for (compression, data) in [(8, deflate), (5, lzw), (50000, zstd)] {
         check(tiff([3, 1], 16, &[(259, &[compression]), (317, &[2])], "", &data), U16, &expected);
     }
     check(tiff([5, 1], 8, &[(259, &[32773])], "", &[0xfe, 7, 1, 8, 9]), U8, &[7., 7., 7., 8., 9.]);

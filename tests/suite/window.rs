@@ -173,7 +173,7 @@ fn steps_are_searched_dragged_switched_off_undone_and_remembered() {
     assert_eq!(user.steps(), ["scale-up2", "median"]);
     user.presses(Modifiers::COMMAND | Modifiers::SHIFT, Key::Z);
     assert_eq!(user.steps(), ["scale-up2", "median", "sobel"]);
-    user.clicks("median");
+    user.harness.get_by_role_and_label(Role::CheckBox, "median").click();
     user.clicks("View");
     user.clicks("Light theme");
     drop(user);

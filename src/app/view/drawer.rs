@@ -6,8 +6,10 @@ use super::{devices_tab, editor_tab, folder_tab, log_tab, profile_tab, timing_ta
 use crate::app::settings::Tab;
 use crate::app::state::State;
 
+type Contents = fn(&mut Ui, &mut State);
+
 pub fn show(ui: &mut Ui, state: &mut State) {
-    let tabs: [(Tab, &str, fn(&mut Ui, &mut State)); 6] = [
+    let tabs: [(Tab, &str, Contents); 6] = [
         (Tab::Timing, "Timing", timing_tab::show),
         (Tab::BuildLog, "Build log", log_tab::show),
         (Tab::Profile, "Profile", profile_tab::show),

@@ -114,7 +114,9 @@ fn messages(ui: &mut Ui, state: &mut State, diagnostics: &[(Diagnostic, String)]
 fn code(ui: &mut Ui, text: &mut String, diagnostics: &[&Diagnostic], go_to: Option<[usize; 2]>) {
     let theme = CodeTheme::from_style(ui.style());
     let mut layouter = |ui: &Ui, text: &dyn TextBuffer, _: f32| {
-        ui.fonts_mut(|fonts| fonts.layout_job(highlight(ui.ctx(), ui.style(), &theme, text.as_str(), "c")))
+        // Highlighting locks the context, and so do the fonts.
+        let job = highlight(ui.ctx(), ui.style(), &theme, text.as_str(), "c");
+        ui.fonts_mut(|fonts| fonts.layout_job(job))
     };
     ui.add_space(GUTTER);
     let editor = TextEdit::multiline(text).code_editor().desired_width(f32::INFINITY).min_size(ui.available_size());

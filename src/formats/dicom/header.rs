@@ -128,7 +128,8 @@ fn open_data_set(mut file: File) -> Caused<(File, &'static TransferSyntax)> {
     let mut uid = meta.transfer_syntax();
     if uid == uids::DEFLATED_EXPLICIT_VR_LITTLE_ENDIAN {
         let mut inflated = tempfile::tempfile()?;
-        io::copy(&mut flate2::read::DeflateDecoder::new(file).take(MOST_INFLATED_BYTES), &mut inflated)?;
+        let stream = sirocco::inflate::Reader::new(sirocco::Format::Deflate, io::BufReader::new(file));
+        io::copy(&mut stream.take(MOST_INFLATED_BYTES), &mut inflated)?;
         inflated.rewind()?;
         (file, uid) = (inflated, uids::EXPLICIT_VR_LITTLE_ENDIAN);
     }

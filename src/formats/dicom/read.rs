@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use dicom_core::Tag;
@@ -15,6 +14,7 @@ use crate::formats::raster::{Colour, Number, Raster, swap_bytes};
 use crate::formats::reader::{MOST_PAGES, TRUNCATED, too_many_pages};
 use crate::formats::{Caused, Page, PageReader};
 use crate::picture::{Calibration, Hyperstack, Metadata, SampleType, Size, Statistics};
+use crate::platform::ReadAt;
 
 pub struct Reader {
     header: Header,

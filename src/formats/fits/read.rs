@@ -1,7 +1,6 @@
 //! Every plane of every image in the file is a page.
 
 use std::fs::File;
-use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use fitsio_pure::hdu::{Hdu, HduInfo};
@@ -13,6 +12,7 @@ use crate::formats::raster::{Number, Raster, swap_bytes};
 use crate::formats::reader::{MOST_PAGES, TRUNCATED, too_many_pages};
 use crate::formats::{Caused, Page, PageReader};
 use crate::picture::{FitsHeader, Metadata, Plane, SampleType, Size, require_memory};
+use crate::platform::ReadAt;
 
 const MOST_CARDS: usize = 200_000;
 

@@ -1,7 +1,6 @@
 //! Puts a page together from its strips or tiles, on all cores.
 
 use std::fs::File;
-use std::os::unix::fs::FileExt;
 
 use rayon::prelude::*;
 use tiff::tags::Tag;
@@ -12,6 +11,7 @@ use crate::formats::Caused;
 use crate::formats::raster::{Raster, swap_bytes};
 use crate::formats::reader::TRUNCATED;
 use crate::picture::{Size, require_memory};
+use crate::platform::ReadAt;
 
 const HORIZONTAL_PREDICTOR: usize = 2;
 const FLOAT_PREDICTOR: usize = 3;

@@ -50,9 +50,9 @@ impl Codec {
             Self::PackBits => unpack_bits(data, rows),
             Self::Lzw => decompress_lzw(data, rows),
             Self::Deflate => {
-                // Reading on to the end is what verifies the checksum.
-                let mut stream = flate2::bufread::ZlibDecoder::new(data);
-                stream.read_exact(rows).and_then(|()| stream.read(&mut [0])).map(drop).ok()
+                // A last strip may hold more rows than the image has left, and then its checksum is not reached.
+                let (length, mut decoder) = (rows.len(), sirocco::inflate::Decoder::new(sirocco::Format::Zlib));
+                decoder.decompress(data, rows, true).ok().filter(|progress| progress.output.len() == length).map(drop)
             }
             Self::Zstd => {
                 ruzstd::decoding::StreamingDecoder::new(data).ok().and_then(|mut stream| stream.read_exact(rows).ok())

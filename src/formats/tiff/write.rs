@@ -25,22 +25,39 @@ struct Written {
 #[derive(Default)]
 pub struct Writer {
     pages: Vec<Written>,
+    rows_in_hand: usize,
     /// The first page's, with the history of all.
     metadata: Metadata,
 }
 
 impl PageWriter for Writer {
-    fn write(&mut self, file: &mut File, plane: &Plane, metadata: &Metadata, _: &mut Vec<Notice>) -> Caused<()> {
-        if self.pages.is_empty() {
+    fn takes_bands(&self) -> bool {
+        true
+    }
+
+    fn write_band(&mut self, file: &mut File, rows: &Plane, top: usize) -> Caused<()> {
+        if file.stream_position()? == 0 {
             file.write_all(&[0; HEADER_BYTES])?;
+        }
+        let row_bytes = rows.size().width * rows.sample_type().bytes();
+        file.seek_relative(-(((self.rows_in_hand - top) * row_bytes) as i64))?;
+        self.rows_in_hand = top + rows.size().height;
+        Ok(file.write_all(rows.bytes())?)
+    }
+
+    fn write(&mut self, file: &mut File, plane: &Plane, metadata: &Metadata, _: &mut Vec<Notice>) -> Caused<()> {
+        self.write_band(file, plane, self.rows_in_hand)?;
+        if self.pages.is_empty() {
             self.metadata = metadata.clone();
         }
         let unseen: Vec<String> =
             metadata.history.iter().filter(|line| !self.metadata.history.contains(line)).cloned().collect();
         self.metadata.history.extend(unseen);
-        let (offset, calibration) = (file.stream_position()?, metadata.calibration.clone());
-        self.pages.push(Written { offset, size: plane.size(), sample_type: plane.sample_type(), calibration });
-        Ok(file.write_all(plane.bytes())?)
+        let (size, sample_type) =
+            (Size::new(plane.size().width, std::mem::take(&mut self.rows_in_hand)), plane.sample_type());
+        let offset = file.stream_position()? - (size.area() * sample_type.bytes()) as u64;
+        self.pages.push(Written { offset, size, sample_type, calibration: metadata.calibration.clone() });
+        Ok(())
     }
 
     fn finish(&mut self, file: &mut File, notices: &mut Vec<Notice>) -> Caused<()> {

@@ -1,0 +1,32 @@
+//! Where no file can be nameless, a temporary one stands in.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+/// A file in the user's temporary folder, which another process can open.
+pub struct MemoryFile(NamedTempFile);
+
+impl MemoryFile {
+    pub fn new() -> io::Result<Self> {
+        tempfile::Builder::new().prefix("greyscope-").make(super::family::create_temporary).map(Self)
+    }
+
+    pub fn file(&self) -> &File {
+        self.0.as_file()
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.0.path().into()
+    }
+}
+
+pub fn nameless_file_in(_: &Path) -> io::Result<File> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+pub fn give_name(_: &File, _: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
