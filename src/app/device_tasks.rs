@@ -31,10 +31,10 @@ impl State {
         self.start_task("Finding the difference", false, move |engine, control, outbox| {
             let mut comparison = Comparison::new(engine, &plane, &request.recipe, &request.options, control);
             let (difference, against) = comparison.difference(&device)?;
-            let difference = Difference {
-                title: format!("{} less {against}", device.name()),
-                shown: Shown::of_difference(difference),
-            };
+            let shown = Shown::of_difference(difference);
+            let is_same = shown.range == (0.0, 0.0) && shown.plane.statistics().missing == 0;
+            let title = format!("{} less {against}{}", device.name(), if is_same { ": no pixel differs" } else { "" });
+            let difference = Difference { title, shown };
             outbox.send(move |state| {
                 state.difference = state.request().filter(|now| now.is_same(&request)).and(Some(difference))
             });

@@ -120,7 +120,7 @@ impl Shown {
     /// With zero in the middle.
     pub fn of_difference(plane: Plane) -> Self {
         let shown = Self::new(Arc::new(plane), &Metadata::default());
-        let white = shown.range.1.max(-shown.range.0);
+        let white = Some(shown.range.1.max(-shown.range.0)).filter(|&most| most > 0.0).unwrap_or(1.0);
         let window = DisplayWindow { black: -white, white, inverted: false };
         Self { window, first_window: window, ..shown }
     }

@@ -5,6 +5,8 @@ use eframe::egui::{Pos2, Rect, Vec2, pos2};
 use crate::picture::{Placement, Region, Size};
 
 const MOST_POINTS_PER_PIXEL: f64 = 256.0;
+/// In pixels of the screen. An image that is one pixel wide would otherwise vanish.
+const LEAST_SIDE: f64 = 16.0;
 
 /// A map that keeps the axes, though it may swap or mirror them. f32 is too coarse for a large image close up.
 #[derive(Clone, Copy, PartialEq)]
@@ -122,7 +124,7 @@ impl Camera {
         };
         Frame::of(|point| {
             [0, 1].map(|axis| {
-                let length = lengths[axis] * self.shown_zoom;
+                let length = (lengths[axis] * self.shown_zoom).max(LEAST_SIDE);
                 let start = (f64::from(pane.center()[axis]) * per_point - self.centre[axis] * length).round();
                 (start + point[axis] * length) / per_point
             })

@@ -55,6 +55,8 @@ pub fn run(files: Vec<PathBuf>) -> Result<()> {
                 winit::platform::x11::EventLoopBuilderExtX11::with_x11(builder);
             }
         })),
+        // A shade on the screen is then exactly the one that is exported.
+        dithering: false,
         ..Default::default()
     };
     let ended = eframe::run_native(
@@ -95,6 +97,10 @@ impl Window {
 }
 
 impl eframe::App for Window {
+    fn clear_color(&self, visuals: &egui::Visuals) -> [f32; 4] {
+        visuals.window_fill.to_normalized_gamma_f32()
+    }
+
     fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
         let Self { state, views, settings_file } = self;
         while let Some(update) = state.background.next_update() {

@@ -70,7 +70,7 @@ fn each_device_has_its_timing_and_its_log() {
         (rows(&user) == 3).then_some(())
     });
 
-    user.sees("Use the fastest");
+    user.sees("by the reference");
     user.saves("Export CSV", "times.csv");
     user.sees("times.csv.");
     let table = String::from_utf8(sandbox.bytes("times.csv")).unwrap();

@@ -45,7 +45,7 @@ fn banner<const BUTTONS: usize>(
     buttons: [&str; BUTTONS],
 ) -> [bool; BUTTONS] {
     let frame =
-        Frame::side_top_panel(ui.style()).fill(ui.visuals().panel_fill.lerp_to_gamma(colour, 0.22)).inner_margin(8.0);
+        Frame::side_top_panel(ui.style()).fill(ui.visuals().window_fill.lerp_to_gamma(colour, 0.22)).inner_margin(8.0);
     let contents = |ui: &mut Ui| {
         let clicked = buttons.map(|name| ui.button(name).clicked());
         let text = RichText::new(text).strong();

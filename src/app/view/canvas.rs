@@ -64,7 +64,6 @@ impl Canvas {
         let (area, response) =
             ui.allocate_exact_size(ui.available_size().max(vec2(16.0, 16.0)), Sense::click_and_drag());
         response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Image, true, "Canvas"));
-        ui.painter().rect_filled(area, 0.0, ui.visuals().extreme_bg_color);
         let has_after = state.preview.result.is_some() || state.preview.glimpse.is_some();
         let is_held =
             ui.input(|input| input.key_down(Key::B) && input.modifiers.is_none()) && !ui.ctx().text_edit_focused();
@@ -87,6 +86,9 @@ impl Canvas {
         let panes = lay_out(state);
         state.camera.region = panes[1].result.seen_through(panes[1].area);
 
+        if state.camera.region.as_flattened().iter().any(|part| !(0.0..=1.0).contains(part)) {
+            ui.painter().rect_filled(area, 0.0, ui.visuals().extreme_bg_color);
+        }
         let painters = [left, right].map(|clip| ui.painter_at(clip));
         if left.width() > 0.0 {
             let (Some(input), Some([palette, _])) = (&state.input, state.palettes()) else { return };
@@ -110,7 +112,7 @@ impl Canvas {
             let stroke = Stroke::new(2.0, overlays::SPLIT_COLOUR);
             ui.painter().vline(left.right(), area.y_range(), stroke);
             if !is_side_by_side {
-                ui.painter().circle(left.right_center(), 7.0, ui.visuals().panel_fill, stroke);
+                ui.painter().circle(left.right_center(), 7.0, ui.visuals().window_fill, stroke);
                 let handle = Rect::from_center_size(
                     left.right_center(),
                     vec2(14.0, if state.measuring.tool == Tool::Pan { area.height() } else { 14.0 }),

@@ -56,6 +56,8 @@ pub fn show(ui: &mut Ui, state: &mut State) {
             }
             Dialog::Folders(form) => {
                 folders(ui, state, form);
+                is_entered =
+                    ui.input(|input| input.key_pressed(Key::Enter)) && ui.memory(|memory| memory.focused().is_none());
                 (Some("Start"), !form.input.trim().is_empty() && !form.output.trim().is_empty())
             }
             Dialog::AddStep { query, chosen } => {

@@ -44,7 +44,11 @@ pub fn style(context: &egui::Context) {
         (style.visuals.warn_fg_color, style.visuals.error_fg_color) =
             (Color32::from_rgb(165, 85, 0), Color32::from_rgb(195, 20, 20));
     });
-    context.all_styles_mut(|style| style.spacing.scroll = egui::style::ScrollStyle::thin());
+    context.all_styles_mut(|style| {
+        style.spacing.scroll = egui::style::ScrollStyle::thin();
+        // Where the window is drawn in software, clearing it is far quicker than filling its panels.
+        style.visuals.panel_fill = Color32::TRANSPARENT;
+    });
 }
 
 impl Views {

@@ -1,7 +1,7 @@
 //! The values along the line, and the statistics of the rectangle.
 
 use eframe::egui::{Color32, Grid, Panel, ScrollArea, Ui};
-use egui_plot::{Legend, Line, Plot};
+use egui_plot::{AxisHints, Corner, Legend, Line, Plot};
 
 use super::widgets::{brief, command_button, exact};
 use crate::app::commands::CLEAR;
@@ -52,9 +52,19 @@ fn readings(ui: &mut Ui, readings: Readings) {
     });
 }
 
+/// Gives a low plot a few labels.
+fn round_step((least, most): (f64, f64)) -> f64 {
+    let power = 10f64.powf(((most - least) / 2.5).log10().floor());
+    [5.0, 2.0].into_iter().map(|times| times * power).find(|step| most - least >= 2.5 * step).unwrap_or(power)
+}
+
 fn plot(ui: &mut Ui, Profile { unit, samples }: &Profile) {
     let plot = Plot::new("profile")
-        .legend(Legend::default())
+        .legend(Legend::default().position(Corner::LeftTop))
+        .custom_y_axes(vec![AxisHints::new_y().label_spacing(10.0..=12.0).min_thickness(44.0)])
+        .y_grid_spacer(egui_plot::uniform_grid_spacer(|input| {
+            [1.0, 10.0, 100.0].map(|times| times * round_step(input.bounds))
+        }))
         .x_axis_label(format!("{} {unit} in all", brief(samples.last().map_or(0.0, |last| last.distance))))
         .allow_scroll(false)
         .allow_drag(false)

@@ -119,7 +119,7 @@ fn bar(ui: &mut Ui, report: &DeviceReport, longest: Option<Duration>, names: &[&
     }
     if timing.total > longest {
         // A gap marks a bar that is cut short.
-        ui.painter().vline(area.right() - 14.0, area.y_range(), (4.0, ui.visuals().panel_fill));
+        ui.painter().vline(area.right() - 14.0, area.y_range(), (4.0, ui.visuals().window_fill));
     }
     response.on_hover_text(lines.join("\n"));
 }
