@@ -1,8 +1,10 @@
 # Sourced by the scripts beside it. On Debian and Ubuntu, installs whichever of the named packages are missing.
 
-# A compiler to link with, OpenCL on the CPU, and what the window loads when it opens.
-APP_PACKAGES=(gcc libc6-dev ocl-icd-libopencl1 pocl-opencl-icd
+BUILD_PACKAGES=(gcc libc6-dev)
+# OpenCL on the CPU, and what the window loads when it opens.
+RUN_PACKAGES=(ocl-icd-libopencl1 pocl-opencl-icd
     libgl1 libegl1 libgl1-mesa-dri libx11-6 libx11-xcb1 libxcursor1 libxi6 libxkbcommon-x11-0)
+APP_PACKAGES=("${BUILD_PACKAGES[@]}" "${RUN_PACKAGES[@]}")
 
 install_missing() {
     if ! command -v apt-get >/dev/null; then

@@ -4,8 +4,8 @@
 use std::fs::File;
 use std::io;
 use std::path::PathBuf;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{LazyLock, Mutex};
 
 use memmap2::{MmapMut, MmapOptions};
 use serde::{Deserialize, Serialize};
@@ -16,7 +16,7 @@ use crate::platform::MemoryFile;
 /// The first touch of fresh memory costs more than most kernels, so the last few blocks wait here for reuse.
 static SPARE_BLOCKS: Mutex<Vec<Block>> = Mutex::new(Vec::new());
 const MOST_SPARE_BLOCKS: usize = 32;
-const MOST_SPARE_BYTES: usize = 1 << 30;
+static MOST_SPARE_BYTES: LazyLock<usize> = LazyLock::new(|| total_and_available().0 as usize / 8);
 
 /// Asking the system takes longer than allocating this much.
 const ALWAYS_AVAILABLE_BYTES: u64 = 32 << 20;
@@ -26,15 +26,20 @@ pub fn require_memory(bytes: u64, purpose: impl FnOnce() -> String) -> Result<()
     if bytes <= ALWAYS_AVAILABLE_BYTES {
         return Ok(());
     }
-    let mut system = sysinfo::System::new();
-    system.refresh_memory();
-    let in_container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
-    let available = system.available_memory().min(in_container);
+    let available = total_and_available().1;
     if bytes <= available {
         return Ok(());
     }
     let (needed, available) = (describe_bytes(bytes), describe_bytes(available));
     Err(Error::Failed(format!("{} needs {needed} of memory, but only {available} is free.", purpose())))
+}
+
+/// Of the machine, or of the container if that has less.
+fn total_and_available() -> (u64, u64) {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    let (allowed, used) = system.cgroup_limits().map_or((u64::MAX, 0), |limits| (limits.total_memory, limits.rss));
+    (system.total_memory().min(allowed), system.available_memory().min(allowed.saturating_sub(used)))
 }
 
 struct Block {
@@ -102,7 +107,7 @@ impl Drop for SharedMemory {
     fn drop(&mut self) {
         let mut spare = SPARE_BLOCKS.lock().unwrap();
         spare.extend(self.0.take());
-        keep_newest(&mut spare, MOST_SPARE_BYTES);
+        keep_newest(&mut spare, *MOST_SPARE_BYTES);
     }
 }
 
