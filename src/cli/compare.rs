@@ -1,12 +1,10 @@
-use std::fs;
-
 use serde_json::json;
 
 use super::arguments::Compare;
 use super::{Answer, build, milliseconds, table, tell};
 use crate::engine::{Comparison, Control, DeviceReport, Options, Timing};
-use crate::error::{Error, Result};
-use crate::formats::{Output, Picture};
+use crate::error::Result;
+use crate::formats::{Output, Picture, make_folder};
 use crate::picture::Metadata;
 
 const DEFAULT_STEP: &str = "scale-up2";
@@ -25,8 +23,7 @@ pub fn compare(arguments: Compare) -> Result<Answer> {
     let mut comparison = Comparison::new(&mut engine, &page.plane, &recipe, &options, &control);
     let reports = devices.iter().map(|device| comparison.measure(device)).collect::<Result<Vec<_>>>()?;
     if let Some(folder) = &arguments.differences {
-        fs::create_dir_all(folder)
-            .map_err(|error| Error::Failed(format!("Cannot make the folder {}: {error}.", folder.display())))?;
+        make_folder(folder)?;
         for device in reports.iter().filter(|report| report.failure.is_none()).map(|report| &report.device) {
             let ((difference, against), name) = (comparison.difference(device)?, device.id.replace(':', "-"));
             let mut output = Output::create(&folder.join(name).with_added_extension("tif"), 1, arguments.overwrite)?;

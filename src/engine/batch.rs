@@ -1,7 +1,6 @@
 //! From files to files. Pages stream through, and reading, computing and writing overlap.
 
 use std::collections::HashSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::sync_channel;
@@ -12,7 +11,7 @@ use super::bands::Bands;
 use super::gate::{Gate, Permit};
 use super::{Control, Engine, FileJob, Options, Report};
 use crate::error::{Error, Result};
-use crate::formats::{Output, Page, Picture};
+use crate::formats::{Output, Page, Picture, make_folder};
 use crate::picture::{Metadata, Plane};
 use crate::steps::Recipe;
 
@@ -117,8 +116,7 @@ impl<'a> Batch<'a> {
             return Ok(paths);
         }
         if let Some(folder) = job.output.parent().filter(|_| job.makes_folder) {
-            fs::create_dir_all(folder)
-                .map_err(|error| Error::Failed(format!("Cannot make the folder {}: {error}.", folder.display())))?;
+            make_folder(folder)?;
         }
         self.stream(&mut picture, &job.output, share, report)?.publish()
     }

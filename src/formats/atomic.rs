@@ -29,6 +29,12 @@ pub fn write_atomically(path: &Path, contents: &[u8], overwrite: bool) -> Result
     PendingFile::publish(vec![pending])
 }
 
+/// With any folders above it that are absent.
+pub fn make_folder(folder: &Path) -> Result<()> {
+    fs::create_dir_all(folder)
+        .map_err(|error| Error::Failed(format!("Cannot make the folder {}: {error}.", folder.display())))
+}
+
 pub fn cannot_write(path: &Path, cause: impl Into<Cause>) -> Error {
     Error::Failed(format!("Cannot write {}: {}.", path.display(), describe(&*cause.into())))
 }

@@ -1,8 +1,9 @@
 use std::fs::File;
 use std::io::{Cursor, Write};
 
-use image::codecs::jpeg::{JpegDecoder, JpegEncoder, PixelDensity, PixelDensityUnit};
-use image::{ExtendedColorType, ImageDecoder};
+use image::ImageDecoder;
+use image::codecs::jpeg::JpegDecoder;
+use jpeg_encoder::{ColorType, Encoder, PixelDensity, PixelDensityUnit};
 use zune_jpeg::zune_core::{bytestream::ZCursor, options::DecoderOptions};
 
 use super::exif::calibration_from_resolution;
@@ -79,14 +80,14 @@ impl PageWriter for Writer {
             return Err(format!("JPEG holds at most {} pixels a side", u16::MAX).into());
         };
         let mut bytes = Vec::new();
-        let mut encoder = JpegEncoder::new_with_quality(&mut bytes, QUALITY);
+        let mut encoder = Encoder::new(&mut bytes, QUALITY);
         if let Some(calibration) = &metadata.calibration {
             match density(calibration) {
-                Some(density) => encoder.set_pixel_density(density),
+                Some(density) => encoder.set_density(density),
                 None => note_loss(notices, JPEG.name, format_args!("the calibration of {calibration}")),
             }
         }
-        encoder.encode(plane.bytes(), width.into(), height.into(), ExtendedColorType::L8)?;
+        encoder.encode(plane.bytes(), width, height, ColorType::Luma)?;
         notices.push(format!("JPEG is lossy: at quality {QUALITY}, values change slightly. PNG and TIFF keep them."));
 
         // Comments follow the JFIF segment, which must come first.

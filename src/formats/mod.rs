@@ -17,7 +17,7 @@ mod tiff;
 use std::fs::File;
 use std::path::Path;
 
-pub use atomic::{remove_unfinished_files, write_atomically};
+pub use atomic::{make_folder, remove_unfinished_files, write_atomically};
 pub use output::Output;
 pub use reader::Picture;
 

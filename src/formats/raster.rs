@@ -208,7 +208,7 @@ impl Raster {
             }
             Colour::Rgb => {
                 let [red, green, blue] = [0, 1, 2].map(channel);
-                each(&|x| luma([red[x], green[x], blue[x]]))
+                red.iter().zip(green).zip(blue).map(|((&red, green), blue)| luma([red, green, blue])).collect()
             }
             Colour::YCbCr => {
                 let ([grey, blue, red], middle) = ([0, 1, 2].map(channel), (most + 1.0) / 2.0);
@@ -243,11 +243,37 @@ impl Raster {
         let little_endian = |index: usize| {
             row[index * bits / 8..][..bits / 8].iter().rfold(0, |sum: u64, &byte| sum << 8 | u64::from(byte))
         };
-        match bits {
-            8 => indices.map(|index| number(row[index].into())).collect(),
+        let usual = Samples { row, first, step, big_endian: self.big_endian };
+        match (self.number, bits) {
+            (Number::Unsigned, 8) => usual.read(u8::from_le_bytes),
+            (Number::Unsigned, 16) => usual.read(u16::from_le_bytes),
+            (Number::Signed, 16) => usual.read(i16::from_le_bytes),
+            (Number::Signed, 32) => usual.read(i32::from_le_bytes),
+            (Number::Float, 64) => usual.read(f64::from_le_bytes),
             _ if self.big_endian || !bits.is_multiple_of(8) => indices.map(packed).map(number).collect(),
             _ => indices.map(little_endian).map(number).collect(),
         }
+    }
+}
+
+/// One channel of a row, in a type that Rust has.
+struct Samples<'a> {
+    row: &'a [u8],
+    first: usize,
+    step: usize,
+    big_endian: bool,
+}
+
+impl Samples<'_> {
+    fn read<const BYTES: usize, T: Into<f64>>(self, from_le_bytes: impl Fn([u8; BYTES]) -> T) -> Vec<f64> {
+        let read = |pixel: &[[u8; BYTES]]| {
+            let mut bytes = pixel[self.first];
+            if self.big_endian {
+                bytes.reverse();
+            }
+            from_le_bytes(bytes).into()
+        };
+        self.row.as_chunks().0.chunks_exact(self.step).map(read).collect()
     }
 }
 

@@ -40,12 +40,6 @@ impl Plane {
         Err(Error::Failed(format!("An image of {size} pixels is outside the limit of 1 to {LONGEST_SIDE} a side.")))
     }
 
-    pub fn from_samples<T: Sample>(size: Size, samples: &[T]) -> Result<Self> {
-        let mut plane = Self::new(size, T::TYPE)?;
-        plane.samples_mut().copy_from_slice(samples);
-        Ok(plane)
-    }
-
     /// Each pixel is the nearest value of the type to `value(x, y)`.
     pub fn from_fn(size: Size, sample_type: SampleType, value: impl Fn(usize, usize) -> f64 + Sync) -> Result<Self> {
         let mut plane = Self::new(size, sample_type)?;

@@ -76,8 +76,7 @@ fn crop(step: &Step, input: &Input) -> Binding {
     else {
         return Err(Error::Failed(format!("{step} does not fit in an image of {}.", input.size)).into());
     };
-    let from = Rect::new(columns, rows);
-    Ok(Parts::of(Placement { from, orientation: Orientation::default(), to: from.size() }))
+    Ok(Parts::of(Placement::cropped(Rect::new(columns, rows))))
 }
 
 /// The input pixel that an output pixel is.
