@@ -1,7 +1,7 @@
 """files.py BINARY [DEVICE]: times whole commands, from file to file, beside vips and a threaded OpenCV script.
 
-Each job is a Gaussian of sigma 2 and then a bilinear doubling, on 16 bits. Times are seconds, as the median of three
-runs with the files in the page cache. Needs numpy, tifffile, opencv-python-headless and the `vips` program.
+Each job is a Gaussian of sigma 2 and then a bilinear doubling, on 16 bits. Times are seconds, as the median of up to
+five warm runs. Needs numpy, tifffile, opencv-python-headless and the `vips` program.
 """
 
 import os
@@ -86,13 +86,13 @@ def with_vips(source: str, target: str) -> None:
 def measure(run: Callable[[], object], target: Path) -> tuple[float, int]:
     """The time, and the bytes written."""
     times: list[float] = []
-    while len(times) < 3 and sum(times) < 15:
+    while len(times) < 2 or len(times) < 6 and sum(times) < 10:
         start = time.perf_counter()
         run()
         times.append(time.perf_counter() - start)
         size = sum(path.stat().st_size for path in (target.iterdir() if target.is_dir() else [target]))
         shutil.rmtree(target) if target.is_dir() else target.unlink()
-    return statistics.median(times), size
+    return statistics.median(times[1:]), size
 
 
 def row(binary: str, device: str, source: Path, target: Path) -> list[str]:
@@ -106,12 +106,11 @@ def row(binary: str, device: str, source: Path, target: Path) -> list[str]:
         peers.append(measure(lambda: each_file(source, target, with_vips), target))
     disk = measure(command("dd", "if=/dev/zero", f"of={target}", "bs=1M", f"count={size}", "iflag=count_bytes"), target)
     times = [f"{seconds:.2f}" for seconds, _ in peers] + ["-"] * (2 - len(peers))
-    fastest, its_size = min(peers)
-    return [f"{ours:.2f}", *times, f"{fastest / ours:.1f}x", f"{disk[0]:.2f}", f"{size / its_size:.2f}"]
+    return [f"{ours:.2f}", *times, f"{min(peers)[0] / ours:.1f}x", f"{disk[0]:.2f}", f"{size / peers[0][1]:.2f}"]
 
 
 def main(binary: str, device: str = "cpu", only: str = "") -> None:
-    print("| Job | Greyscope | OpenCV | vips | Lead | `dd` of the output | Size over the faster peer's |")
+    print("| Job | Greyscope | OpenCV | vips | Lead | `dd` of the output | Size over OpenCV's |")
     print("| --- |" + " --- |" * 6)
     for job, (name, count, side) in JOBS.items():
         if only in job:

@@ -46,6 +46,10 @@ if __name__ == "__main__":
         "The bus alone": (copy_ms(small[1], small[2]), copy_ms(large[2], large[1])),
     }
     print("| ms | Upload | Kernels | Download | Total |\n| --- | --- | --- | --- | --- |")
-    print("| Greyscope |", " | ".join(f"{ours[f'{part}_ms']:.2f}" for part in ("upload", "kernel", "download", "total")), "|")
+    print(
+        "| Greyscope |",
+        " | ".join(f"{ours[f'{part}_ms']:.2f}" for part in ("upload", "kernel", "download", "total")),
+        "|",
+    )
     for name, (up, down) in floors.items():
         print(f"| {name} | {up:.2f} | | {down:.2f} | {up + down:.2f} |")

@@ -24,7 +24,7 @@ class Network(nn.Module):
 
     def forward(self, image: Tensor, precision: torch.dtype = torch.float32) -> Tensor:
         def kernels(stack: Tensor) -> tuple[Tensor, ...]:
-            return stack.to(precision).unflatten(2, (3, 3, -1)).permute(0, 1, 4, 2, 3).unbind()
+            return tuple(stack.to(precision).unflatten(2, (3, 3, -1)).permute(0, 1, 4, 2, 3).unbind())
 
         height, width = image.shape[2:]
         padded = functional.pad(image, (1, 1, 1, 1), mode="replicate")[:, 0]

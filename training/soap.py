@@ -28,7 +28,9 @@ class Soap:
 
     @torch.no_grad()
     def find_axes(self) -> None:
-        left, right = (torch.linalg.eigh(spread.double())[1].float() for spread in (self.left_spread, self.right_spread))
+        left, right = (
+            torch.linalg.eigh(spread.double())[1].float() for spread in (self.left_spread, self.right_spread)
+        )
         self.variance.copy_((left.mT @ self.left).square() @ self.variance @ (self.right.mT @ right).square())
         self.left.copy_(left)
         self.right.copy_(right)
