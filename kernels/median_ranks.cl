@@ -18,7 +18,6 @@ INLINE Entry key_of(IN value) { return value - IN_LEAST; }
 INLINE IN value_of(Entry entry) { return (int)(entry >> PLACE_BITS) + IN_LEAST; }
 #endif
 
-#define RUN 7
 #define DIGITS (1 << DIGIT_BITS)
 #define PASSES ((IN_BITS + DIGIT_BITS - 1) / DIGIT_BITS)
 #define OWN ((int)get_local_id(0))
@@ -30,8 +29,8 @@ typedef VECTOR(long) Longs;
 // No pointer here is `restrict`, which would let a compiler move reads across a barrier.
 
 // One pass of a radix sort. Each work-item takes a run of the entries, and has its own count of each digit.
-INLINE void sort_by_digit(global const Entry* from, global Entry* to, int count, int shift,
-                          local uint* places, local uint* totals) {
+INLINE void sort_by_digit(global const Entry* from, global Entry* to, int count, int shift, local uint* places,
+                          local uint* totals) {
     int run = (count + GROUP_WIDTH - 1) / GROUP_WIDTH, first = OWN * run;
     // Every work-item takes every turn: PoCL goes wrong if some can skip both loops.
 #define FOR_EACH_OWN(i) TAP_LOOP for (int i = first; i - first < run; i++) if (i < count)
@@ -58,8 +57,7 @@ INLINE void sort_by_digit(global const Entry* from, global Entry* to, int count,
 }
 
 // Of `count` entries, at most 64, `sets[i]` gets those whose place along one axis is from i to i + 2 radius.
-INLINE void find_sets(global const Entry* entries, int count, int shift, int outputs, int radius,
-                      global ulong* sets) {
+INLINE void find_sets(global const Entry* entries, int count, int shift, int outputs, int radius, global ulong* sets) {
     for (int i = 0; i < outputs + 2 * radius; i++) sets[i] = 0;
     ulong bit = 1, inside = 0;
     TAP_LOOP for (int i = 0; i < count; i++, bit += bit) sets[entries[i] >> shift & 255] |= bit;
@@ -88,7 +86,7 @@ INLINE Words count_bits(Words bits) {
 INLINE Words carry(Words a, Words b, Words c) { return (a & b) | (c & (a ^ b)); }
 
 // Adding seven words bit by bit leaves three to count.
-INLINE Words count_run(const Words w[RUN]) {
+INLINE Words count_run(const Words w[7]) {
     Words left = w[0] ^ w[1] ^ w[2], right = w[3] ^ w[4] ^ w[5];
     Words a = carry(w[0], w[1], w[2]), b = carry(w[3], w[4], w[5]), c = carry(left, right, w[6]);
     return count_bits(left ^ right ^ w[6]) + 2 * count_bits(a ^ b ^ c) + 4 * count_bits(carry(a, b, c));

@@ -5,7 +5,7 @@ use super::Pipeline;
 use super::pipeline::work;
 use crate::error::Result;
 use crate::picture::{Plane, Rect};
-use crate::steps::ROW_ALIGNMENT;
+use crate::steps::{ROW_ALIGNMENT, Shape};
 
 const BAND_BYTES: usize = 16 << 20;
 /// A smaller result stays whole, so that several files can be written at once.
@@ -32,8 +32,10 @@ impl<'a> Bands<'a> {
     }
 
     /// Nothing is kept from a device that failed later on.
-    pub fn start_over(&mut self) {
+    pub fn start_over(&mut self, result: Shape) -> Result<()> {
         *self = Self { taker: self.taker, ..Self::default() };
+        // The limit on a result's size holds in bands too, or a slip in a scale would fill the disk.
+        self.taker.map_or(Ok(()), |_| Plane::check_room(result.size, result.sample_type))
     }
 
     pub fn next(&self, pipeline: &Pipeline) -> Rect {

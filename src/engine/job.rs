@@ -145,7 +145,7 @@ impl<'a> Job<'a> {
             control.show(Glimpse { plane: Arc::new(plane), rect, whole, placements: trail.placements.clone() });
             control.check()?;
         }
-        self.bands.start_over();
+        self.bands.start_over(pipeline.output())?;
         loop {
             let rect = self.bands.next(pipeline);
             control.begin_band(rect.rows(), whole.height);

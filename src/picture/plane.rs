@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::missing::fill_missing;
 use super::noise::noise_level;
 use super::shared_memory::SharedMemory;
-use super::{MemoryHandle, Patch, Rect, Sample, SampleType, Size, Statistics, with_sample};
+use super::{MemoryHandle, Patch, Rect, Sample, SampleType, Size, Statistics, require_memory, with_sample};
 use crate::error::{Error, Result};
 
 /// Far above any real image, and low enough that a row's byte count fits a kernel's `int`.
@@ -27,10 +27,13 @@ impl Plane {
     /// The pixels are arbitrary until written.
     pub fn new(size: Size, sample_type: SampleType) -> Result<Self> {
         Self::check_size(size)?;
-        let purpose = || format!("An image of {size} {sample_type} pixels");
-        let memory = SharedMemory::new(size.area() * sample_type.bytes(), purpose)?;
+        let memory = SharedMemory::new(size.area() * sample_type.bytes(), || describe(size, sample_type))?;
         let (statistics, noise, filled) = Default::default();
         Ok(Self { size, sample_type, memory, statistics, noise, filled })
+    }
+
+    pub fn check_room(size: Size, sample_type: SampleType) -> Result<()> {
+        require_memory((size.area() * sample_type.bytes()) as u64, || describe(size, sample_type))
     }
 
     pub fn check_size(size: Size) -> Result<()> {
@@ -142,6 +145,10 @@ impl Plane {
             .sum()
         })
     }
+}
+
+fn describe(size: Size, sample_type: SampleType) -> String {
+    format!("An image of {size} {sample_type} pixels")
 }
 
 fn kept<T: Clone>(slot: &OnceLock<T>, find: impl FnOnce() -> Result<T>) -> Result<T> {

@@ -18,7 +18,7 @@ pub const RADIUS: Parameter = Parameter::radius(1.0, 50.0, 10.0);
 const LARGEST_NETWORK_RADIUS: usize = 4;
 /// Each has scratch memory of its own, so there are only enough to keep the device busy.
 const GROUPS_PER_UNIT: usize = 8;
-/// How many words the kernel counts at once.
+/// How many words the kernel's `count_run` takes.
 const RUN: usize = 7;
 
 pub struct Median {
@@ -79,6 +79,7 @@ impl WindowFilter for Median {
         }
         let group = schedule.group([128, 1]);
         Kernels::new(&[kernel_file!("median_ranks.cl")], [schedule.pick(2, schedule.register_lanes), 1], group)
+            .define("RUN", RUN)
             .define("DIGIT_BITS", schedule.pick(4, 8))
             .define("ITEMS_ALONG", if group[0].is_multiple_of(8) { 8 } else { 1 })
     }

@@ -99,3 +99,12 @@ fn shards_under_gnu_parallel_are_disjoint_complete_and_stable() {
         assert_eq!(sandbox.run(&format!("run in -o out --shard {wrong}")).status, 2);
     }
 }
+
+#[test]
+fn a_result_larger_than_memory_is_refused_before_it_fills_the_disk() {
+    let sandbox = Sandbox::new();
+    sandbox.save("in.tif", &noise(2000, 2000, SampleType::U8, 1));
+    let ran = sandbox.run("run in.tif -o out.tif --step resize:scale=1000");
+    assert!(ran.status == 1 && ran.stderr.contains("2000000 x 2000000 u8 pixels needs 3.6 TiB"), "{}", ran.stderr);
+    assert_eq!(sandbox.files_in(""), ["in.tif"]);
+}
