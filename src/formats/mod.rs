@@ -4,6 +4,7 @@ mod atomic;
 mod dicom;
 mod exif;
 mod fits;
+mod greys;
 mod jpeg;
 mod output;
 mod photo;
