@@ -67,7 +67,7 @@ pub fn known_answer_tile(stage: &[Stage; 1]) -> Rect {
     let (whole, channels) = (stage[0].output.size.whole(), stage[0].operation.channels());
     let tile = |size: &Size| aligned(whole.part(Size::new(size.width, size.height * channels), [1.0; 2]));
     let sizes = [Size::new(53, 19), Size::new(21, 9), Size::new(1, 1)];
-    sizes.iter().map(tile).find(|&tile| work(stage, tile) < 1e6).unwrap_or(tile(&sizes[2]))
+    sizes.iter().map(tile).find(|&tile| work(stage, tile) < 3e6).unwrap_or(tile(&sizes[2]))
 }
 
 /// Noise of the first type, over the values that both hold.

@@ -149,10 +149,7 @@ fn a_kernel_that_hangs_strays_or_idles_fails_with_the_reason_and_writes_no_file(
         let ran = runs(&sandbox, &kernel(body), if reason == "timeout" { " --timeout 4" } else { "" });
         let (result, error) = (ran.result(), ran.result()["error"].to_string());
         assert_eq!((ran.status, &result["fallbacks"][0]["reason"]), (1, &json!(reason)), "{error}");
-        assert!(
-            (error.contains(cause) || reason == "timeout" && error.contains("silent")) && error.contains("The log of"),
-            "{error}"
-        );
+        assert!(error.contains(cause) && error.contains("The log of"), "{error}");
         assert_eq!(sandbox.files_in(""), ["in.tif", "k.cl"]);
     }
 }
