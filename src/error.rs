@@ -1,6 +1,7 @@
 //! The one error type: a sentence for the user, and whose fault it was.
 
 use std::fmt;
+use std::path::Path;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Error {
@@ -22,6 +23,11 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// A file as a message names it, without its folders.
+pub fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().display().to_string()
+}
 
 /// A number of bytes as a person would say it.
 pub fn describe_bytes(bytes: u64) -> String {

@@ -21,10 +21,7 @@ impl State {
             ))));
         }
         self.background.spawn(move |outbox| {
-            let colour = palette.colourer();
-            let pixel = |index: usize| colour(plane.value(index % size.width, index / size.width));
-            let image =
-                ColorImage::new([size.width, size.height], (0..size.area()).into_par_iter().map(pixel).collect());
+            let image = ColorImage::new([size.width, size.height], palette.colours_of(&plane).collect());
             outbox.send(|state| {
                 state.context.copy_image(image);
                 state.message = Some(Message::Done("Copied the result as it is shown, in 8 bits.".into(), Vec::new()));

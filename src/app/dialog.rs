@@ -8,6 +8,7 @@ use super::folder_run::FolderForm;
 use super::opening::Source;
 use super::saving::{Consent, Saved};
 use super::state::State;
+use crate::error::file_name;
 use crate::formats::FORMATS;
 use crate::picture::Notice;
 
@@ -141,6 +142,6 @@ fn system_dialog(wanted: Wanted, suggestion: Option<PathBuf>) -> Vec<PathBuf> {
         let writable = FORMATS.iter().filter(|format| format.is_writable());
         dialog = dialog.add_filter("Images", &writable.flat_map(|format| format.extensions).collect::<Vec<_>>());
     }
-    let name = suggestion.file_name().unwrap_or_default().display().to_string();
+    let name = file_name(&suggestion);
     dialog.set_directory(suggestion.with_file_name("")).set_file_name(name).save_file().into_iter().collect()
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use eframe::egui::Color32;
+use rayon::prelude::*;
 
 use crate::picture::{Histogram, Metadata, Plane, SampleType};
 
@@ -93,6 +94,12 @@ impl Palette {
     pub fn colourer(self) -> impl Fn(f64) -> Color32 + Sync {
         let colours = self.look.map.colours();
         move |value| self.shade(value).map_or(self.look.missing, |shade| colours[usize::from(shade)])
+    }
+
+    /// Of every pixel, row after row.
+    pub fn colours_of(self, plane: &Plane) -> impl IndexedParallelIterator<Item = Color32> {
+        let (size, colour) = (plane.size(), self.colourer());
+        (0..size.area()).into_par_iter().map(move |index| colour(plane.value(index % size.width, index / size.width)))
     }
 }
 

@@ -41,11 +41,8 @@ impl State {
                 Destinations::plan(&[typed_path(&input)], &typed_path(&output).join(""), format)?;
             let files = jobs.iter().map(|job| (job.clone(), None)).collect();
             outbox.send(|state| {
-                state
-                    .folder_run
-                    .iter_mut()
-                    .zip([(files, notices)])
-                    .for_each(|(run, found)| (run.files, run.notices) = found)
+                let run = state.folder_run.as_mut().expect("one runs at a time");
+                (run.files, run.notices) = (files, notices);
             });
             Batch::new(engine, &recipe, &options, control, existing).run(&jobs, |index, mut file| {
                 file.report.attempts.clear();

@@ -10,7 +10,7 @@ use super::display::Shown;
 use super::frame::Camera;
 use super::state::{Message, State};
 use crate::engine::Destinations;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, file_name};
 use crate::formats::Picture;
 use crate::picture::{Metadata, Notice};
 use crate::steps::Recipe;
@@ -54,7 +54,7 @@ impl Source {
 
     pub fn name(&self) -> String {
         match self {
-            Self::File(path) => path.file_name().unwrap_or_default().display().to_string(),
+            Self::File(path) => file_name(path),
             Self::Sample => "sample.png".into(),
             Self::Pasted(pasted) => format!("pasted-{}", pasted.number),
         }
@@ -153,8 +153,7 @@ impl State {
             let recipe = recipes.last().map(|path| Recipe::load(path));
             let found: Vec<Result<Vec<PathBuf>>> = others.into_iter().map(images_at).collect();
             outbox.send(move |state| {
-                let loaded =
-                    recipe.transpose().map(|recipe| recipe.into_iter().for_each(|recipe| state.use_recipe(recipe)));
+                let loaded = recipe.map_or(Ok(()), |recipe| recipe.map(|recipe| state.use_recipe(recipe)));
                 state.show_if_error(loaded);
                 kernels.into_iter().for_each(|kernel| state.open_kernel(kernel));
                 state.add_sources(found.iter().flatten().flatten().cloned().map(Source::File).collect());

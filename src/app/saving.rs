@@ -94,7 +94,9 @@ impl State {
             outbox.send(move |state| match (written, saved) {
                 (Ok(()), Saved::NewKernel) => state.open_kernel(std::path::absolute(&path).unwrap_or(path)),
                 (Ok(()), _) => {
-                    state.saved_steps = if saved == Saved::Recipe { steps } else { state.saved_steps.clone() };
+                    if saved == Saved::Recipe {
+                        state.saved_steps = steps;
+                    }
                     state.message = Some(saved_message(&[path], Vec::new()));
                 }
                 (failed, _) => state.show_if_error(failed),
@@ -173,12 +175,8 @@ fn write_shades(
             .write(&plane.mapped(SampleType::U8, |value| palette.shade(value).unwrap_or(0).into())?, metadata);
     }
     require_memory(3 * size.area() as u64, || format!("A colour image of {size} pixels"))?;
-    let colour = palette.colourer();
-    let rgb = |index: usize| {
-        let [red, green, blue, _] = colour(plane.value(index % size.width, index / size.width)).to_array();
-        [red, green, blue]
-    };
-    output.write_in_colour(size, (0..size.area()).into_par_iter().map(rgb).collect::<Vec<_>>().as_flattened(), metadata)
+    let rgb: Vec<[u8; 3]> = palette.colours_of(plane).map(|colour| [colour.r(), colour.g(), colour.b()]).collect();
+    output.write_in_colour(size, rgb.as_flattened(), metadata)
 }
 
 /// Waits for the user's word, if anything would be lost.

@@ -85,12 +85,12 @@ fn tell_of_file(job: &FileJob, file: &FileReport, is_one_of_many: bool, stories_
     let is_in_error =
         |error: &Error| file.report.fallbacks.iter().all(|fallback| error.to_string().contains(&fallback.detail));
     let story = file.report.fallback_story().filter(|_| !file.outputs.as_ref().is_err_and(is_in_error));
-    story.filter(|story| stories_told.insert(story.clone())).into_iter().for_each(tell);
-    file.report
-        .printed
-        .text()
-        .into_iter()
-        .for_each(|printed| tell(format_args!("{prefix}The kernel printed:\n{printed}")));
+    if let Some(story) = story.filter(|story| stories_told.insert(story.clone())) {
+        tell(story);
+    }
+    if let Some(printed) = file.report.printed.text() {
+        tell(format_args!("{prefix}The kernel printed:\n{printed}"));
+    }
     match (&file.outputs, &file.report.device) {
         (Err(error), _) if error.to_string().contains(&job.input.display().to_string()) => tell(error),
         (Err(error), _) => tell(format_args!("{prefix}{error}")),

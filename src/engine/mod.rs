@@ -226,17 +226,11 @@ impl Engine {
 
 /// For a recipe with a user's kernel, which `builtin` cannot take over.
 fn no_device_left(listing: &Listing, needs: &[Needs], report: &mut Report) -> Error {
-    for device in listing
-        .devices
-        .iter()
-        .filter(|device| device.kind != Kind::Builtin || report.fallbacks.is_empty())
-        .collect::<Vec<_>>()
-    {
-        device
-            .suits(needs)
-            .err()
-            .into_iter()
-            .for_each(|failure| report.add_fallback(Fallback::new(device.name(), &failure)));
+    let has_no_reason_yet = report.fallbacks.is_empty();
+    for device in listing.devices.iter().filter(|device| device.kind != Kind::Builtin || has_no_reason_yet) {
+        if let Err(failure) = device.suits(needs) {
+            report.add_fallback(Fallback::new(device.name(), &failure));
+        }
     }
     let reasons: String = report.fallbacks.iter().map(|fallback| format!("\n{}", fallback.detail)).collect();
     Error::Failed(format!("No device could run the steps.{reasons}{}", kernel_logs(report)))

@@ -13,6 +13,7 @@ pub use diagnostic::{Diagnostic, Severity};
 pub use signature::KernelParameter;
 
 use crate::devices::{Language, Needs};
+use crate::error::file_name;
 use crate::opencl::Program;
 use signature::Signature;
 use source::Source;
@@ -78,10 +79,6 @@ impl UserKernel {
 
 fn is_module(path: &Path) -> bool {
     path.extension().is_some_and(|end| end.eq_ignore_ascii_case("spv"))
-}
-
-fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().display().to_string()
 }
 
 fn placed(path: &Path, source: &Source, (line, message): Mistake) -> Diagnostic {

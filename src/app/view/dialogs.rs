@@ -3,12 +3,14 @@
 use eframe::egui::{Button, ComboBox, Grid, Id, Key, Label, Modal, ScrollArea, TextEdit, Ui, ViewportCommand};
 
 use super::step_picker;
+use super::widgets::dropdown;
 use crate::app::commands;
 use crate::app::dialog::{Dialog, Loss, Wanted, typed_path};
 use crate::app::folder_run::FolderForm;
 use crate::app::saving::Consent;
 use crate::app::state::State;
 use crate::engine::Existing;
+use crate::error::file_name;
 use crate::formats::{FORMATS, Output};
 use crate::steps::Step;
 
@@ -36,11 +38,7 @@ pub fn show(ui: &mut Ui, state: &mut State) {
                 (Some("Replace"), true)
             }
             Dialog::ConfirmLosses { path, losses, .. } => {
-                list(
-                    ui,
-                    &format!("What {} will not hold", path.file_name().unwrap_or_default().display()),
-                    losses.clone(),
-                );
+                list(ui, &format!("What {} will not hold", file_name(path)), losses.clone());
                 (Some("Save it so"), true)
             }
             Dialog::Lose(loss, unsaved) => {
@@ -147,9 +145,9 @@ fn folders(ui: &mut Ui, state: &State, form: &mut FolderForm) {
 }
 
 fn choice<T: Copy + PartialEq>(ui: &mut Ui, name: &str, chosen: &mut T, all: &[(T, &str)]) {
-    let (label, text) = (ui.label(name), all.iter().find(|(one, _)| one == chosen).map_or("", |(_, text)| text));
-    let list = |ui: &mut Ui| all.iter().for_each(|&(one, text)| drop(ui.selectable_value(chosen, one, text)));
-    ComboBox::from_id_salt(name).width(200.0).selected_text(text).show_ui(ui, list).response.labelled_by(label.id);
+    let (label, combo_box) = (ui.label(name), ComboBox::from_id_salt(name).width(200.0));
+    let text = |wanted: T| all.iter().find(|(one, _)| *one == wanted).map_or("", |(_, text)| text).into();
+    dropdown(ui, combo_box, chosen, all.iter().map(|(one, _)| *one), text).labelled_by(label.id);
     ui.end_row();
 }
 

@@ -2,7 +2,7 @@
 
 use eframe::egui::{self, ComboBox, CursorIcon, DragValue, Grid, Rect, Sense, Stroke, Ui, lerp, pos2, vec2};
 
-use super::widgets::brief;
+use super::widgets::{brief, dropdown};
 use crate::app::display::{ColourMap, DisplayWindow, Look, Palette, Shown, Stretch};
 use crate::app::state::State;
 
@@ -43,9 +43,10 @@ pub fn show(ui: &mut Ui, state: &mut State) {
 }
 
 fn choose<T: Copy + PartialEq + std::fmt::Debug>(ui: &mut Ui, name: &str, chosen: &mut T, all: &[T], help: &str) {
-    let dropdown = ComboBox::from_id_salt(name).width(76.0).selected_text(format!("{chosen:?}"));
-    let list = |ui: &mut Ui| all.iter().for_each(|&one| drop(ui.selectable_value(chosen, one, format!("{one:?}"))));
-    dropdown.show_ui(ui, list).response.accessible_name(name).on_hover_text(help);
+    let combo_box = ComboBox::from_id_salt(name).width(76.0);
+    dropdown(ui, combo_box, chosen, all.iter().copied(), |one| format!("{one:?}"))
+        .accessible_name(name)
+        .on_hover_text(help);
 }
 
 fn levels(ui: &mut Ui, window: &mut DisplayWindow, speed: f64) {

@@ -1,6 +1,6 @@
 //! The editor for a user's kernel, with what the compilers say of it.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use eframe::egui::text::{CCursor, CCursorRange};
 use eframe::egui::{
@@ -13,6 +13,7 @@ use super::widgets::{command_button, severity_colour, warning};
 use crate::app::commands::{BUILD, NEW_KERNEL};
 use crate::app::kernel_files::Draft;
 use crate::app::state::State;
+use crate::error::file_name;
 use crate::user_kernel::{Diagnostic, Severity};
 
 const GUTTER: f32 = 38.0;
@@ -39,7 +40,7 @@ pub fn show(ui: &mut Ui, state: &mut State) {
         for other in files {
             let mark = if state.kernels.drafts.get(&other).is_some_and(Draft::is_changed) { " (changed)" } else { "" };
             if ui
-                .selectable_label(other == file, format!("{}{mark}", name(&other)))
+                .selectable_label(other == file, format!("{}{mark}", file_name(&other)))
                 .on_hover_text(other.display().to_string())
                 .clicked()
             {
@@ -56,7 +57,7 @@ pub fn show(ui: &mut Ui, state: &mut State) {
     let Some(draft) = state.kernels.drafts.get_mut(&file) else {
         ui.weak(format!(
             "{} is not there, or is not UTF-8 text of under 1 MiB, so it cannot be edited here.",
-            name(&file)
+            file_name(&file)
         ));
         return;
     };
@@ -80,14 +81,10 @@ pub fn show(ui: &mut Ui, state: &mut State) {
         .show(ui, |ui| ui.horizontal_top(|ui| code(ui, &mut draft.text, &own, go_to)));
 }
 
-fn name(file: &Path) -> String {
-    file.file_name().unwrap_or_default().display().to_string()
-}
-
 fn messages(ui: &mut Ui, state: &mut State, diagnostics: &[(Diagnostic, String)]) {
     for (Diagnostic { file, line, column, severity, message }, devices) in diagnostics {
         let text =
-            RichText::new(format!("{}, line {line}: {message}", name(file))).color(severity_colour(ui, *severity));
+            RichText::new(format!("{}, line {line}: {message}", file_name(file))).color(severity_colour(ui, *severity));
         let label = ui.add(Label::new(text).wrap().selectable(false).sense(Sense::click()));
         if label.on_hover_cursor(eframe::egui::CursorIcon::PointingHand).clicked() {
             state.go_to(file, *line, *column);

@@ -6,7 +6,7 @@ use super::widgets::{command_button, warning};
 use crate::app::commands::APPLY_TO_FOLDER;
 use crate::app::state::State;
 use crate::engine::{FileJob, FileReport};
-use crate::error::Error;
+use crate::error::{Error, file_name};
 
 pub fn show(ui: &mut Ui, state: &mut State) {
     let is_running = state.is_running_folder();
@@ -51,7 +51,6 @@ fn row(ui: &mut Ui, job: &FileJob, file: Option<&FileReport>) {
             )
         }
     };
-    let name = job.input.file_name().unwrap_or_default().display().to_string();
-    ui.label(name).on_hover_text(format!("{} to {}", job.input.display(), job.output.display()));
+    ui.label(file_name(&job.input)).on_hover_text(format!("{} to {}", job.input.display(), job.output.display()));
     ui.add(Label::new(RichText::new(status).color(colour)).truncate());
 }

@@ -5,6 +5,7 @@ use eframe::egui::{Button, RichText, Ui, vec2};
 use crate::app::dialog::Wanted;
 use crate::app::opening::Source;
 use crate::app::state::State;
+use crate::error::file_name;
 
 const MOST_RECENT: usize = 5;
 
@@ -27,7 +28,7 @@ pub fn show(ui: &mut Ui, state: &mut State) {
             ui.weak("Recent");
         }
         for path in recent {
-            if ui.link(Source::File(path.clone()).name()).on_hover_text(path.display().to_string()).clicked() {
+            if ui.link(file_name(&path)).on_hover_text(path.display().to_string()).clicked() {
                 state.open(vec![path]);
             }
         }

@@ -3,7 +3,7 @@
 use eframe::egui::{Align2, Color32, Painter, Rect, Stroke, StrokeKind, vec2};
 
 use super::canvas::Pane;
-use super::widgets::{brief, caption};
+use super::widgets::{brief, caption, round_number};
 use crate::app::frame::Frame;
 use crate::app::state::State;
 
@@ -31,12 +31,7 @@ pub fn scale_bar(painter: &Painter, state: &State, pane: Pane, result_from_input
     let is_turned = result_from_input.map([1.0, 0.0])[0] == result_from_input.map([0.0; 2])[0];
     let per_point = [x * size.width as f64, y * size.height as f64][usize::from(is_turned)]
         / pane.input.lengths()[usize::from(is_turned)];
-    let power = 10f64.powf((LONGEST_BAR * per_point).log10().floor());
-    let length = [5.0, 2.0]
-        .map(|digit| digit * power)
-        .into_iter()
-        .find(|length| *length <= LONGEST_BAR * per_point)
-        .unwrap_or(power);
+    let length = round_number(LONGEST_BAR * per_point);
     let corner = pane.area.left_bottom() + vec2(12.0, -16.0);
     let bar = Rect::from_min_size(corner, vec2((length / per_point) as f32, 4.0));
     painter.rect(bar, 0.0, Color32::WHITE, Stroke::new(1.0, Color32::BLACK), StrokeKind::Outside);

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use eframe::egui::{ComboBox, DragValue, Slider, SliderClamping, Ui};
 use eframe::emath::smart_aim::best_in_range_f64;
 
+use super::widgets::dropdown;
 use crate::steps::{Domain, NumberKind, Parameter, Step, Value};
 use crate::user_kernel::UserKernel;
 
@@ -64,9 +65,7 @@ pub fn show(ui: &mut Ui, parameter: &Parameter, value: &mut Value, values: (f64,
                 response
             }
             (Domain::Choice(words), Value::Choice(chosen)) => {
-                let dropdown = ComboBox::from_id_salt(parameter.name).selected_text(*chosen);
-                let list = |ui: &mut Ui| words.iter().for_each(|word| drop(ui.selectable_value(chosen, word, *word)));
-                dropdown.show_ui(ui, list).response
+                dropdown(ui, ComboBox::from_id_salt(parameter.name), chosen, words.iter().copied(), String::from)
             }
             (_, Value::Text(text)) => ui.text_edit_singleline(text.to_mut()),
             (_, Value::Switch(on)) => ui.checkbox(on, ""),

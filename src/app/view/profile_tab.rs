@@ -3,7 +3,7 @@
 use eframe::egui::{Color32, Grid, Panel, ScrollArea, Ui};
 use egui_plot::{AxisHints, Corner, Legend, Line, Plot};
 
-use super::widgets::{brief, command_button, exact};
+use super::widgets::{brief, command_button, exact, round_number};
 use crate::app::commands::CLEAR;
 use crate::app::dialog::Wanted;
 use crate::app::measuring::{Profile, ProfileSample, Readings};
@@ -54,8 +54,7 @@ fn readings(ui: &mut Ui, readings: Readings) {
 
 /// Gives a low plot a few labels.
 fn round_step((least, most): (f64, f64)) -> f64 {
-    let power = 10f64.powf(((most - least) / 2.5).log10().floor());
-    [5.0, 2.0].into_iter().map(|times| times * power).find(|step| most - least >= 2.5 * step).unwrap_or(power)
+    round_number((most - least) / 2.5)
 }
 
 fn plot(ui: &mut Ui, Profile { unit, samples }: &Profile) {

@@ -5,11 +5,11 @@ use eframe::egui::{
 };
 
 use super::parameter_row;
-use super::widgets::{command_button, warning};
+use super::widgets::{command_button, dropdown, warning};
 use crate::app::commands::{ADD_STEP, APPLY_TO_FOLDER};
 use crate::app::dialog::Dialog;
 use crate::app::state::State;
-use crate::error::Error;
+use crate::error::{Error, file_name};
 use crate::picture::SampleType;
 
 enum Edit {
@@ -76,13 +76,9 @@ pub fn outcome(ui: &mut Ui, state: &mut State) {
         let label = ui
             .label("Result's type")
             .on_hover_text("Auto is the input's, or f32 after a step that gives it. Values are never scaled.");
-        let dropdown =
-            ComboBox::from_id_salt("type").width(70.0).selected_text(name(state.output_type)).show_ui(ui, |ui| {
-                for choice in [None].into_iter().chain(SampleType::ALL.map(Some)) {
-                    ui.selectable_value(&mut state.output_type, choice, name(choice));
-                }
-            });
-        dropdown.response.labelled_by(label.id);
+        let all = [None].into_iter().chain(SampleType::ALL.map(Some));
+        dropdown(ui, ComboBox::from_id_salt("type").width(70.0), &mut state.output_type, all, name)
+            .labelled_by(label.id);
     });
     ui.add_space(2.0);
 }
@@ -110,7 +106,7 @@ fn card(ui: &mut Ui, state: &mut State, index: usize) -> Option<Edit> {
                 ui.checkbox(&mut edited.is_on, RichText::new(step.name()).strong())
                     .on_hover_text(step.declaration.help);
                 if let Some(file) = &file {
-                    ui.add(Label::new(file.file_name().unwrap_or_default().display().to_string()).truncate());
+                    ui.add(Label::new(file_name(file)).truncate());
                 }
             });
         });

@@ -1,6 +1,6 @@
 //! Small parts that several panels share.
 
-use eframe::egui::{Align2, Button, Color32, FontId, Grid, Label, Painter, Pos2, Response, Ui};
+use eframe::egui::{Align2, Button, Color32, ComboBox, FontId, Grid, Label, Painter, Pos2, Response, Ui};
 
 use crate::app::commands::Command;
 use crate::app::state::State;
@@ -32,6 +32,28 @@ fn obey(ui: &mut Ui, state: &mut State, command: &Command, button: Button) {
     {
         (command.run)(state);
     }
+}
+
+pub fn dropdown<T: Copy + PartialEq>(
+    ui: &mut Ui,
+    combo_box: ComboBox,
+    chosen: &mut T,
+    all: impl IntoIterator<Item = T>,
+    name: impl Fn(T) -> String,
+) -> Response {
+    let combo_box = combo_box.selected_text(name(*chosen));
+    let list = |ui: &mut Ui| {
+        for one in all {
+            ui.selectable_value(chosen, one, name(one));
+        }
+    };
+    combo_box.show_ui(ui, list).response
+}
+
+/// The largest number up to `most` that is 1, 2 or 5 times a power of ten.
+pub fn round_number(most: f64) -> f64 {
+    let power = 10f64.powf(most.log10().floor());
+    [5.0 * power, 2.0 * power].into_iter().find(|number| *number <= most).unwrap_or(power)
 }
 
 /// To four digits or so.
