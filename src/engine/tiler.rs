@@ -28,7 +28,7 @@ impl<'a> Tiler<'a> {
 
     /// Puts back the halves of a tile that does not fit in memory. False if they would need about as much.
     pub fn put_back_halves(&mut self, tile: Rect) -> bool {
-        let halves = self.halves(tile).filter(|&[first, _]| self.pixels(first) < 0.95 * self.pixels(tile));
+        let halves = self.halves(tile, |first| self.pixels(first) < 0.95 * self.pixels(tile));
         halves.inspect(|&[first, second]| self.pending.extend([second, first])).is_some()
     }
 
@@ -37,7 +37,7 @@ impl<'a> Tiler<'a> {
     }
 
     /// Whole rows are faster to walk and to move, so they are cut only when that saves much overlap.
-    fn halves(&self, tile: Rect) -> Option<[Rect; 2]> {
+    fn halves(&self, tile: Rect, suits_as_first: impl Fn(Rect) -> bool) -> Option<[Rect; 2]> {
         let (columns, rows) = (tile.columns(), tile.rows());
         let y = tile.y + (tile.height / 2).next_multiple_of(if tile.height >= 96 { 24 } else { ROW_ALIGNMENT });
         let x = tile.x + (tile.width / 2).next_multiple_of(COLUMN_ALIGNMENT);
@@ -45,7 +45,8 @@ impl<'a> Tiler<'a> {
         let side_by_side = [Rect::new(columns.start..x, rows.clone()), Rect::new(x..columns.end, rows)];
         let cost = |(halves, bias): &([Rect; 2], f64)| bias * (self.pixels(halves[0]) + self.pixels(halves[1]));
         let possible = [(stacked, 1.0), (side_by_side, 1.1)].into_iter();
-        let possible = possible.filter(|(halves, _)| halves.iter().all(|half| half.area() > 0));
+        let possible =
+            possible.filter(|(halves, _)| halves.iter().all(|half| half.area() > 0) && suits_as_first(halves[0]));
         possible.min_by(|a, b| cost(a).total_cmp(&cost(b))).map(|(halves, _)| halves)
     }
 
@@ -67,7 +68,7 @@ impl Iterator for Tiler<'_> {
 
     fn next(&mut self) -> Option<Rect> {
         let mut tile = self.pending.pop()?;
-        while let Some([first, second]) = self.halves(tile)
+        while let Some([first, second]) = self.halves(tile, |_| true)
             && work(self.stages, first) + work(self.stages, second)
                 < self.worthwhile_overhead(tile) * work(self.stages, tile)
         {
