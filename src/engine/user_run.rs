@@ -96,7 +96,7 @@ impl Run<'_> {
     }
 
     fn staging_bytes(&self) -> usize {
-        (self.memory_limit / 16).min(8 << 20).max(4 * self.call.input.width.max(PAGE_FLOATS))
+        (self.memory_limit / 8).min(16 << 20).max(4 * self.call.input.width.max(PAGE_FLOATS))
     }
 
     fn strips(&self, device: &Device) -> Result<Vec<Strip>, Failure> {
@@ -109,7 +109,7 @@ impl Run<'_> {
             let is_brief = radius.is_none_or(|radius| source.max(target) <= MOST_TILE_PIXELS || rows <= 8 * radius + 1);
             // The kernel indexes with an `int`.
             source.max(guarded) <= (device.facts.largest_allocation as usize / 4).min(i32::MAX as usize)
-                && 4 * (source + guarded) + 2 * self.staging_bytes() <= self.memory_limit
+                && 4 * (source + guarded) + self.staging_bytes() <= self.memory_limit
                 && is_brief
         };
         let halved = |&rows: &usize| (radius.is_some() && rows > 1).then(|| rows.div_ceil(2));

@@ -22,7 +22,7 @@ pub struct Plan {
     pub launches: Vec<Launch>,
     /// Returned in the `Outcome`.
     pub readbacks: Vec<Readback>,
-    /// The size of each of the two pinned buffers that uploads and downloads pass through.
+    /// The least size of the pinned buffer that uploads and downloads pass through.
     pub staging_bytes: usize,
     /// The most that the worker may hold, counting the buffers it keeps from earlier plans.
     pub memory_limit: usize,
@@ -37,7 +37,7 @@ impl Plan {
     }
 
     pub fn bytes(&self) -> usize {
-        self.buffers.iter().map(Buffer::bytes).sum::<usize>() + 2 * self.staging_bytes + self.early_readback_bytes()
+        self.buffers.iter().map(Buffer::bytes).sum::<usize>() + self.staging_bytes + self.early_readback_bytes()
     }
 
     pub(super) fn early_readback_bytes(&self) -> usize {

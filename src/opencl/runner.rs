@@ -157,13 +157,15 @@ impl Runner {
     }
 
     fn release_unfit_buffers(&mut self, plan: &Plan) {
-        self.staging.take_if(|staging| staging.bytes() != plan.staging_bytes);
+        self.staging.take_if(|staging| staging.bytes() < plan.staging_bytes);
         self.kept_buffers.retain(|&index, (_, bytes)| {
             plan.buffers.get(index).is_some_and(|new| new.is_reusable() && new.bytes() <= *bytes)
         });
         let surplus: usize = self.kept_buffers.iter().map(|(&index, kept)| kept.1 - plan.buffers[index].bytes()).sum();
-        if plan.bytes() + surplus > plan.memory_limit {
+        let staging_surplus = self.staging.as_ref().map_or(0, |staging| staging.bytes() - plan.staging_bytes);
+        if plan.bytes() + surplus + staging_surplus > plan.memory_limit {
             self.kept_buffers.clear();
+            self.staging.take_if(|_| staging_surplus > 0);
         }
     }
 
