@@ -3,8 +3,6 @@
 
 #define VECTORS (BLOCK / LANES / PHASES)
 
-typedef Floats IN_A_ROW StoredFloats;
-
 // Taps that are half a vector apart read the same registers, so they are added together.
 #define TAP_GAP (LANES / 2)
 

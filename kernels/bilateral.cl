@@ -11,8 +11,8 @@ typedef struct {
     float per_value;
 } Bilateral;
 
-INLINE Floats weigh(Floats difference, float distance, Bilateral filter) {
-    Floats scaled = difference * filter.per_value;
+INLINE Floats weigh(Floats difference, float distance, float per_value) {
+    Floats scaled = difference * per_value;
     return fall_off(scaled * scaled + distance);
 }
 
@@ -27,7 +27,7 @@ INLINE void bilateral_block(Tile* tile, int x, int y, bool whole, Bilateral filt
         global const float* distances = filter.distances + abs(dy) * (2 * filter.radius + 1) + filter.radius;
         int reach = filter.reaches[abs(dy)];
         FOR_EACH_SHIFT(tile, row, source_x, reach, whole, value) {
-            Floats difference = to_floats(value) - centre, weight = weigh(difference, distances[dx], filter);
+            Floats difference = to_floats(value) - centre, weight = weigh(difference, distances[dx], filter.per_value);
             sum += weight * difference;
             total += weight;
         }
@@ -46,68 +46,63 @@ KERNEL bilateral(TILE_PARAMETERS, global const int* restrict reaches, global con
 // A CPU weighs each pair of pixels once, for both. It goes down a strip with a ring of the rows that are still open.
 // Each has its values, sums and totals, `pitch` apart.
 
-typedef Floats IN_A_ROW StoredFloats;
 #define AT(pointer) ((global StoredFloats*)(pointer))
-
-typedef struct {
-    global float *first, *end;
-    int pitch;
-} Ring;
-
-INLINE global float* next_row(Ring ring, global float* row) {
-    return row + 3 * ring.pitch == ring.end ? ring.first : row + 3 * ring.pitch;
-}
-
 #define EACH UNROLL for (int i = 0; i < ABREAST; i++)
 
-// Pairs each pixel of the row with those `dx` to its right, in the rows below. `own` takes the row's share.
-INLINE void add_pairs(Ring ring, global float* row, global float* own, int width, int dx, Bilateral filter) {
-    int first_dy = dx <= 0, last_dy = filter.reaches[abs(dx)], side = 2 * filter.radius + 1, pitch = ring.pitch;
-    global float* first_other = first_dy ? next_row(ring, row) : row;
-    // The rows below are written more often, so it is their vectors that are aligned.
-    for (int x = min(dx, 0) & -LANES; x < width + max(dx, 0) && first_dy <= last_dy; x += ABREAST * LANES) {
-        global StoredFloats *own_sums = AT(own + pitch + x - dx), *own_totals = AT(own + 2 * pitch + x - dx);
-        Floats centres[ABREAST], sums[ABREAST], totals[ABREAST], differences[ABREAST], weights[ABREAST];
-        EACH centres[i] = AT(row + x - dx)[i], sums[i] = own_sums[i], totals[i] = own_totals[i];
-        global float* other = first_other;
-        NO_UNROLL for (int dy = first_dy; dy <= last_dy; dy++, other = next_row(ring, other)) {
-            EACH differences[i] = AT(other + x)[i] - centres[i];
-            EACH weights[i] = weigh(differences[i], filter.distances[dy * side + filter.radius + dx], filter);
-            EACH sums[i] += weights[i] * differences[i], totals[i] += weights[i];
-            EACH AT(other + pitch + x)[i] -= weights[i] * differences[i];
-            EACH AT(other + 2 * pitch + x)[i] += weights[i];
-        }
-        EACH own_sums[i] = sums[i], own_totals[i] = totals[i];
+typedef struct {
+    global float* first;
+    int pitch, length;
+} Ring;
+
+// The pixels that follow one in its disk: how much further round the ring each lies, and its distance.
+typedef struct {
+    global const int* steps;
+    global const float* distances;
+    int count;
+    float per_value;
+} Partners;
+
+INLINE int round_the_ring(Ring ring, int place) { return place < ring.length ? place : place - ring.length; }
+
+// Every pair with an earlier pixel has been added by now, so these complete the means.
+INLINE void add_pairs(Ring ring, int place, Partners partners, Floats means[ABREAST]) {
+    global float* own = ring.first + place;
+    Floats centres[ABREAST], sums[ABREAST], totals[ABREAST], differences[ABREAST], weights[ABREAST];
+    EACH centres[i] = AT(own)[i], sums[i] = 0.0f, totals[i] = 1.0f;
+    NO_UNROLL for (int partner = 0; partner < partners.count; partner++) {
+        global float* other = ring.first + round_the_ring(ring, place + partners.steps[partner]);
+        EACH differences[i] = AT(other)[i] - centres[i];
+        EACH weights[i] = weigh(differences[i], partners.distances[partner], partners.per_value);
+        EACH sums[i] += weights[i] * differences[i], totals[i] += weights[i];
+        EACH AT(other + ring.pitch)[i] -= weights[i] * differences[i];
+        EACH AT(other + 2 * ring.pitch)[i] += weights[i];
     }
+    EACH means[i] = centres[i] + (sums[i] + AT(own + ring.pitch)[i]) / (totals[i] + AT(own + 2 * ring.pitch)[i]);
 }
 
-// `strip` is its width and height, then the margin and the pitch of its rows.
-KERNEL bilateral(TILE_PARAMETERS, global const int* restrict reaches, global const float* restrict distances,
-                 int radius, float per_value, int4 strip, global float* restrict rings) {
+// `strip` is its height, the margin beside it whose pixels pair with its own, its rows' pitch and the partners' count.
+KERNEL bilateral(TILE_PARAMETERS, global const int* restrict steps, global const float* restrict distances, int radius,
+                 float per_value, int4 strip, global float* restrict rings) {
     OPEN_TILE(tile);
-    Bilateral filter = {reaches, distances, radius, per_value};
-    int margin = strip.z, pitch = strip.w;
-    int top = get_group_id(1) * strip.y, end = min(top + strip.y, tile.target_height);
-    global float* own = rings + get_group_id(1) * (radius + 2) * 3 * pitch + margin;
-    Ring ring = {own + 3 * pitch, own + (radius + 2) * 3 * pitch, pitch};
-    for (int left = 0; left < tile.target_width; left += strip.x) {
-        int width = min(strip.x, tile.target_width - left);
-        global float* row = ring.first;
-        for (int y = top - 2 * radius; y < end; y++) {
-            global const IN* entering = source_row(&tile, y + radius + tile.shift_y);
-            for (int x = -margin; x < width + margin; x += LANES) {
-                *AT(row + x) = to_floats(load_anywhere(&tile, entering, left + tile.shift_x + x, false));
-                *AT(row + pitch + x) = *AT(row + 2 * pitch + x) = *AT(own + pitch + x) = 0.0f;
-                *AT(own + 2 * pitch + x) = 1.0f;
-            }
-            row = next_row(ring, row);
+    int top = get_group_id(1) * strip.x, end = min(top + strip.x, tile.target_height), margin = strip.y;
+    Partners partners = {steps, distances, strip.w, per_value};
+    Ring ring = {rings, strip.z, (radius + 1) * 3 * strip.z};
+    ring.first += get_group_id(1) * ring.length;
+    for (int place = 0; place < ring.length; place += LANES) *AT(ring.first + place) = 0.0f;
+
+    int row = 2 * margin;
+    for (int y = top - 2 * radius; y < end; y++) {
+        global const IN* pixels = source_row(&tile, y + radius + tile.shift_y);
+        global float* entering = ring.first + row;
+        row = round_the_ring(ring, row + 3 * ring.pitch);
+        // The disk's last row has only its middle pixel, so that row can enter as it is needed.
+        for (int x = -margin; x < tile.target_width + radius; x += ABREAST * LANES) {
+            EACH AT(entering + x)[i] = to_floats(load_anywhere(&tile, pixels, x + i * LANES + tile.shift_x, false));
+            EACH AT(entering + ring.pitch + x)[i] = AT(entering + 2 * ring.pitch + x)[i] = 0.0f;
             if (y < top - radius) continue;
-            for (int dx = -radius; dx <= radius; dx++) add_pairs(ring, row, own, width, dx, filter);
-            for (int x = 0; x < width && y >= top; x += LANES) {
-                Floats sum = *AT(row + pitch + x) + *AT(own + pitch + x);
-                Floats mean = *AT(row + x) + sum / (*AT(row + 2 * pitch + x) + *AT(own + 2 * pitch + x));
-                store_floats_anywhere(&tile, left + x, y, mean);
-            }
+            Floats means[ABREAST];
+            add_pairs(ring, row + x, partners, means);
+            EACH if (y >= top && x + i * LANES >= 0) store_floats_anywhere(&tile, x + i * LANES, y, means[i]);
         }
     }
     close_tile(&tile, tally);

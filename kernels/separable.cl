@@ -28,6 +28,23 @@ typedef struct {
 
 INLINE void sum_along(Tile* tile, const Lines* lines, global const int4* spans, int first_block, int end_block, int y);
 
+// Takes `taps` rows of input. They are all loaded first, so that the waits overlap.
+INLINE void add_rows(int taps, int count, Floats sums[ABREAST][ROWS], const Tile* tile, global const IN* pixels, int x,
+                     global const Together* shares, bool whole) {
+    InVector values[TAPS_AT_ONCE][ABREAST];
+    UNROLL for (int tap = 0; tap < taps; tap++, pixels += tile->source_pitch) {
+        UNROLL for (int i = 0; i < count; i++) values[tap][i] = load(tile, pixels, x + i * LANES, whole);
+    }
+    UNROLL for (int tap = 0; tap < taps; tap++) {
+        UNROLL for (int row = 0; row < ROWS; row += READ_TOGETHER) {
+            Together share = {shares++->all};
+            UNROLL for (int i = 0; i < count * READ_TOGETHER; i++) {
+                sums[i % count][row + i / count] += to_floats(values[tap][i % count]) * share.one[i / count];
+            }
+        }
+    }
+}
+
 // A small matrix product: for each row of input, there is a weight for each of the lines. `count` vectors side by side
 // share those weights.
 INLINE void sum_down(int count, const Tile* tile, const Lines* lines, int x, int4 span, bool whole) {
@@ -35,19 +52,21 @@ INLINE void sum_down(int count, const Tile* tile, const Lines* lines, int x, int
     UNROLL for (int i = 0; i < count * ROWS; i++) sums[i / ROWS][i % ROWS] = 0.0f;
     global const IN* pixels = tile->source + span.x * tile->source_pitch;
     global const Together* shares = (global const Together*)(lines->weights + span.z);
-    TAP_LOOP for (int tap = 0; tap < span.y; tap++, pixels += tile->source_pitch) {
-        Floats values[ABREAST];
-        UNROLL for (int i = 0; i < count; i++) values[i] = to_floats(load(tile, pixels, x + i * LANES, whole));
-        UNROLL for (int row = 0; row < ROWS; row += READ_TOGETHER) {
-            Together share = {shares++->all};
-            UNROLL for (int i = 0; i < count * READ_TOGETHER; i++) {
-                sums[i % count][row + i / count] += values[i % count] * share.one[i / count];
-            }
-        }
+    int taps_left = span.y;
+#define ADD_ROWS_BY(taps)                                            \
+    NO_UNROLL for (; taps_left >= taps; taps_left -= taps) {         \
+        add_rows(taps, count, sums, tile, pixels, x, shares, whole); \
+        pixels += taps * tile->source_pitch;                         \
+        shares += taps * ROWS / READ_TOGETHER;                       \
     }
-    LINES Floats* column = (LINES Floats*)(lines->first + (x - lines->left));
+#if TAPS_AT_ONCE > 1
+    if (whole) ADD_ROWS_BY(TAPS_AT_ONCE)
+    ADD_ROWS_BY(2)
+#endif
+    ADD_ROWS_BY(1)
+    LINES float* column = lines->first + (x - lines->left);
     UNROLL for (int i = 0; i < count * ROWS; i++) {
-        column[i / count * (lines->pitch / LANES) + i % count] = sums[i % count][i / count];
+        ((LINES Floats*)(column + i / count * lines->pitch))[i % count] = sums[i % count][i / count];
     }
 }
 

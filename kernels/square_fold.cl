@@ -16,6 +16,8 @@
 
 typedef VECTOR(VALUE) Values;
 
+#define EACH UNROLL for (int i = 0; i < TOGETHER; i++)
+
 INLINE Values fold(Values a, Values b) { return FOLD(a, b); }
 
 INLINE void store_fold(Tile* tile, int x, int y, Values values, float per_pixel, bool whole) {
@@ -55,23 +57,24 @@ INLINE void go_down(const Tile* tile, int x, int y, int radius, bool whole, loca
 
 #ifdef ALIGNED_VECTORS
 
-// A GPU reads whole vectors: those that every lane's window covers, and two at either end.
-INLINE Values fold_around(local const Values* middle, int vectors, int rest) {
+#define END(index) ends[(index) / LANES].lane[(index) % LANES]
+
+// For a radius below LANES.
+INLINE Values fold_near(local const Values* middle, int radius) {
+    Lanes(VALUE) ends[3] = {{middle[-1]}, {middle[0]}, {middle[1]}}, found;
+    UNROLL for (int lane = 0; lane < LANES; lane++) {
+        found.lane[lane] = END(LANES + lane - radius);
+        UNROLL for (int dx = 1 - radius; dx <= radius; dx++) {
+            found.lane[lane] = FOLD(found.lane[lane], END(LANES + lane + dx));
+        }
+    }
+    return found.vector;
+}
+
+// `inner` is the fold of the vectors that every lane's window covers. Two more at either end complete them.
+INLINE Values fold_ends(local const Values* middle, Values inner, int vectors, int rest) {
     Lanes(VALUE) ends[4] = {{middle[-vectors - 1]}, {middle[-vectors]}, {middle[vectors]}, {middle[vectors + 1]}};
     Lanes(VALUE) found;
-#define END(index) ends[(index) / LANES].lane[(index) % LANES]
-    if (vectors == 0) {
-        ends[2].vector = ends[3].vector;
-        UNROLL for (int lane = 0; lane < LANES; lane++) {
-            found.lane[lane] = END(LANES + lane - rest);
-            UNROLL for (int dx = 1 - rest; dx <= rest; dx++) {
-                found.lane[lane] = FOLD(found.lane[lane], END(LANES + lane + dx));
-            }
-        }
-        return found.vector;
-    }
-    Values inner = middle[vectors - 1];
-    NO_UNROLL for (int i = 1 - vectors; i < vectors - 1; i += 2) inner = fold(inner, fold(middle[i], middle[i + 1]));
     VALUE shared = FOLD(FOLD(inner.s0, inner.s1), FOLD(inner.s2, inner.s3));
     UNROLL for (int lane = 0; lane < LANES; lane++) {
         VALUE left = shared, right = END(2 * LANES);
@@ -82,19 +85,39 @@ INLINE Values fold_around(local const Values* middle, int vectors, int rest) {
     return found.vector;
 }
 
-INLINE void go_along(Tile* tile, local Values* line, local Values* spare, int first, int end, int y, int radius,
-                     float per_pixel) {
-    NO_UNROLL for (int i = get_local_id(0); first + i * LANES < end; i += GROUP_WIDTH) {
-        int x = first + i * LANES, vectors = radius / LANES, rest = radius % LANES;
-        Values found = rest == 0   ? fold_around(line + i, vectors, 0)
-                       : rest == 1 ? fold_around(line + i, vectors, 1)
-                       : rest == 2 ? fold_around(line + i, vectors, 2)
-                                   : fold_around(line + i, vectors, 3);
-        if (x + LANES <= end) {
-            store_fold(tile, x, y, found, per_pixel, true);
-        } else {
-            store_fold(tile, x, y, found, per_pixel, false);
+INLINE void fold_far(Values found[TOGETHER], local const Values* middle, int pitch, int vectors, int rest) {
+    EACH found[i] = middle[i * pitch + vectors - 1];
+    NO_UNROLL for (int dx = 1 - vectors; dx < vectors - 1; dx += 2) {
+        EACH found[i] = fold(found[i], fold(middle[i * pitch + dx], middle[i * pitch + dx + 1]));
+    }
+    EACH found[i] = fold_ends(middle + i * pitch, found[i], vectors, rest);
+}
+
+// A GPU reads whole vectors, of several lines at once. The radius is so many `vectors` and a constant `rest`.
+INLINE void go_along_by(int vectors, int rest, Tile* tile, local Values* lines, int pitch, int first, int end, int top,
+                        float per_pixel) {
+    NO_UNROLL for (int x = first + get_local_id(0) * LANES; x < end; x += GROUP_WIDTH * LANES) {
+        local const Values* middle = lines + (x - first) / LANES;
+        NO_UNROLL for (int y = top; y < top + ROWS; y += TOGETHER, middle += TOGETHER * pitch) {
+            Values found[TOGETHER];
+            if (vectors == 0) {
+                EACH found[i] = fold_near(middle + i * pitch, rest);
+            } else {
+                fold_far(found, middle, pitch, vectors, rest);
+            }
+            EACH store_fold(tile, x, y + i, found[i], per_pixel, false);
         }
+    }
+}
+
+INLINE void go_along(Tile* tile, local Values* lines, local Values* spare, int pitch, int first, int end, int top,
+                     int radius, float per_pixel) {
+#define WITH_REST(rest) go_along_by(radius / LANES, rest, tile, lines, pitch, first, end, top, per_pixel)
+    switch (radius % LANES) {
+        case 0: WITH_REST(0); break;
+        case 1: WITH_REST(1); break;
+        case 2: WITH_REST(2); break;
+        default: WITH_REST(3);
     }
 }
 
@@ -105,18 +128,18 @@ typedef Values IN_A_ROW LineVector;
 // Folds into each of `found` so many more vectors, which start `stride` values apart.
 INLINE void fold_more(Values found[TOGETHER], local const VALUE* first, int stride, int count) {
     NO_UNROLL for (int tap = 0; tap < count; tap++, first += stride) {
-        UNROLL for (int i = 0; i < TOGETHER; i++) found[i] = fold(found[i], ((local const LineVector*)first)[i]);
+        EACH found[i] = fold(found[i], ((local const LineVector*)first)[i]);
     }
 }
 
 INLINE void fold_new(Values found[TOGETHER], local const VALUE* first, int stride, int count) {
-    UNROLL for (int i = 0; i < TOGETHER; i++) found[i] = ((local const LineVector*)first)[i];
+    EACH found[i] = ((local const LineVector*)first)[i];
     fold_more(found, first + stride, stride, count - 1);
 }
 
 // A CPU slides vectors along the line. Under a wide window it first folds short runs, and then folds those.
-INLINE void go_along(Tile* tile, local Values* line, local Values* spare, int first, int end, int y, int radius,
-                     float per_pixel) {
+INLINE void go_along_line(Tile* tile, local Values* line, local Values* spare, int first, int end, int y, int radius,
+                          float per_pixel) {
     int side = 2 * radius + 1, run = side < 13 ? 1 : (int)sqrt((float)side);
     while (run > 1 && side % (run + 1) < side % run) run++;
     local const VALUE* singles = (local const VALUE*)line - radius;
@@ -124,16 +147,23 @@ INLINE void go_along(Tile* tile, local Values* line, local Values* spare, int fi
     Values found[TOGETHER];
     for (int x = 0; run > 1 && x < end - first + 2 * radius; x += TOGETHER * LANES) {
         fold_new(found, singles + x, 1, run);
-        UNROLL for (int i = 0; i < TOGETHER; i++) spare[x / LANES + i] = found[i];
+        EACH spare[x / LANES + i] = found[i];
     }
     for (int x = first; x < end; x += TOGETHER * LANES) {
         fold_new(found, runs + x - first, run, side / run);
         fold_more(found, singles + x - first + side - side % run, 1, side % run);
         if (x + TOGETHER * LANES <= end) {
-            UNROLL for (int i = 0; i < TOGETHER; i++) store_fold(tile, x + i * LANES, y, found[i], per_pixel, true);
+            EACH store_fold(tile, x + i * LANES, y, found[i], per_pixel, true);
         } else {
-            UNROLL for (int i = 0; i < TOGETHER; i++) store_fold(tile, x + i * LANES, y, found[i], per_pixel, false);
+            EACH store_fold(tile, x + i * LANES, y, found[i], per_pixel, false);
         }
+    }
+}
+
+INLINE void go_along(Tile* tile, local Values* lines, local Values* spare, int pitch, int first, int end, int top,
+                     int radius, float per_pixel) {
+    NO_UNROLL for (int y = top; y < min(top + ROWS, tile->target_height); y++, lines += pitch) {
+        go_along_line(tile, lines, spare, first, end, y, radius, per_pixel);
     }
 }
 
@@ -153,9 +183,6 @@ KERNEL square_fold(TILE_PARAMETERS, int radius, local Values* lines, int width, 
     }
     GROUP_BARRIER(CLK_LOCAL_MEM_FENCE);
     float per_pixel = 1.0f / ((2 * radius + 1) * (2 * radius + 1));
-    NO_UNROLL for (int row = 0; row < min(ROWS, tile.target_height - y); row++) {
-        local Values* line = lines + row * pitch + margin / LANES;
-        go_along(&tile, line, lines + ROWS * pitch, first, end, y + row, radius, per_pixel);
-    }
+    go_along(&tile, lines + margin / LANES, lines + ROWS * pitch, pitch, first, end, y, radius, per_pixel);
     close_tile(&tile, tally);
 }

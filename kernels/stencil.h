@@ -32,12 +32,17 @@ INLINE void load_window(const Tile* tile, int x, int y, int row, bool whole, Win
     UNROLL for (int i = 0; i < SIDE; i++) window[i] = JOIN(vload, SOURCE_LANES)(0, pixels + i);
 }
 
-INLINE bool block_is_whole(const Tile* tile, int x, int y) {
+// Whether the blocks at x can use `load_window` as whole ones.
+INLINE bool column_is_whole(const Tile* tile, int x) {
 #ifndef ALIGNED_VECTORS
     int source_x = x / SCALE + tile->shift_x;
     if (source_x < RADIUS || source_x + SOURCE_LANES + RADIUS > tile->source_width) return false;
 #endif
-    return is_whole(tile, x, y, LANES, ROWS);
+    return x + LANES <= tile->target_width;
+}
+
+INLINE bool block_is_whole(const Tile* tile, int x, int y) {
+    return column_is_whole(tile, x) && y + ROWS <= tile->target_height;
 }
 
 // `filter_block(tile, x, y, whole)` fills the target's block of LANES by ROWS pixels at (x, y).

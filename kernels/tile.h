@@ -10,6 +10,7 @@ typedef VECTOR(float) Floats;
 typedef VECTOR(int) Ints;
 typedef InVector IN_A_ROW StoredIn;
 typedef OutVector IN_A_ROW StoredOut;
+typedef Floats IN_A_ROW StoredFloats;
 
 #define to_floats VECTOR(convert_float)
 
@@ -53,11 +54,19 @@ INLINE global const IN* source_row(const Tile* tile, int y) {
 // `whole` promises that the vector lies within the row. Callers pass a constant, which removes the other path.
 INLINE InVector load(const Tile* tile, global const IN* row, int x, bool whole) {
     if (whole) return *(global const StoredIn*)(row + x);
-#ifndef ALIGNED_VECTORS
-    if (x <= -LANES || x >= tile->source_width) return (InVector)(row[x < 0 ? 0 : tile->source_width - 1]);
-#endif
     Lanes(IN) pixels;
+#ifdef ALIGNED_VECTORS
+    // One load, which may reach into the padding. A load for each lane would take registers from the whole kernel.
+    int last = tile->source_width - 1;
+    pixels.vector = *(global const StoredIn*)(row + clamp(x, 0, last & -LANES));
+    UNROLL for (int i = 1; i < LANES; i++) {
+        pixels.lane[i] = x < 0 || min(x, last & -LANES) + i > last ? pixels.lane[i - 1] : pixels.lane[i];
+    }
+    if (x > last) return (InVector)(pixels.lane[LANES - 1]);
+#else
+    if (x <= -LANES || x >= tile->source_width) return (InVector)(row[x < 0 ? 0 : tile->source_width - 1]);
     EDGE_LOOP for (int i = 0; i < LANES; i++) pixels.lane[i] = row[clamp(x + i, 0, tile->source_width - 1)];
+#endif
     return pixels.vector;
 }
 
@@ -86,10 +95,15 @@ INLINE void store_out(Tile* tile, int x, int y, OutVector value, bool whole) {
     if (whole) {
         *(global StoredOut*)first = value;
     } else if (y < tile->target_height) {
+#ifdef ALIGNED_VECTORS
+        // The padding takes the lanes that pass the row's end.
+        if (x < tile->target_width) *(global StoredOut*)first = value;
+#else
         Lanes(OUT) pixels = {value};
         EDGE_LOOP for (int lane = 0; lane < LANES; lane++) {
             if (x + lane < tile->target_width) first[lane] = pixels.lane[lane];
         }
+#endif
     }
 }
 

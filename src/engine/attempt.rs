@@ -55,13 +55,14 @@ impl Attempt<'_> {
         link.connect(self.patience)?;
         let mut programs = Vec::new();
         for stage in stages {
-            programs.push(self.prepare(link, stage, &programs, report)?);
+            programs.push(self.prepare(link, stage, pass.input, &programs, report)?);
         }
         report.timing.setup += start.elapsed();
 
         let (inputs, output) = (&[Held::whole(pass.input)], Held { plane: pass.output, rect: pass.rect });
         let (schedule, checks_every_pixel) = (self.schedule, self.options.checks_every_pixel);
-        let route = Route { stages, programs: &programs, schedule, inputs, output, checks_every_pixel };
+        let route =
+            Route { stages, programs: &programs, schedule, image: pass.input, inputs, output, checks_every_pixel };
         let result = self.run_tiles(link, &route, control, report);
         link.record_job(result.as_ref().err());
         result
@@ -71,13 +72,14 @@ impl Attempt<'_> {
         &self,
         link: &mut Link,
         stage: &Stage,
+        image: &Plane,
         earlier: &[Prepared],
         report: &mut DeviceReport,
     ) -> Result<Prepared, Halt> {
         let kernels = stage.operation.kernels(&self.schedule, stage.sources[0].1);
         let program = kernels.program(&self.schedule, &stage.source_types(), stage.output.sample_type);
         let prove = |link: &mut Link, key: &str| {
-            self.prove(link, stage, Prepared { kernels: kernels.clone(), key: key.into() })
+            self.prove(link, stage, image, Prepared { kernels: kernels.clone(), key: key.into() })
         };
         let mut build = Build::default();
         let key = link.prepare(stage.name, &program, self.patience, &mut build, &prove);
@@ -90,7 +92,7 @@ impl Attempt<'_> {
     }
 
     /// The known-answer test: a small tile of noise, checked in full.
-    fn prove(&self, link: &mut Link, stage: &Stage, program: Prepared) -> Result<(), Halt> {
+    fn prove(&self, link: &mut Link, stage: &Stage, image: &Plane, program: Prepared) -> Result<(), Halt> {
         let stages = &[stage.alone()];
         let tile = known_answer_tile(stages);
         let needed = footprint(stages, tile);
@@ -102,7 +104,8 @@ impl Attempt<'_> {
         let output = Plane::from_fn(tile.size(), stage.output.sample_type, |_, _| f64::NAN).map_err(no_memory)?;
         let inputs = &planes.iter().zip(needed).map(|(plane, rect)| Held { plane, rect }).collect::<Vec<_>>();
         let (programs, output) = (&[program], Held { plane: &output, rect: tile });
-        let route = Route { stages, programs, schedule: self.schedule, inputs, output, checks_every_pixel: true };
+        let route =
+            Route { stages, programs, schedule: self.schedule, image, inputs, output, checks_every_pixel: true };
         self.run_tiles(link, &route, &Control::default(), &mut DeviceReport::new(link.device().clone())).map(drop)
     }
 
@@ -143,6 +146,7 @@ impl Attempt<'_> {
                 let (plan, expectation) = route.plan(tile, memory_limit, &mut random);
                 if plan.bytes() <= memory_limit && plan.buffers.iter().map(Buffer::bytes).max() <= Some(largest_buffer)
                 {
+                    report.timing.kernel += route.gather_for_device(&expectation);
                     under_way.push_back((expectation, plan.bytes()));
                     first_submitted.get_or_insert_with(Instant::now);
                     link.submit(plan);
@@ -152,6 +156,7 @@ impl Attempt<'_> {
                 }
             }
             let Some((expectation, bytes)) = under_way.pop_front() else { break };
+            timing.check += route.gather_for_checks(&expectation);
             let outcome = match link.collect(self.patience) {
                 Err(Halt::Failed(Failure { reason: Reason::Memory, .. })) => {
                     memory_limit = memory_limit.min(bytes / 2);

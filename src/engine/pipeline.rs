@@ -183,6 +183,7 @@ pub fn reference(stages: &[Stage], input: &Plane, output: Rect) -> Patch {
     let mut images = vec![Some(input.patch(rects[0]))];
     for (index, stage) in stages.iter().enumerate() {
         let inputs: Vec<&Patch> = stage.sources.iter().filter_map(|&(source, _)| images[source].as_ref()).collect();
+        stage.operation.gather(input, &[rects[index + 1]]);
         let result = stage.operation.reference(&inputs, rects[index + 1]);
         images.push(Some(if index + 1 < stages.len() { result.rounded_to(stage.output.sample_type) } else { result }));
         stage

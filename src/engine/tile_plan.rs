@@ -1,5 +1,8 @@
 //! Turns one tile into a plan for a worker, and judges what comes back.
 
+use std::ptr;
+use std::time::Duration;
+
 use super::check::{judge, patches_to_check};
 use super::pipeline::{Stage, footprint, last_readers};
 use crate::opencl::{Buffer, Failure, Outcome, Plan, Readback, Reason, Rows};
@@ -9,7 +12,7 @@ use crate::steps::{COLUMN_ALIGNMENT, Kernels, Schedule, TALLY_BYTES, Tally, Tile
 const PAGE_BYTES: usize = 4096;
 /// Sharing a buffer means reading its patches back between launches, which a short chain is spared.
 const MOST_STAGES_WITH_OWN_BUFFERS: usize = 6;
-const MOST_STAGING_BYTES: usize = 8 << 20;
+const MOST_STAGING_BYTES: usize = 32 << 20;
 
 /// A plane that holds this part of an image.
 #[derive(Clone, Copy)]
@@ -39,6 +42,8 @@ pub struct Route<'a> {
     pub stages: &'a [Stage],
     pub programs: &'a [Prepared],
     pub schedule: Schedule,
+    /// The pass's input. It is also the first of `inputs`, except in a known-answer test.
+    pub image: &'a Plane,
     pub inputs: &'a [Held<'a>],
     pub output: Held<'a>,
     pub checks_every_pixel: bool,
@@ -48,6 +53,7 @@ pub struct Route<'a> {
 pub struct Expectation {
     pub tile: Rect,
     groups: u64,
+    device_gathers: bool,
     /// The step of each launch.
     pub launched_steps: Vec<usize>,
     /// A stage, and a part of its output to recompute.
@@ -65,6 +71,8 @@ impl Route<'_> {
         let mut views: Vec<View> =
             self.inputs.iter().zip(&rects).map(|(input, rect)| self.share(&mut plan, *input, *rect, false)).collect();
         let (mut checks, mut free_buffers, mut launched_steps) = (Vec::new(), Vec::new(), Vec::new());
+        let is_whole_image = ptr::eq(self.inputs[0].plane, self.image) && rects[0] == self.inputs[0].rect;
+        let gathers = is_whole_image && self.schedule.walk == Walk::Gpu;
         let is_long = self.stages.len() > MOST_STAGES_WITH_OWN_BUFFERS;
         for (index, (stage, program)) in self.stages.iter().zip(self.programs).enumerate() {
             let is_last = index + 1 == self.stages.len();
@@ -74,8 +82,17 @@ impl Route<'_> {
             };
             let (source, second) = (views[stage.sources[0].0], stage.sources.get(1).map(|&(image, _)| views[image]));
             let (schedule, kernels, program_key) = (&self.schedule, &program.kernels, &*program.key);
-            let mut launches =
-                TileLaunches { plan: &mut plan, schedule, kernels, program_key, source, second, target, tally };
+            let mut launches = TileLaunches {
+                plan: &mut plan,
+                schedule,
+                kernels,
+                program_key,
+                source,
+                second,
+                target,
+                tally,
+                gathers,
+            };
             stage.operation.launch(&mut launches);
             launched_steps.resize(plan.launches.len(), stage.step);
             // The inputs and the last output are read from their planes, which checks the transfers too.
@@ -96,7 +113,22 @@ impl Route<'_> {
             views.push(target);
         }
         let groups = plan.launches.iter().map(|launch| (launch.groups[0] * launch.groups[1]) as u64).sum();
-        (plan, Expectation { tile, groups, launched_steps, checks })
+        (plan, Expectation { tile, groups, device_gathers: gathers, launched_steps, checks })
+    }
+
+    /// What the device will not gather itself, for all tiles at once. Returns the time that it took.
+    pub fn gather_for_device(&self, expectation: &Expectation) -> Duration {
+        if expectation.device_gathers {
+            return Duration::ZERO;
+        }
+        let output = footprint(self.stages, self.output.rect)[self.inputs.len()];
+        self.stages[0].operation.gather(self.image, &[output])
+    }
+
+    /// The device's own gathering is not trusted. Returns the time that it took.
+    pub fn gather_for_checks(&self, expectation: &Expectation) -> Duration {
+        let patches = expectation.checks.iter().filter(|(stage, _)| *stage == 0).map(|(_, patch)| *patch);
+        self.stages[0].operation.gather(self.image, &patches.collect::<Vec<_>>())
     }
 
     /// Returns how many pixels were clipped.
@@ -140,7 +172,8 @@ impl Route<'_> {
         }
         let pitch = self.pitch(sample_type, rect);
         let pitch_bytes = pitch * sample_type.bytes();
-        plan.staging_bytes = plan.staging_bytes.max(pitch_bytes).max(MOST_STAGING_BYTES.min(plan.memory_limit / 8));
+        let useful = (pitch_bytes * rect.height).next_power_of_two().min(MOST_STAGING_BYTES);
+        plan.staging_bytes = plan.staging_bytes.max(pitch_bytes).max(useful.min(plan.memory_limit / 4));
         let buffer = plan.add_buffer(Buffer::Staged {
             memory,
             rows,

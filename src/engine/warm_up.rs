@@ -64,8 +64,8 @@ fn variants(step: &Step) -> Vec<Step> {
     let mut variants = Vec::new();
     for (parameter, value) in step.given() {
         let (Domain::Number { usual, .. }, Value::Number(_)) = (&parameter.domain, value) else { continue };
-        let stops = [1.0, 2.0, 3.0, 4.0, 5.0, 8.0, 16.0, *usual.start(), *usual.end()];
-        for stop in stops.iter().filter(|stop| usual.contains(stop)) {
+        let stops = (1..=10).map(f64::from).chain([16.0, *usual.start(), *usual.end()]);
+        for stop in stops.filter(|stop| usual.contains(stop)) {
             let mut variant = step.clone();
             variants.extend(variant.set(parameter.name, &stop.to_string()).is_ok().then_some(variant));
         }

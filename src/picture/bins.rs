@@ -24,12 +24,19 @@ impl Bins {
         }
     }
 
-    /// The same as `index`, and quicker for integers.
-    pub fn index_of<T: Sample>(self, sample: T) -> usize {
-        if T::TYPE.is_integer() { (sample.into() as i32 - self.low as i32) as usize } else { self.index(sample.into()) }
+    /// For one of the image's own samples, which lies in the range.
+    pub fn index_of<T: Sample>(self, sample: T) -> u16 {
+        if T::TYPE.is_integer() { nearest_whole(sample.into() as f32 - self.low) } else { self.index(sample.into()) }
     }
 
-    pub fn index(self, value: f64) -> usize {
-        (((value as f32 - self.low) * self.per_value) as i32).clamp(0, self.count as i32 - 1) as usize
+    pub fn index(self, value: f64) -> u16 {
+        let place = ((value as f32 - self.low) * self.per_value).max(0.0).min((self.count - 1) as f32);
+        let nearest = nearest_whole(place);
+        nearest - u16::from(f32::from(nearest) > place)
     }
+}
+
+/// Adding 2^23 leaves the rounded value in the low bits. Unlike a cast, the compiler can do that for many at once.
+pub fn nearest_whole(value: f32) -> u16 {
+    (value + 8_388_608.0).to_bits() as u16
 }

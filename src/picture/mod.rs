@@ -15,7 +15,7 @@ mod sample;
 mod shared_memory;
 mod statistics;
 
-pub use bins::Bins;
+pub use bins::{Bins, nearest_whole};
 pub use geometry::{Rect, Region, Size};
 pub use histogram::Histogram;
 pub use metadata::{Calibration, FitsHeader, Hyperstack, Metadata};

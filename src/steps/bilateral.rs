@@ -57,33 +57,50 @@ impl WindowFilter for Bilateral {
     }
 
     fn kernels(&self, schedule: &Schedule, _: SampleType) -> Kernels {
-        Kernels::windowed(kernel_file!("bilateral.cl"), schedule, [16, 1]).define("ABREAST", schedule.vectors_abreast())
+        Kernels::windowed(kernel_file!("bilateral.cl"), schedule, [16, 1]).define("ABREAST", abreast(schedule))
     }
 
     fn launch(&self, tile: &mut TileLaunches) {
-        let distance =
-            |(dx, dy): (isize, isize)| (0.5 * LOG2_E * (dx * dx + dy * dy) as f64 / self.sigma.powi(2)) as f32;
-        let radius = self.reach();
-        let lower_half = square(radius).filter(|(_, dy)| *dy >= 0);
-        let mut arguments = vec![
-            tile.table(&disk_reaches(radius)),
-            tile.table(&lower_half.map(distance).collect::<Vec<_>>()),
-            Argument::Int(radius as i32),
-            Argument::Float(((0.5 * LOG2_E).sqrt() / self.range) as f32),
-        ];
-        if tile.schedule.walk == Walk::Gpu {
-            return tile.launch_over_blocks("bilateral", &arguments);
+        if tile.schedule.walk == Walk::Cpu {
+            return self.launch_over_strips(tile);
         }
-        // Each strip also weighs the rows above it, so there are only enough to keep the cores busy.
-        let (target, lanes) = (tile.target.rect, tile.kernels.lanes);
-        let height = target.height.div_ceil(4 * tile.schedule.units).max(2 * radius);
-        let (width, margin) = (
-            target.width.next_multiple_of(lanes).min(2048),
-            (radius + lanes * tile.schedule.vectors_abreast()).next_multiple_of(lanes),
-        );
-        let (pitch, groups) = ((width + 2 * margin) | lanes, target.height.div_ceil(height));
-        arguments.push(Argument::Int4([width, height, margin, pitch].map(|number| number as i32)));
-        arguments.push(tile.scratch(groups * (radius + 2) * 3 * pitch * size_of::<f32>()));
+        let radius = self.reach();
+        let lower_half: Vec<_> = square(radius).filter(|(_, dy)| *dy >= 0).collect();
+        let arguments = self.arguments(tile, &disk_reaches(radius), &lower_half);
+        tile.launch_over_blocks("bilateral", &arguments);
+    }
+}
+
+impl Bilateral {
+    /// `walk` tells the kernel where the pixels at `offsets` lie.
+    fn arguments(&self, tile: &mut TileLaunches, walk: &[i32], offsets: &[(isize, isize)]) -> Vec<Argument> {
+        let distance =
+            |(dx, dy): &(isize, isize)| (0.5 * LOG2_E * (dx * dx + dy * dy) as f64 / self.sigma.powi(2)) as f32;
+        vec![
+            tile.table(walk),
+            tile.table(&offsets.iter().map(distance).collect::<Vec<_>>()),
+            Argument::Int(self.reach() as i32),
+            Argument::Float(((0.5 * LOG2_E).sqrt() / self.range) as f32),
+        ]
+    }
+
+    fn launch_over_strips(&self, tile: &mut TileLaunches) {
+        let (target, lanes, radius) = (tile.target.rect, tile.kernels.lanes, self.reach());
+        let ((height, groups), margin) = (tile.strips(2 * radius), radius.next_multiple_of(lanes));
+        // The margins' own partners lie in a second margin.
+        let pitch = (target.width + 4 * margin + abreast(tile.schedule) * lanes).next_multiple_of(lanes) | lanes;
+        let mut partners: Vec<_> = disk(radius).filter(|&(dx, dy)| (dy, dx) > (0, 0)).collect();
+        // A vector that overlaps one just written would wait for it, so each row takes its turn.
+        partners.sort();
+        let steps: Vec<_> = partners.iter().map(|(dx, dy)| (dy * 3 * pitch as isize + dx) as i32).collect();
+        let mut arguments = self.arguments(tile, &steps, &partners);
+        arguments.push(Argument::Int4([height, margin, pitch, partners.len()].map(|number| number as i32)));
+        arguments.push(tile.scratch(groups * (radius + 1) * 3 * pitch * size_of::<f32>()));
         tile.launch("bilateral", [1, groups], &arguments);
     }
+}
+
+/// How many vectors a CPU weighs side by side, to cover the wait for each.
+fn abreast(schedule: &Schedule) -> usize {
+    2 * schedule.vectors_abreast()
 }

@@ -1,13 +1,14 @@
-use rayon::prelude::*;
+use std::ops::{Range, RangeInclusive};
+use std::time::{Duration, Instant};
 
+use super::clahe_tables::Tables;
 use super::launch::kernel_file;
 use super::{
     Accuracy, Binding, Declaration, Domain, Input, Kernels, Operation, Parameter, Parts, Schedule, Step, TileLaunches,
-    Value,
+    Value, Walk,
 };
-use crate::error::Error;
 use crate::opencl::Argument;
-use crate::picture::{Bins, Patch, Placement, Plane, Rect, SampleType, Size, with_sample};
+use crate::picture::{Bins, Patch, Placement, Plane, Rect, SampleType, Size};
 
 pub static CLAHE: Declaration = Declaration {
     name: "clahe",
@@ -26,79 +27,30 @@ pub static CLAHE: Declaration = Declaration {
             default: Value::Number(2.0),
         },
     ],
-    examples: &["tiles=3"],
+    examples: &["tiles=1", "tiles=3"],
     bind,
 };
 
 struct Clahe {
     size: Size,
-    regions: usize,
-    region: Size,
-    bins: Bins,
-    /// A row for each region: the new bin of each bin.
-    tables: Plane,
+    tables: Tables,
 }
 
 fn bind(step: &Step, input: &Input) -> Binding {
-    let (pixels, size, regions) = (input.pixels()?, input.size, step.count("tiles"));
-    let bins = Bins::new(input.sample_type, input.low_and_high()?);
-    // Unless both sides divide evenly, OpenCV pads both, by reflection.
-    let padding = usize::from(!(size.width.is_multiple_of(regions) && size.height.is_multiple_of(regions)));
-    let region = Size::new(size.width / regions + padding, size.height / regions + padding);
-    if u32::try_from(region.area()).is_err() {
-        return Err(Error::Failed(format!(
-            "clahe's regions of {region} pixels are too large to count; use more tiles."
-        ))
-        .into());
-    }
-    let mut tables = Plane::new(Size::new(bins.count, regions * regions), SampleType::U16)?;
-    tables.par_rows_mut::<u16>().for_each(|(index, table)| {
-        let rect = Rect { x: index % regions * region.width, y: index / regions * region.height, ..region.whole() };
-        let mut counts = histogram(pixels, rect, bins);
-        if step.number("clip") > 0.0 {
-            limit(&mut counts, ((step.number("clip") * rect.area() as f64 / bins.count as f64) as u32).max(1));
-        }
-        counts.iter_mut().fold(0, |below, count| {
-            *count += below;
-            *count
-        });
-        // Adding 2^23 leaves the rounded value in the low bits, which the compiler can do for many at once.
-        let scale = (bins.count - 1) as f32 / rect.area() as f32;
-        let new_bin = |below: u32| (below as f32 * scale + 8_388_608.0).to_bits() as u16;
-        table.iter_mut().zip(counts).for_each(|(entry, below)| *entry = new_bin(below));
-    });
-    Ok(Parts::of(Clahe { size, regions, region, bins, tables }))
-}
-
-fn histogram(plane: &Plane, rect: Rect, bins: Bins) -> Vec<u32> {
-    let reflected = |index: usize, length: usize| {
-        let period = (2 * length - 2).max(1);
-        (index % period).min(period - index % period)
-    };
-    let (Size { width, height }, mut counts) = (plane.size(), vec![0; bins.count]);
-    let (start, end) = (rect.x.min(width), rect.columns().end.min(width));
-    with_sample!(plane.sample_type(), T => for y in rect.rows() {
-        let row = &plane.samples::<T>()[reflected(y, height) * width..][..width];
-        let beyond = (rect.x.max(width)..rect.columns().end).map(|x| &row[reflected(x, width)]);
-        let counts = counts.as_mut_slice();
-        row[start..end].iter().chain(beyond).for_each(move |&sample| counts[bins.index_of(sample)] += 1);
-    });
-    counts
-}
-
-/// What passes the limit is spread over all bins.
-fn limit(counts: &mut [u32], most: u32) {
-    let excess = counts.iter().map(|count| count.saturating_sub(most)).sum::<u32>() as usize;
-    let (each, rest, length) = (excess / counts.len(), excess % counts.len(), counts.len());
-    counts.iter_mut().for_each(|count| *count = most.min(*count) + each as u32);
-    counts.iter_mut().step_by(length / rest.max(1)).take(rest).for_each(|count| *count += 1);
+    let bins = Bins::new(input.pixels()?.sample_type(), input.low_and_high()?);
+    let tables = Tables::new(input.size, step.count("tiles"), bins, step.number("clip"))?;
+    Ok(Parts::of(Clahe { size: input.size, tables }))
 }
 
 impl Clahe {
     /// The regions whose middles lie either side of a position, and the share of the second.
     fn between(&self, position: usize, region_length: usize) -> ([usize; 2], f64) {
         let place = position as f64 / region_length as f64 - 0.5;
-        ([0.0, 1.0].map(|next| ((place.floor() + next) as usize).min(self.regions - 1)), place - place.floor())
+        ([0.0, 1.0].map(|next| ((place.floor() + next) as usize).min(self.tables.regions - 1)), place - place.floor())
+    }
+
+    fn regions_around(&self, positions: Range<usize>, region_length: usize) -> RangeInclusive<usize> {
+        self.between(positions.start, region_length).0[0]..=self.between(positions.end - 1, region_length).0[1]
     }
 }
 
@@ -111,15 +63,25 @@ impl Operation for Clahe {
         output
     }
 
+    fn gather(&self, input: &Plane, outputs: &[Rect]) -> Duration {
+        let (start, Size { width, height }) = (Instant::now(), self.tables.region);
+        let around =
+            |rect: &Rect| (self.regions_around(rect.columns(), width), self.regions_around(rect.rows(), height));
+        let wanted: Vec<_> = outputs.iter().map(around).collect();
+        self.tables.gather(input, |column, row| {
+            wanted.iter().any(|(columns, rows)| columns.contains(&column) && rows.contains(&row))
+        });
+        start.elapsed()
+    }
+
     fn reference(&self, inputs: &[&Patch], output: Rect) -> Patch {
+        let (Tables { regions, region, bins, .. }, tables) = (&self.tables, &self.tables.on_host().plane);
         Patch::from_fn(output, |x, y| {
             let ((columns, across), (rows, down)) =
-                (self.between(x as usize, self.region.width), self.between(y as usize, self.region.height));
-            let (bin, blend) =
-                (self.bins.index(inputs[0].at(x, y)), |[a, b]: [f64; 2], share: f64| a + (b - a) * share);
-            let along =
-                |row: usize| blend(columns.map(|column| self.tables.value(bin, row * self.regions + column)), across);
-            f64::from(self.bins.low) + self.bins.step * blend(rows.map(along), down)
+                (self.between(x as usize, region.width), self.between(y as usize, region.height));
+            let (bin, blend) = (bins.index(inputs[0].at(x, y)), |[a, b]: [f64; 2], share: f64| a + (b - a) * share);
+            let along = |row| blend(columns.map(|column| tables.value(bin.into(), row * regions + column)), across);
+            f64::from(bins.low) + bins.step * blend(rows.map(along), down)
         })
     }
 
@@ -128,7 +90,8 @@ impl Operation for Clahe {
     }
 
     fn largest_constant(&self) -> f64 {
-        f64::from(self.bins.low).abs() + self.bins.step * self.bins.count as f64
+        let Bins { low, step, count, .. } = self.tables.bins;
+        f64::from(low).abs() + step * count as f64
     }
 
     fn work_per_pixel(&self) -> f64 {
@@ -136,26 +99,40 @@ impl Operation for Clahe {
     }
 
     fn kernels(&self, schedule: &Schedule, _: SampleType) -> Kernels {
-        Kernels::windowed(kernel_file!("clahe.cl"), schedule, [16, schedule.pick(8, 32)])
+        let files = [kernel_file!("window.h"), kernel_file!("clahe.cl"), kernel_file!("clahe_tables.cl")];
+        Kernels::new(schedule.pick(&files, &files[..2]), schedule.pick([4, 8], [16, 32]), schedule.group([32, 8]))
     }
 
     fn launch(&self, tile: &mut TileLaunches) {
-        let (target, Bins { low, per_value, count, step }) = (tile.target.rect, self.bins);
-        let padded_width = target.width.next_multiple_of(tile.kernels.lanes);
-        let columns = (target.x..target.x + padded_width).map(|x| (self.between(x, self.region.width), count));
-        let rows = target.rows().map(|y| (self.between(y, self.region.height), count * self.regions));
+        let (target, &Tables { regions, region, bins, .. }) = (tile.target.rect, &self.tables);
+        let levels =
+            [Argument::Int(bins.count as i32 - 1), Argument::Float4([bins.low, bins.per_value, bins.step as f32, 0.0])];
+        let tables = match tile.gathers {
+            true => self.tables.launch(tile, levels),
+            false => tile.shared_table(&self.tables.on_host().plane),
+        };
+
+        let padded_width = target.width + tile.kernels.lanes;
+        let columns = (target.x..target.x + padded_width).map(|x| (self.between(x, region.width), bins.count));
+        let rows = target.rows().map(|y| (self.between(y, region.height), bins.count * regions));
         let entry = |((regions, share), stride): (([usize; 2], f64), usize)| {
             (regions.map(|region| (region * stride) as i32), share as f32)
         };
         let (places, shares): (Vec<[i32; 2]>, Vec<f32>) = columns.chain(rows).map(entry).unzip();
+
+        let (height, strips) = tile.strips(64);
+        let alike = Size::new(region.width.min(target.width), region.height.min(height));
+        let joins = tile.schedule.walk == Walk::Cpu && alike.width >= 64 && alike.area() >= bins.count;
         let arguments = [
-            tile.shared_table(&self.tables),
+            tables,
             tile.table(&places),
             tile.table(&shares),
             Argument::Int(padded_width as i32),
-            Argument::Int(count as i32 - 1),
-            Argument::Float4([low, per_value, step as f32, 0.0]),
+            levels[0],
+            levels[1],
+            Argument::Int(if joins { height as i32 } else { 0 }),
+            tile.scratch(if joins { strips * bins.count } else { 1 } * size_of::<u64>()),
         ];
-        tile.launch_over_blocks("clahe", &arguments);
+        tile.launch("clahe", if joins { [1, strips] } else { tile.groups_over(target.size()) }, &arguments);
     }
 }

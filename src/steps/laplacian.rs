@@ -27,7 +27,12 @@ impl WindowFilter for Laplacian {
     }
 
     fn kernels(&self, schedule: &Schedule, _: SampleType) -> Kernels {
-        Kernels::stencil(kernel_file!("laplacian.cl"), 1, schedule, schedule.pick([4, 4], [schedule.register_lanes, 4]))
+        Kernels::stencil(
+            &[kernel_file!("laplacian.cl")],
+            1,
+            schedule,
+            schedule.pick([4, 4], [schedule.register_lanes, 4]),
+        )
     }
 
     fn launch(&self, tile: &mut TileLaunches) {

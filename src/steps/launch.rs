@@ -59,9 +59,10 @@ impl Kernels {
         Self { lanes, rows, group, scale: 1, files: files.into(), definitions: String::new(), prelude: String::new() }
     }
 
-    /// For a file that uses `kernels/stencil.h`.
-    pub(super) fn stencil(file: &'static str, radius: usize, schedule: &Schedule, block: [usize; 2]) -> Self {
-        Self::new(&[kernel_file!("stencil.h"), file], block, schedule.group([128, 1])).define("RADIUS", radius)
+    /// For files that use `kernels/stencil.h`.
+    pub(super) fn stencil(files: &[&'static str], radius: usize, schedule: &Schedule, block: [usize; 2]) -> Self {
+        Self::new(&[&[kernel_file!("stencil.h")], files].concat(), block, schedule.group([128, 1]))
+            .define("RADIUS", radius)
     }
 
     /// For a file that uses `kernels/window.h`, with these lanes and rows on a CPU.
@@ -152,6 +153,8 @@ pub struct TileLaunches<'a> {
     pub second: Option<View>,
     pub target: View,
     pub tally: usize,
+    /// The source is the whole input, and the device is to do what `Operation::gather` does on the host.
+    pub gathers: bool,
 }
 
 impl TileLaunches<'_> {
@@ -187,6 +190,13 @@ impl TileLaunches<'_> {
     pub(super) fn groups_over(&self, size: Size) -> [usize; 2] {
         let Kernels { lanes, rows, group, .. } = self.kernels;
         [self.schedule.pick(size.width.div_ceil(lanes * group[0]), 1), size.height.div_ceil(rows * group[1])]
+    }
+
+    /// The height and number of strips that keep a CPU's cores busy, for a kernel that has work to do at each one's start.
+    pub(super) fn strips(&self, least_height: usize) -> (usize, usize) {
+        let rows = self.target.rect.height;
+        let height = rows.div_ceil(4 * self.schedule.units).max(least_height);
+        (height, rows.div_ceil(height))
     }
 
     /// For a kernel that walks with `FOR_EACH_BLOCK`.

@@ -1,7 +1,6 @@
 use super::launch::kernel_file;
-use super::sorting_network::SortingNetwork;
 use super::window::{WindowFilter, square};
-use super::{Accuracy, Declaration, Kernels, Parameter, Parts, Schedule, TileLaunches};
+use super::{Accuracy, Declaration, Kernels, Parameter, Parts, Schedule, TileLaunches, median_networks};
 use crate::opencl::Argument;
 use crate::picture::SampleType;
 
@@ -9,13 +8,12 @@ pub static MEDIAN: Declaration = Declaration {
     name: "median",
     help: "Removes specks and keeps edges: the median of a square.",
     parameters: &[RADIUS],
-    examples: &["radius=1", "radius=2", "radius=3", "radius=5"],
+    examples: &["radius=1", "radius=2", "radius=3", "radius=5", "radius=11"],
     bind: |step, input| Ok(Parts::of(Median { radius: step.count("radius") }.over(input.size))),
 };
 
 pub const RADIUS: Parameter = Parameter::radius(1.0, 50.0, 10.0);
 
-const LARGEST_NETWORK_RADIUS: usize = 4;
 /// Each has scratch memory of its own, so there are only enough to keep the device busy.
 const GROUPS_PER_UNIT: usize = 8;
 /// How many words the kernel's `count_run` takes.
@@ -69,13 +67,8 @@ impl WindowFilter for Median {
     }
 
     fn kernels(&self, schedule: &Schedule, input: SampleType) -> Kernels {
-        if self.radius <= LARGEST_NETWORK_RADIUS {
-            let on_gpu = if self.radius <= 2 { [4, 16] } else { [2, 4] };
-            let block = schedule.pick(on_gpu, [if input.is_integer() { 16 } else { schedule.register_lanes }, 4]);
-            let (side, middle) = (2 * self.radius + 1, 2 * self.radius * (self.radius + 1));
-            return Kernels::stencil(kernel_file!("median_network.cl"), self.radius, schedule, block)
-                .define_code("SORT_ROW", &SortingNetwork::new(side, 1).code(0..side))
-                .define_code("FIND_CANDIDATES", &SortingNetwork::new(side - 1, side).code(middle - side..middle + 1));
+        if self.radius <= median_networks::largest_radius(schedule) {
+            return median_networks::kernels(self.radius, schedule, input);
         }
         let group = schedule.group([128, 1]);
         Kernels::new(&[kernel_file!("median_ranks.cl")], [schedule.pick(2, schedule.register_lanes), 1], group)
@@ -85,9 +78,10 @@ impl WindowFilter for Median {
     }
 
     fn launch(&self, tile: &mut TileLaunches) {
-        match self.radius {
-            ..=LARGEST_NETWORK_RADIUS => tile.launch_over_blocks("median", &[]),
-            _ => self.launch_over_squares(tile),
+        if self.radius <= median_networks::largest_radius(tile.schedule) {
+            tile.launch_over_blocks("median", &[])
+        } else {
+            self.launch_over_squares(tile)
         }
     }
 }

@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{KernelCall, Kernels, Schedule, TileLaunches};
 use crate::picture::{Patch, Placement, Plane, Rect, SampleType, Size};
@@ -37,6 +38,12 @@ pub trait Operation: Send + Sync {
 
     fn needs_of_second(&self, output: Rect) -> Rect {
         self.needs(output)
+    }
+
+    /// For a pass's first operation: works out on the host what these parts of the output need of the whole input.
+    /// It comes before their `reference`, and before a `launch` that does not gather. Returns the time that it took.
+    fn gather(&self, _input: &Plane, _outputs: &[Rect]) -> Duration {
+        Duration::ZERO
     }
 
     /// The step's definition. Each input covers at least `needs(output)`.

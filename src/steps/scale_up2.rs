@@ -44,7 +44,7 @@ impl Operation for ScaleUp2 {
 
     fn kernels(&self, schedule: &Schedule, input: SampleType) -> Kernels {
         let block = if input.is_integer() { schedule.pick([8, 8], [16, 4]) } else { schedule.pick([4, 8], [16, 8]) };
-        Kernels::stencil(kernel_file!("scale_up2.cl"), 1, schedule, block).enlarging(2)
+        Kernels::stencil(&[kernel_file!("scale_up2.cl")], 1, schedule, block).enlarging(2)
     }
 
     fn launch(&self, tile: &mut TileLaunches) {

@@ -96,6 +96,7 @@ impl Operation for Separable {
         Kernels::new(&[kernel_file!("separable.cl"), along], [layout.lanes, layout.rows], layout.group)
             .define("BLOCK", layout.block)
             .define("ABREAST", schedule.vectors_abreast())
+            .define("TAPS_AT_ONCE", schedule.pick(8, 1))
             .define("PHASES", layout.sliding_phases.unwrap_or(0))
             .define("READ_TOGETHER", read_together(schedule))
             .define_if(layout.spill, "SPILL")

@@ -29,7 +29,7 @@ impl WindowFilter for Sobel {
     }
 
     fn kernels(&self, schedule: &Schedule, _: SampleType) -> Kernels {
-        Kernels::stencil(kernel_file!("sobel.cl"), 1, schedule, schedule.pick([4, 4], [schedule.register_lanes, 4]))
+        Kernels::stencil(&[kernel_file!("sobel.cl")], 1, schedule, schedule.pick([4, 4], [schedule.register_lanes, 4]))
     }
 
     fn launch(&self, tile: &mut TileLaunches) {

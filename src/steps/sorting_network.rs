@@ -1,36 +1,62 @@
 //! Batcher's odd-even merges for any lengths, as straight code for a kernel.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-/// Sorts an array `v` that is made of sorted runs.
+/// Merges sorted runs. Their values are numbered through.
 pub struct SortingNetwork {
+    /// For each value, its run and its place in that.
+    sources: Vec<(usize, usize)>,
     exchanges: Vec<[usize; 2]>,
     /// Where the values end up, the least first.
     sorted: Vec<usize>,
 }
 
 impl SortingNetwork {
-    pub fn new(runs: usize, run_length: usize) -> Self {
-        let mut network = Self { exchanges: Vec::new(), sorted: Vec::new() };
-        network.sorted = network.sort(&Vec::from_iter(0..runs * run_length), run_length);
+    pub fn new(run_lengths: &[usize]) -> Self {
+        let mut network = Self { sources: Vec::new(), exchanges: Vec::new(), sorted: Vec::new() };
+        network.sorted = network.sort(run_lengths, 0..run_lengths.len());
         network
     }
 
-    /// Statements that leave the values of these ranks in `found`.
+    /// Statements that read `runs`, and leave the values of these ranks in `found`. Each value is read as late and
+    /// written as early as can be, since a compiler would keep it in a register meanwhile.
     pub fn code(&self, ranks: Range<usize>) -> String {
-        let exchanges = self.exchanges.iter().map(|[low, high]| format!("order(v, {low}, {high}); "));
-        let results =
-            self.sorted[ranks].iter().enumerate().map(|(rank, place)| format!("found[{rank}] = v[{place}]; "));
-        exchanges.chain(results).collect()
+        let mut is_needed = vec![false; self.sources.len()];
+        let mut results: BTreeMap<usize, usize> = self.sorted[ranks].iter().copied().zip(0..).collect();
+        let write = |place: usize, rank: usize| (vec![place], format!("found[{rank}] = v{place}; "));
+        // Each statement with the values that it reads, the last one first.
+        let mut backwards = Vec::new();
+        for &[low, high] in self.exchanges.iter().rev() {
+            let written = backwards.len();
+            backwards.extend([low, high].iter().filter_map(|&place| Some(write(place, results.remove(&place)?))));
+            if backwards.len() > written || is_needed[low] || is_needed[high] {
+                (is_needed[low], is_needed[high]) = (true, true);
+                backwards.push((vec![low, high], format!("ORDER(v{low}, v{high}) ")));
+            }
+        }
+        backwards.extend(results.into_iter().map(|(place, rank)| write(place, rank)));
+
+        let (mut code, mut were_read) = (String::new(), BTreeSet::new());
+        for (places, statement) in backwards.into_iter().rev() {
+            for place in places.into_iter().filter(|&place| were_read.insert(place)) {
+                let (run, index) = self.sources[place];
+                code += &format!("InVector v{place} = runs[{run}][{index}]; ");
+            }
+            code += &statement;
+        }
+        code
     }
 
     /// It pairs runs from the start, so that windows two rows apart have merges in common.
-    fn sort(&mut self, places: &[usize], run_length: usize) -> Vec<usize> {
-        if places.len() == run_length {
-            return places.into();
+    fn sort(&mut self, lengths: &[usize], runs: Range<usize>) -> Vec<usize> {
+        if runs.len() <= 1 {
+            let first = self.sources.len();
+            self.sources.extend(runs.flat_map(|run| (0..lengths[run]).map(move |index| (run, index))));
+            return (first..self.sources.len()).collect();
         }
-        let (first, second) = places.split_at((places.len() / run_length).next_power_of_two() / 2 * run_length);
-        let halves = [first, second].map(|half| self.sort(half, run_length));
+        let cut = runs.start + runs.len().next_power_of_two() / 2;
+        let halves = [runs.start..cut, cut..runs.end].map(|half| self.sort(lengths, half));
         self.merge(halves)
     }
 

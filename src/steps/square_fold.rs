@@ -5,7 +5,7 @@ use super::{Accuracy, Kernels, Operation, Schedule, TileLaunches};
 use crate::opencl::Argument;
 use crate::picture::{Patch, Placement, Rect, SampleType, Size};
 
-/// How many vectors a CPU folds side by side.
+/// How many vectors a CPU folds side by side. A GPU folds two, one above the other.
 const TOGETHER: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -78,10 +78,11 @@ impl Operation for SquareFold {
         // The widest windows leave local memory no room for as many lines.
         let least_line =
             (3 * self.margin(schedule, lanes) + schedule.pick(0, 4 * TOGETHER * lanes)) * self.value_bytes(input);
-        let most_rows = if self.fold == Fold::Mean { schedule.pick(8, 16) } else { 8 };
+        // A taller block loads each row less often, but takes a GPU more registers.
+        let most_rows = if self.fold == Fold::Mean && self.radius >= schedule.pick(8, 0) { 16 } else { 8 };
         let rows = if 17 * least_line <= schedule.local_bytes { most_rows } else { 4 };
         Kernels::new(&[kernel_file!("square_fold.cl")], [lanes, rows], schedule.group([128, 1]))
-            .define("TOGETHER", TOGETHER)
+            .define("TOGETHER", schedule.pick(2, TOGETHER))
             .define_if(self.fold == Fold::Mean, "MEAN")
             .define_if(self.fold == Fold::Greatest, "DILATE")
     }

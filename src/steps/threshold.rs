@@ -30,7 +30,7 @@ fn otsu(plane: &Plane) -> f64 {
     let counts = with_sample!(plane.sample_type(), T => {
         let count = |samples: &[T]| {
             let mut counts = vec![0.0; bins.count];
-            samples.iter().for_each(|&sample| counts[bins.index_of(sample)] += 1.0);
+            samples.iter().for_each(|&sample| counts[usize::from(bins.index_of(sample))] += 1.0);
             counts
         };
         plane.samples::<T>().par_chunks(plane.size().area().div_ceil(rayon::current_num_threads()).max(1 << 18)).map(count).reduce_with(|a, b| a.iter().zip(b).map(|(a, b)| a + b).collect())

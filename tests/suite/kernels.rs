@@ -93,6 +93,8 @@ fn every_step_matches_on_pocl(sample_type: SampleType) {
                 || step.name() == "clahe" && sample_type != SampleType::U8
         };
         for step in examples().iter().filter(|step| !is_too_large(step)) {
+            // One square of a wide median sorts in about 50 KiB.
+            let memory = if step.to_string() == "median:radius=11" { 2 * memory } else { memory };
             assert_matches_reference(
                 &mut engine,
                 &input,
@@ -143,13 +145,43 @@ fn tiles_and_schedules_leave_no_seam_in_a_chain() {
 fn wide_windows_match_under_both_schedules() {
     let sandbox = Sandbox::pocl();
     let mut engine = sandbox.engine();
-    let steps =
-        ["median:radius=4", "median:radius=13", "median:radius=50", "erode:radius=41,shape=disk", "bilateral:sigma=9"];
+    let steps = [
+        "median:radius=4",
+        "median:radius=7",
+        "median:radius=13",
+        "median:radius=50",
+        "erode:radius=41,shape=disk",
+        "bilateral:sigma=9",
+    ];
     for (step, schedule) in steps.iter().flat_map(|step| [(step, Some(Walk::Cpu)), (step, Some(Walk::Gpu))]) {
         for input in [noise(67, 70, SampleType::F32, 1), noise(2111, 3, SampleType::F32, 2)] {
             assert_matches_reference(&mut engine, &input, step, &Options { schedule, ..on_device("pocl:0") });
         }
     }
+}
+
+/// Whole, a GPU gathers the tables and a CPU joins them. In tiles, both get the host's.
+#[test]
+fn clahe_matches_wherever_its_tables_are_made() {
+    let sandbox = Sandbox::pocl();
+    let mut engine = sandbox.engine();
+    let input = noise(601, 403, SampleType::U16, 3).mapped(SampleType::U16, |value| (value / 700.0).powi(2)).unwrap();
+    let input = Arc::new(input);
+    for step in ["clahe:tiles=1,clip=0", "clahe:tiles=2", "clahe:tiles=3,clip=1.3", "clahe:tiles=4 gaussian"] {
+        for (schedule, memory) in
+            [Walk::Cpu, Walk::Gpu].into_iter().flat_map(|walk| [(walk, None), (walk, Some(1 << 20))])
+        {
+            let options = Options { schedule: Some(schedule), memory, ..on_device("pocl:0") };
+            assert_matches_reference(&mut engine, &input, step, &options);
+        }
+    }
+}
+
+#[test]
+fn an_image_that_several_threads_stage_arrives_whole() {
+    let (sandbox, input) = (Sandbox::pocl().with("RAYON_NUM_THREADS", "5"), noise(2503, 1103, SampleType::F32, 4));
+    let options = Options { schedule: Some(Walk::Gpu), memory: Some(40 << 20), ..on_device("pocl:0") };
+    assert_matches_reference(&mut sandbox.engine(), &input, "crop:x=37,y=5", &options);
 }
 
 #[test]

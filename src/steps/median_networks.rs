@@ -1,0 +1,43 @@
+//! Medians by sorting networks, with a program for each radius.
+
+use std::ops::Range;
+
+use super::launch::kernel_file;
+use super::sorting_network::SortingNetwork;
+use super::{Kernels, Schedule};
+use crate::picture::SampleType;
+
+/// A larger network overflows a GPU's registers, and takes a CPU's compiler several seconds.
+pub fn largest_radius(schedule: &Schedule) -> usize {
+    schedule.pick(6, 10)
+}
+
+pub fn kernels(radius: usize, schedule: &Schedule, input: SampleType) -> Kernels {
+    let (side, lanes) = (2 * radius + 1, if input.is_integer() { 16 } else { schedule.register_lanes });
+    let whole = |runs: &[usize]| SortingNetwork::new(runs).code(0..runs.iter().sum());
+    let kernels = |file, block| {
+        Kernels::stencil(&[kernel_file!("median.h"), file], radius, schedule, block)
+            .define_code("SORT_ROW", &whole(&vec![1; side]))
+    };
+    let [for_2, for_4, for_8] = [2, 4, 8].map(|outputs| candidates(side, outputs));
+    if radius <= schedule.pick(3, 2) {
+        let on_gpu = if radius <= 2 { [4, 16] } else { [2, 4] };
+        return kernels(kernel_file!("median_network.cl"), schedule.pick(on_gpu, [lanes, 4]))
+            .define_code("CANDIDATES_FOR_2", &SortingNetwork::new(&vec![side; side - 1]).code(for_2));
+    }
+    let narrowed = |pairs: usize, before: &Range<usize>, after: &Range<usize>| {
+        SortingNetwork::new(&[vec![2 * side; pairs], vec![before.len()]].concat())
+            .code(after.start - before.start..after.end - before.start)
+    };
+    kernels(kernel_file!("median_tree.cl"), schedule.pick([2, 32], [lanes, 64]))
+        .define_code("MERGE_PAIR", &whole(&[side; 2]))
+        .define_code("CANDIDATES_FOR_2", &narrowed(1, &for_4, &for_2))
+        .define_code("CANDIDATES_FOR_4", &narrowed(2, &for_8, &for_4))
+        .define_code("CANDIDATES_FOR_8", &SortingNetwork::new(&vec![2 * side; radius - 3]).code(for_8))
+}
+
+/// So many outputs, one above the other, have some rows in common. These are the ranks there that a median can have.
+fn candidates(side: usize, outputs: usize) -> Range<usize> {
+    let (common, middle) = ((side + 1).saturating_sub(outputs) * side, side * side / 2);
+    middle.saturating_sub(side * side - common)..common.min(middle + 1)
+}
