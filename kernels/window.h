@@ -47,18 +47,26 @@ INLINE InVector slide(const Tile* tile, global const IN* row, int x, bool whole,
     }                                                                                                    \
     close_tile(&tile, tally)
 
-// 2 to the power of -x, for x >= 0, to a few millionths.
-INLINE Floats fall_off(Floats x) {
+// `fall_off` is 2 to the power of -x, for x >= 0, to a few millionths.
 #ifdef ALIGNED_VECTORS
-    return native_exp2(-x);
+
+INLINE Floats fall_off(Floats x) { return native_exp2(-x); }
+
 #else
-    // The whole part goes into the exponent, and a polynomial gives the rest. The built-in is several times slower.
-    // The limit keeps later products clear of denormal numbers, which are slow too.
-    const float rounder = 12582912.0f;
+
+// So many times `fall_off` takes the fewest operations. The built-in is several times slower.
+#define PEAK 107.254036f
+
+// The whole part goes into the exponent. The rest is moved to -2..-1, where its quartic needs no cubic term.
+// The limit keeps later products clear of denormal numbers, which are slow.
+INLINE Floats fall_off_from_peak(Floats x) {
+    const float rounder = 8388608.0f;
     x = VECTOR(as_float)(LESSER(VECTOR(as_int)(x), (Ints)(as_int(60.0f))));
-    Floats rounded = rounder - x;
-    Floats rest = (rounder - rounded) - x;
-    Floats power = 1.0f + rest * (0.69312411f + rest * (0.24024104f + rest * (0.05590688f + rest * 0.00958270f)));
-    return VECTOR(as_float)(VECTOR(as_int)(power) + (VECTOR(as_int)(rounded) << 23));
-#endif
+    Floats rounded = x + rounder, rest = x + (rounder - 1.5f - rounded);
+    Floats even = rest * rest + 6.1367446f, linear = rest * -24.019282f + 0.8873899f;
+    return VECTOR(as_float)(VECTOR(as_int)(even * even + linear) - (VECTOR(as_int)(rounded) << 23));
 }
+
+INLINE Floats fall_off(Floats x) { return fall_off_from_peak(x) * (1.0f / PEAK); }
+
+#endif

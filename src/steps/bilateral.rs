@@ -25,10 +25,17 @@ pub static BILATERAL: Declaration = Declaration {
     ],
     examples: &["sigma=1"],
     bind: |step, input| {
-        let range = input.given_or_noise(step.number_unless_auto("range"), 2.0)?;
+        let mut range = input.given_or_noise(step.number_unless_auto("range"), 2.0)?;
+        if range > BOUNDLESS {
+            let (low, high) = input.low_and_high()?;
+            range = range.min(BOUNDLESS * high.max(-low).max(1.0));
+        }
         Ok(Parts::of(Bilateral { sigma: step.number("sigma"), range }.over(input.size)))
     },
 };
+
+/// Beyond so many times the values, a range changes no weight in f32, and dividing by it could leave nothing of them.
+const BOUNDLESS: f64 = 1e6;
 
 struct Bilateral {
     sigma: f64,
@@ -91,7 +98,7 @@ impl Bilateral {
         let pitch = (target.width + 4 * margin + abreast(tile.schedule) * lanes).next_multiple_of(lanes) | lanes;
         let mut partners: Vec<_> = disk(radius).filter(|&(dx, dy)| (dy, dx) > (0, 0)).collect();
         // A vector that overlaps one just written would wait for it, so each row takes its turn.
-        partners.sort();
+        partners.sort_by(|a, b| b.cmp(a));
         let steps: Vec<_> = partners.iter().map(|(dx, dy)| (dy * 3 * pitch as isize + dx) as i32).collect();
         let mut arguments = self.arguments(tile, &steps, &partners);
         arguments.push(Argument::Int4([height, margin, pitch, partners.len()].map(|number| number as i32)));

@@ -213,7 +213,7 @@ fn very_small_and_very_large_floats_keep_their_precision() {
     let mut engine = sandbox.engine();
     for factor in [1e-28, 1e28] {
         let scaled = Arc::new(input.mapped(SampleType::F32, |value| value * factor).unwrap());
-        for step in ["sobel", "gaussian", "scale-up2"] {
+        for step in ["sobel", "gaussian", "scale-up2", "bilateral", "bilateral:range=1e-30", "bilateral:range=1e38"] {
             assert_matches_reference(&mut engine, &scaled, step, &on_device("pocl:0"));
         }
     }
