@@ -39,7 +39,10 @@ impl<'a> Tiler<'a> {
     /// Whole rows are faster to walk and to move, so they are cut only when that saves much overlap.
     fn halves(&self, tile: Rect, suits_as_first: impl Fn(Rect) -> bool) -> Option<[Rect; 2]> {
         let (columns, rows) = (tile.columns(), tile.rows());
-        let y = tile.y + (tile.height / 2).next_multiple_of(if tile.height >= 96 { 24 } else { ROW_ALIGNMENT });
+        // A known-answer test can end in a layer, whose row of pixels is a row for each channel.
+        let channels = self.stages.last().map_or(1, |last| last.operation.channels());
+        let height = tile.height / channels;
+        let y = tile.y + channels * (height / 2).next_multiple_of(if height >= 96 { 24 } else { ROW_ALIGNMENT });
         let x = tile.x + (tile.width / 2).next_multiple_of(COLUMN_ALIGNMENT);
         let stacked = [Rect::new(columns.clone(), rows.start..y), Rect::new(columns.clone(), y..rows.end)];
         let side_by_side = [Rect::new(columns.start..x, rows.clone()), Rect::new(x..columns.end, rows)];

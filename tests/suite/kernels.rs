@@ -239,7 +239,8 @@ fn oclgrind_finds_nothing(schedule: Walk) {
     assert_matches_reference(&mut engine, &noise(1500, 3, SampleType::U8, 1), "resize:width=5,height=2", &options);
     assert_matches_reference(&mut engine, &noise(1301, 2, SampleType::F32, 1), "box:radius=14", &options);
     assert_matches_reference(&mut engine, &noise(2101, 1, SampleType::I16, 1), "dilate:radius=2,shape=disk", &options);
-    let small = noise(21, 3, SampleType::U8, 1);
+    // Enough work that even a layer's known-answer test is cut into tiles.
+    let small = noise(21, 9, SampleType::U8, 1);
     assert_matches_reference(&mut engine, &small, "super-resolve", &options);
     let in_tiles = Options { memory: Some(24 << 10), ..options };
     assert_matches_reference(&mut engine, &noise(90, 30, SampleType::U16, 1), "median scale-up2 unsharp", &in_tiles);
