@@ -23,8 +23,10 @@ pub struct Schedule {
 impl Schedule {
     pub fn new(device: &Device, forced: Option<Walk>) -> Self {
         let facts = &device.facts;
+        // A driver without vectors spreads work-items over a CPU's lanes, and is slow to compile wide blocks.
+        let has_vectors = device.kind == Kind::Cpu && facts.float_lanes > 1;
         Self {
-            walk: forced.unwrap_or(if device.kind == Kind::Cpu { Walk::Cpu } else { Walk::Gpu }),
+            walk: forced.unwrap_or(if has_vectors { Walk::Cpu } else { Walk::Gpu }),
             register_lanes: if facts.float_lanes >= 16 { 16 } else { 8 },
             // Some drivers keep a little for themselves.
             local_bytes: (facts.local_memory as usize).saturating_sub(256),
