@@ -111,7 +111,8 @@ KERNEL bilateral(TILE_PARAMETERS, global const int* restrict steps, global const
             Floats means[ABREAST];
             add_pairs(ring, row + x, partners, means);
             EACH if (y >= top && x + i * LANES >= 0) {
-                Floats mean = pixels_at(&tile, x + i * LANES, y) + means[i] * (1.0f / per_value);
+                // The whole reciprocal overflows at the largest ranges.
+                Floats mean = pixels_at(&tile, x + i * LANES, y) + 2.0f * means[i] * (0.5f / per_value);
                 store_floats_anywhere(&tile, x + i * LANES, y, mean);
             }
         }

@@ -216,6 +216,7 @@ fn very_small_and_very_large_floats_keep_their_precision() {
         for step in ["sobel", "gaussian", "scale-up2", "bilateral", "bilateral:range=1e-30", "bilateral:range=1e38"] {
             assert_matches_reference(&mut engine, &scaled, step, &on_device("pocl:0"));
         }
+        assert_matches_reference(&mut engine, &scaled, "bilateral:range=3e38", &on_device("pocl:0"));
     }
     let near_the_limit = plane(3, SampleType::F32, &[f32::MIN.into(), f32::MAX.into(), 0.0]);
     let (result, report) = compute(&mut engine, &near_the_limit, "unsharp", &Options::default());
