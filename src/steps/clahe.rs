@@ -37,7 +37,9 @@ struct Clahe {
 }
 
 fn bind(step: &Step, input: &Input) -> Binding {
-    let bins = Bins::new(input.pixels()?.sample_type(), input.low_and_high()?);
+    // `gather` is given the pass's input, so this step must start a pass even where low and high are known.
+    input.pixels()?;
+    let bins = Bins::new(input.sample_type, input.low_and_high()?);
     let tables = Tables::new(input.size, step.count("tiles"), bins, step.number("clip"))?;
     Ok(Parts::of(Clahe { size: input.size, tables }))
 }
