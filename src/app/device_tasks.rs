@@ -32,7 +32,7 @@ impl State {
             let mut comparison = Comparison::new(engine, &plane, &request.recipe, &request.options, control);
             let (difference, against) = comparison.difference(&device)?;
             let shown = Shown::of_difference(difference);
-            let is_same = shown.range == (0.0, 0.0) && shown.plane.statistics().missing == 0;
+            let is_same = shown.range == (0.0, 0.0) && shown.plane.summary().missing == 0;
             let title = format!("{} less {against}{}", device.name(), if is_same { ": no pixel differs" } else { "" });
             let difference = Difference { title, shown };
             outbox.send(move |state| {

@@ -114,7 +114,7 @@ pub struct Shown {
 
 impl Shown {
     pub fn new(plane: Arc<Plane>, metadata: &Metadata) -> Self {
-        let (histogram, range) = (Histogram::of(&plane), plane.statistics().range());
+        let (histogram, range) = (Histogram::of(&plane), plane.summary().range());
         let stored = metadata.window.filter(|(black, white)| black < white && (white - black).is_finite());
         let (black, white) = match plane.sample_type() {
             SampleType::U8 => stored.unwrap_or((0.0, 255.0)),

@@ -2,7 +2,7 @@
 
 use eframe::egui::{Pos2, Rect, Vec2, pos2};
 
-use crate::picture::{Placement, Region, Size};
+use crate::picture::{Corners, Placement, Size};
 
 const MOST_POINTS_PER_PIXEL: f64 = 256.0;
 /// In pixels of the screen. An image that is one pixel wide would otherwise vanish.
@@ -23,7 +23,7 @@ impl Frame {
     }
 
     pub fn result_from_input(input: Size, placements: &[Placement]) -> Self {
-        let result = placements.last().map_or(input, |last| last.to);
+        let result = placements.last().map_or(input, |last| last.to.page_size());
         Self::of(|[x, y]| {
             let start = [x * input.width as f64, y * input.height as f64];
             let [x, y] = placements.iter().fold(start, |point, placement| placement.result_from_input(point));
@@ -37,7 +37,7 @@ impl Frame {
     }
 
     /// For a plane that holds this part of an image.
-    pub fn part(self, [first, last]: Region) -> Self {
+    pub fn part(self, [first, last]: Corners) -> Self {
         Self::of(|point| self.map([0, 1].map(|axis| first[axis] + point[axis] * (last[axis] - first[axis]))))
     }
 
@@ -55,7 +55,7 @@ impl Frame {
         self.axes.map(|[x, y]| (offset[0] * x + offset[1] * y) / (x * x + y * y))
     }
 
-    pub fn seen_through(self, window: Rect) -> Region {
+    pub fn seen_through(self, window: Rect) -> Corners {
         [window.min, window.max].map(|corner| self.to_image(corner))
     }
 
@@ -80,7 +80,7 @@ pub struct Camera {
     centre: [f64; 2],
     zoom: Zoom,
     /// What the canvas last showed, and at what zoom.
-    pub region: Region,
+    pub region: Corners,
     pub shown_zoom: f64,
     /// The result's width then. When a step changes it, the picture stays as large on the screen.
     width: Option<usize>,

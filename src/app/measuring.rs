@@ -4,7 +4,7 @@ use std::sync::{Arc, Weak};
 
 use super::frame::Frame;
 use super::state::State;
-use crate::picture::{Calibration, Plane, Region, Statistics};
+use crate::picture::{Calibration, Corners, Plane, Summary};
 
 /// What a drag on the canvas does.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -16,18 +16,18 @@ pub enum Tool {
 }
 
 /// With the standard deviation, for the input and the result.
-pub type Readings = [Option<(Statistics, f64)>; 2];
+pub type Readings = [Option<(Summary, f64)>; 2];
 
 /// Points are the input's, so they stay on the same feature whatever the steps do.
 #[derive(Default)]
 pub struct Measuring {
     pub tool: Tool,
     pub pointer: Option<[f64; 2]>,
-    pub line: Option<Region>,
-    pub rectangle: Option<Region>,
+    pub line: Option<Corners>,
+    pub rectangle: Option<Corners>,
     pub readings: Readings,
     /// What the readings are of, or are about to be.
-    measured: Vec<(Weak<Plane>, Region)>,
+    measured: Vec<(Weak<Plane>, Corners)>,
     is_busy: bool,
 }
 
@@ -100,7 +100,7 @@ impl State {
         }
         (*measured, *is_busy) = (wanted.iter().map(|(plane, region)| (Arc::downgrade(plane), *region)).collect(), true);
         self.background.spawn(move |outbox| {
-            let measure = |(plane, region): &(Arc<Plane>, Region)| {
+            let measure = |(plane, region): &(Arc<Plane>, Corners)| {
                 Some(plane.size().covering(*region)).filter(|rect| rect.area() > 0).map(|rect| plane.measure(rect))
             };
             let readings = [0, 1].map(|side| wanted.get(side).and_then(measure));

@@ -243,6 +243,6 @@ impl State {
         let placements =
             glimpse.as_ref().map(|glimpse| &glimpse.placements).or(result.as_ref().map(|result| &result.placements));
         let placements = placements.map_or(&[][..], Vec::as_slice);
-        Some((placements.last().map_or(input, |last| last.to), Frame::result_from_input(input, placements)))
+        Some((placements.last().map_or(input, |last| last.to.page_size()), Frame::result_from_input(input, placements)))
     }
 }

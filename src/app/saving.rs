@@ -168,7 +168,7 @@ fn write_shades(
     metadata: &Metadata,
     losses: &mut Vec<Notice>,
 ) -> Result<()> {
-    let (size, is_grey) = (plane.size(), palette.look.map == ColourMap::Grey && plane.statistics().missing == 0);
+    let (size, is_grey) = (plane.size(), palette.look.map == ColourMap::Grey && plane.summary().missing == 0);
     if is_grey || !output.holds_colour() {
         losses.extend((!is_grey).then(|| "It is grey, with missing pixels black. PNG keeps the colours.".into()));
         return output

@@ -5,21 +5,21 @@ use serde_json::json;
 use super::{Answer, table, tell};
 use crate::error::Result;
 use crate::formats::Picture;
-use crate::picture::Statistics;
+use crate::picture::Summary;
 
 /// The size and type are the first page's. The values are those of all pages, less the missing ones.
 pub fn describe(path: &Path) -> Result<Answer> {
     let mut picture = Picture::open(path)?;
     let page = picture.page(0)?;
     let (size, sample_type, calibration) = (page.plane.size(), page.plane.sample_type(), page.metadata.calibration);
-    let mut all = page.plane.statistics();
+    let mut all = page.plane.summary();
     drop(page.plane);
     for index in 1..picture.page_count() {
-        all = all.merged(picture.page(index)?.plane.statistics());
+        all = all.merged(picture.page(index)?.plane.summary());
     }
     page.notices.iter().for_each(tell);
 
-    let Statistics { min, max, missing, .. } = all;
+    let Summary { min, max, missing, .. } = all;
     let values = format!("{} to {}, mean {}", min as f32, max as f32, all.mean() as f32);
     let mut rows = vec![
         ("Format", picture.format.name.into()),

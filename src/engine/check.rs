@@ -48,7 +48,7 @@ pub fn judge(stage: &Stage, inputs: &[Patch], output: &Patch) -> Result<(), Fail
 /// Kernels compute in f32, where an overflow would spread as NaN. The reference computes in f64.
 pub fn fits_single_precision(stages: &[Stage], input: &Plane) -> Result<(), Failure> {
     let sample_type = input.sample_type();
-    let (least, most) = if sample_type.is_integer() { sample_type.limits() } else { input.statistics().range() };
+    let (least, most) = if sample_type.is_integer() { sample_type.limits() } else { input.summary().range() };
     let mut magnitude = most.max(-least);
     for stage in stages {
         let Accuracy::Rounded { gain } = stage.operation.accuracy() else { continue };

@@ -49,9 +49,9 @@ impl<'a> Comparison<'a> {
         let (mut report, result) = self.result_on(device, MOST_RUNS)?;
         if let (Some(result), Some((name, baseline))) = (result, baseline) {
             let difference = subtract(&result, &baseline)?;
-            let (values, (least, most)) = (difference.samples::<f32>(), difference.statistics().range());
+            let (values, (least, most)) = (difference.samples::<f32>(), difference.summary().range());
             report.max_error =
-                Some(if difference.statistics().missing > 0 { f64::INFINITY } else { most.max(-least).abs() });
+                Some(if difference.summary().missing > 0 { f64::INFINITY } else { most.max(-least).abs() });
             report.differing_pixels = Some(values.par_iter().filter(|&&value| value != 0.0).count() as u64);
             report.measured_against = Some(name);
         }

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
-use crate::picture::{Placement, Plane, Rect, Region, Size};
+use crate::picture::{Corners, Placement, Plane, Rect, Size};
 
 /// A part of a result, checked, ahead of the rest.
 pub struct Glimpse {
@@ -22,13 +22,13 @@ pub struct Control {
     cancelled: AtomicBool,
     superseded: AtomicBool,
     progress: Mutex<Progress>,
-    watcher: Option<(Region, Watcher)>,
+    watcher: Option<(Corners, Watcher)>,
     time_showing: Mutex<Duration>,
 }
 
 impl Control {
     /// Where `region` is a small part of the result, it is computed first and given to `show`.
-    pub fn showing_first(region: Region, show: impl Fn(Glimpse, &Self) + Send + Sync + 'static) -> Self {
+    pub fn showing_first(region: Corners, show: impl Fn(Glimpse, &Self) + Send + Sync + 'static) -> Self {
         Self { watcher: Some((region, Box::new(show))), ..Self::default() }
     }
 

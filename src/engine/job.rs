@@ -91,8 +91,8 @@ impl<'a> Job<'a> {
         let (mut earlier, mut trail) = (None::<Arc<Plane>>, Trail::default());
         loop {
             for placement in pipeline.placements() {
-                let size = trail.placements.last().map_or(self.original.size(), |last| last.to);
-                trail.placements.extend((placement != Placement::unmoved(size)).then_some(placement));
+                let size = trail.placements.last().map_or(self.original.size(), |last| last.to.page_size());
+                trail.placements.extend((placement != Placement::unmoved(size.into())).then_some(placement));
             }
             let input = earlier.clone().or(self.filled.clone());
             let (input, shape) = (input.as_deref().unwrap_or(self.original), pipeline.output());
@@ -165,7 +165,7 @@ impl<'a> Job<'a> {
     fn mark_missing(&self, output: &mut Plane, Trail { placements, holed }: &Trail, rect: Rect) -> u64 {
         let holed = holed.iter().map(|(plane, before)| (plane, *before));
         let mark = |(plane, before): (&Plane, usize)| {
-            mark_missing(output, plane, &[&placements[before..], &[Placement::cropped(rect)]].concat())
+            mark_missing(output, plane, &[&placements[before..], &[Placement::cropped(rect.into())]].concat())
         };
         self.filled.iter().map(|_| (self.original, 0)).chain(holed).map(mark).sum()
     }

@@ -102,7 +102,7 @@ impl Pipeline {
                 let sources: Vec<_> =
                     sources.iter().map(|image| (step_input + image, types[step_input + image])).collect();
                 let sample_type = if operation.accuracy() == Accuracy::Exact { sources[0].1 } else { SampleType::F32 };
-                let size = operation.placement().to;
+                let size = operation.placement().to.page_size();
                 Plane::check_size(size)?;
                 next.output = Shape { size: Size::new(size.width, size.height * operation.channels()), sample_type };
                 types.push(sample_type);
@@ -129,7 +129,7 @@ impl Pipeline {
     }
 
     pub fn placements(&self) -> impl Iterator<Item = Placement> {
-        let of_kernel = self.kernel.iter().map(|call| Placement::stretched(call.input, call.output));
+        let of_kernel = self.kernel.iter().map(|call| Placement::stretched(call.input.into(), call.output.into()));
         self.stages.iter().map(|stage| stage.operation.placement()).chain(of_kernel)
     }
 

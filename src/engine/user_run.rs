@@ -11,7 +11,7 @@ use super::{Control, DeviceReport, Options};
 use crate::devices::{Device, Halt, Link, Patience};
 use crate::error::describe_bytes;
 use crate::opencl::{Argument, Buffer, Failure, Launch, Plan, Reason, Rows};
-use crate::picture::{Notice, Patch, Plane, Rect, SampleType, Size, Statistics};
+use crate::picture::{Notice, Patch, Plane, Rect, SampleType, Size, Summary};
 use crate::steps::KernelCall;
 
 /// A NaN that no arithmetic gives.
@@ -70,13 +70,13 @@ impl Run<'_> {
         control: &Control,
         report: &mut DeviceReport,
     ) -> Result<u64, Halt> {
-        let (KernelCall { input, output, .. }, mut found, mut clipped) = (self.call, Statistics::EMPTY, 0);
+        let (KernelCall { input, output, .. }, mut found, mut clipped) = (self.call, Summary::EMPTY, 0);
         for strip in self.strips(link.device())?.iter().take_while(|_| control.is_wanted()) {
             let guarded = self.launch(link, pass.input, strip, pass.pipeline.first_step, report)?;
             let (given, kept) = (self.output_rows(&strip.given), self.output_rows(&strip.kept));
             let written = self.judge(&guarded, given.clone())?;
             let values = &written[(kept.start - given.start) * output.width..][..kept.len() * output.width];
-            found = found.merged(Statistics::of(values));
+            found = found.merged(Summary::of(values));
             clipped += store(values, pass.output, kept.start);
             control.set_progress(strip.kept.end, input.height);
         }
@@ -215,16 +215,16 @@ fn store(values: &[f32], output: &mut Plane, top: usize) -> u64 {
     values.chunks(rows * width).zip((top..).step_by(rows)).map(write).sum()
 }
 
-fn warning(name: &str, input: &Plane, result: Statistics, output_type: SampleType) -> Option<Notice> {
-    let is_black = |values: Statistics| values.range() == (0.0, 0.0);
+fn warning(name: &str, input: &Plane, result: Summary, output_type: SampleType) -> Option<Notice> {
+    let is_black = |values: Summary| values.range() == (0.0, 0.0);
     match result {
-        Statistics { present: 0, .. } => {
+        Summary { present: 0, .. } => {
             Some(format!("Every pixel that {name} gave is NaN or infinite, though its input has none."))
         }
-        _ if is_black(result) && !is_black(input.statistics()) => {
+        _ if is_black(result) && !is_black(input.summary()) => {
             Some(format!("Every pixel that {name} gave is zero, though its input is not."))
         }
-        Statistics { missing: missing @ 1.., .. } if output_type.is_integer() => Some(format!(
+        Summary { missing: missing @ 1.., .. } if output_type.is_integer() => Some(format!(
             "{name} gave {missing} missing pixels, which became 0, because {output_type} cannot mark them."
         )),
         _ => None,

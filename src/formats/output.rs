@@ -143,15 +143,12 @@ impl Output {
             return Ok(None);
         }
         let to: SampleType = types[types.len() - 1];
-        let (statistics, top) = (plane.statistics(), to.limits().1);
-        let (least, most) = statistics.range();
+        let (summary, top) = (plane.summary(), to.limits().1);
+        let (least, most) = summary.range();
         let factor = if most > least { top / (most - least) } else { 0.0 };
         let file = if self.paths.len() > 1 { format!(" in {}", self.path_in_hand().display()) } else { String::new() };
-        let missing = if statistics.missing > 0 {
-            format!("; {} missing pixels became 0", statistics.missing)
-        } else {
-            String::new()
-        };
+        let missing =
+            if summary.missing > 0 { format!("; {} missing pixels became 0", summary.missing) } else { String::new() };
         notices.push(format!(
             "{} cannot hold {from}, so{file} the values {} to {} were scaled to 0 to {}{missing}. TIFF and FITS keep values.",
             self.format.name,

@@ -119,7 +119,7 @@ fn encode(
     if !metadata.history.is_empty() {
         encoder.add_itxt_chunk(HISTORY_KEY.into(), metadata.history.join("\n"))?;
     }
-    if let Some(calibration @ Calibration { x, y, unit }) = &metadata.calibration {
+    if let Some(calibration @ Calibration { x, y, unit, .. }) = &metadata.calibration {
         match pixels_per_metre(calibration) {
             Some([xppu, yppu]) => {
                 encoder.set_pixel_dims(Some(PixelDimensions { xppu, yppu, unit: Unit::Meter }));

@@ -204,7 +204,7 @@ pub fn big_endian_rows(plane: &Plane) -> impl DoubleEndedIterator<Item = Vec<u8>
 impl Page {
     /// Turns the page as its file asks. `metadata` describes it as it was stored.
     pub(super) fn upright(self, orientation: Orientation, mut metadata: Metadata) -> Caused<Self> {
-        metadata.follow(Placement::turned(self.plane.size(), orientation));
+        metadata.follow(Placement::turned(self.plane.size().into(), orientation));
         metadata.placements.clear();
         Ok(Self { plane: orientation.apply(self.plane)?, metadata, notices: self.notices })
     }

@@ -2,7 +2,7 @@ use std::fmt;
 use std::ops::Range;
 
 /// Two corners of a part of an image, from 0 to 1 each way.
-pub type Region = [[f64; 2]; 2];
+pub type Corners = [[f64; 2]; 2];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Size {
@@ -20,7 +20,7 @@ impl Size {
     }
 
     /// The pixels that a region touches.
-    pub fn covering(self, [first, last]: Region) -> Rect {
+    pub fn covering(self, [first, last]: Corners) -> Rect {
         let [columns, rows] = [(0, self.width), (1, self.height)].map(|(axis, length)| {
             let place = |fraction: f64| fraction.clamp(0.0, 1.0) * length as f64;
             place(first[axis].min(last[axis])) as usize..place(first[axis].max(last[axis])).ceil() as usize

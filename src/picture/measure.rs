@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Plane, Rect, Statistics, with_sample};
+use super::{Plane, Rect, Summary, with_sample};
 
 impl Plane {
     /// The pixel that holds a point, which runs from 0 to 1 each way.
@@ -15,15 +15,15 @@ impl Plane {
     }
 
     /// With the sample's standard deviation. Missing pixels count for neither.
-    pub fn measure(&self, rect: Rect) -> (Statistics, f64) {
+    pub fn measure(&self, rect: Rect) -> (Summary, f64) {
         with_sample!(self.sample_type(), T => {
             let rows = || rect.rows().into_par_iter().map(|y| &self.samples::<T>()[y * self.size().width..][rect.columns()]);
-            let statistics = rows().map(Statistics::of).reduce(|| Statistics::EMPTY, Statistics::merged);
-            let mean = statistics.mean();
+            let summary = rows().map(Summary::of).reduce(|| Summary::EMPTY, Summary::merged);
+            let mean = summary.mean();
             let squares = |row: &[T]| {
                 row.iter().map(|&sample| f64::from(sample) - mean).filter(|offset| offset.is_finite()).map(|offset| offset * offset).sum::<f64>()
             };
-            (statistics, (rows().map(squares).sum::<f64>() / (statistics.present.max(2) - 1) as f64).sqrt())
+            (summary, (rows().map(squares).sum::<f64>() / (summary.present.max(2) - 1) as f64).sqrt())
         })
     }
 }

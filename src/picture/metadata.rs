@@ -5,13 +5,16 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::Placement;
+use super::{Axis, Placement};
 
 /// The size of a pixel.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Calibration {
     pub x: f64,
     pub y: f64,
+    /// From one slice to the next, in the same unit.
+    #[serde(skip)]
+    pub z: Option<f64>,
     pub unit: String,
 }
 
@@ -25,7 +28,7 @@ impl Calibration {
             "" | "pixel" | "pixels" => return None,
             unit => unit,
         };
-        [x, y].iter().all(|size| size.is_normal() && *size > 0.0).then(|| Self { x, y, unit: unit.into() })
+        [x, y].iter().all(|size| size.is_normal() && *size > 0.0).then(|| Self { x, y, z: None, unit: unit.into() })
     }
 
     /// None if either unit is not a length.
@@ -36,7 +39,22 @@ impl Calibration {
             lengths.iter().chain(&small).find(|(name, _)| *name == unit).map(|(_, metres)| *metres)
         };
         let factor = metres(&self.unit)? / metres(unit)?;
-        Self::new(self.x * factor, self.y * factor, unit)
+        Some(Self { z: self.z.map(|z| z * factor), ..Self::new(self.x * factor, self.y * factor, unit)? })
+    }
+
+    pub fn along(&self, axis: Axis) -> Option<f64> {
+        match axis {
+            Axis::X => Some(self.x),
+            Axis::Y => Some(self.y),
+            Axis::Z => self.z,
+            Axis::T | Axis::C => None,
+        }
+    }
+
+    /// None if the new pages lie along an axis whose spacing is not known.
+    fn after(&self, placement: Placement) -> Option<Self> {
+        let spacing = |axis: Axis| Some(self.along(placement.source_axis(axis))? / placement.scale(axis));
+        Some(Self { x: spacing(Axis::X)?, y: spacing(Axis::Y)?, z: spacing(Axis::Z), unit: self.unit.clone() })
     }
 }
 
@@ -87,9 +105,25 @@ pub struct FitsHeader {
     pub outer_axes: Vec<usize>,
 }
 
+/// The axes along which a file's pages follow one another, the slowest first.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PageOrder(pub [Axis; 3]);
+
+/// ImageJ's order: channels within slices within frames.
+impl Default for PageOrder {
+    fn default() -> Self {
+        Self([Axis::T, Axis::Z, Axis::C])
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Metadata {
+    pub page_order: PageOrder,
+    /// Otherwise the pages along Z have no stated meaning, and count as slices or frames, whichever a step asks for.
+    pub z_is_depth: bool,
     pub calibration: Option<Calibration>,
+    /// From one frame to the next, in seconds.
+    pub interval: Option<f64>,
     /// The point, in pixels, from which calibrated positions count.
     pub origin: Option<[f64; 2]>,
     /// The range of values that the file asks to have shown.
@@ -111,11 +145,11 @@ pub struct Metadata {
 impl Metadata {
     /// Keeps the calibration true of pixels that have been moved.
     pub fn follow(&mut self, placement: Placement) {
-        if let Some(Calibration { x, y, .. }) = &mut self.calibration {
-            let (across, down) = if placement.orientation.transpose { (*y, *x) } else { (*x, *y) };
-            (*x, *y) = (across / placement.scale()[0], down / placement.scale()[1]);
-        }
-        self.origin = self.origin.map(|origin| placement.result_from_input(origin));
+        self.calibration = self.calibration.as_ref().and_then(|calibration| calibration.after(placement));
+        self.interval = self.interval.map(|interval| interval / placement.scale(Axis::T));
+        self.z_is_depth |= placement.source_axis(Axis::Z) != Axis::Z;
+        let origin = self.origin.filter(|_| placement.keeps_page_plane());
+        self.origin = origin.map(|origin| placement.result_from_input(origin));
         self.placements.push(placement);
     }
 }

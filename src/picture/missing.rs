@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Placement, Plane, Sample, with_sample};
+use super::{Axis, Placement, Plane, Sample, with_sample};
 use crate::error::Result;
 
 /// A copy of a float plane in which each missing pixel has the value of the nearest present one, or else 0.
@@ -69,7 +69,12 @@ fn nearest_candidates(nearest_rows: &[u32], y: usize) -> Vec<Candidate> {
 /// Marks the result's pixels that are nearest to a missing pixel of the input, and counts them.
 pub fn mark_missing(result: &mut Plane, input: &Plane, placements: &[Placement]) -> u64 {
     let samples = input.samples::<f32>();
-    let [columns, rows] = Placement::nearest_offsets(placements, input.size());
+    let offsets_along = |axis: Axis, length: usize| -> Vec<usize> {
+        let nearest = (0..length).map(|index| Placement::nearest_through(placements, axis, index));
+        nearest.map(|(axis, index)| if axis == Axis::X { index } else { index * input.size().width }).collect()
+    };
+    let columns = offsets_along(Axis::X, result.size().width);
+    let rows = offsets_along(Axis::Y, result.size().height);
     with_sample!(result.sample_type(), T => {
         let mark_row = |(y, row): (usize, &mut [T])| {
             let sources = columns.iter().map(|column| samples[rows[y] + column]);

@@ -26,7 +26,7 @@ pub fn noise_level(plane: &Plane) -> Result<f64> {
     });
     // Floats that are not negative sort as their bits do.
     let level = DEVIATION_PER_MEDIAN * f64::from(f32::from_bits(median(bytemuck::cast_slice(residuals.bytes()))));
-    let (least, most) = plane.statistics().range();
+    let (least, most) = plane.summary().range();
     let stand_in = if plane.sample_type().is_integer() { 1.0 } else { (most - least) / 1000.0 };
     Ok(if level > 0.0 { level } else { stand_in }.clamp(1e-30, 1e37))
 }

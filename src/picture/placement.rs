@@ -1,103 +1,105 @@
-//! Where the pixels of a result lie in its input. Missing pixels and calibration both follow this.
+//! Where the pixels of a result lie in its input. Missing pixels, calibration and coordinates all follow this.
 
-use rayon::prelude::*;
+use super::{Axis, Extent, Orientation, Region};
 
-use super::{Plane, Rect, Size, with_sample};
-use crate::error::Result;
-
-/// One of the eight ways to lay an image down: first transposed or not, then mirrored.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Orientation {
-    pub transpose: bool,
-    pub mirror_x: bool,
-    pub mirror_y: bool,
-}
-
-impl Orientation {
-    /// What sets an image upright, given the orientation code of TIFF and EXIF.
-    pub fn from_exif(code: u16) -> Self {
-        Self {
-            transpose: matches!(code, 5..=8),
-            mirror_x: matches!(code, 2 | 3 | 6 | 7),
-            mirror_y: matches!(code, 3 | 4 | 7 | 8),
-        }
-    }
-
-    pub fn turn(self, size: Size) -> Size {
-        if self.transpose { Size::new(size.height, size.width) } else { size }
-    }
-
-    pub fn apply(self, plane: Plane) -> Result<Plane> {
-        if self == Self::default() {
-            return Ok(plane);
-        }
-        let placement = Placement::turned(plane.size(), self);
-        let [columns, rows] = Placement::nearest_offsets(&[placement], plane.size());
-        let mut turned = Plane::new(placement.to, plane.sample_type())?;
-        with_sample!(plane.sample_type(), T => {
-            let samples = plane.samples::<T>();
-            turned.par_rows_mut::<T>().for_each(|(y, row)| {
-                row.iter_mut().zip(&columns).for_each(|(sample, column)| *sample = samples[rows[y] + column]);
-            });
-        });
-        Ok(turned)
-    }
-}
-
-/// The result is `from`, laid down by `orientation` and stretched to `to`.
+/// The result is the region `from` of the input, with its axes exchanged and mirrored, and then stretched to `to`.
+///
+/// A projection stretches an axis to a length of 1, and a selection takes a part of it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Placement {
-    pub from: Rect,
-    pub orientation: Orientation,
-    pub to: Size,
+    pub from: Region,
+    pub to: Extent,
+    /// For each axis of the result, the axis of the input that it runs along.
+    source_axes: [Axis; 5],
+    is_mirrored: [bool; 5],
 }
 
 impl Placement {
-    pub fn stretched(from: Size, to: Size) -> Self {
-        Self { from: from.whole(), orientation: Orientation::default(), to }
+    pub fn new(from: Region, to: Extent) -> Self {
+        Self { from, to, source_axes: Axis::ALL, is_mirrored: [false; 5] }
     }
 
-    pub fn unmoved(size: Size) -> Self {
-        Self::stretched(size, size)
+    pub fn stretched(from: Extent, to: Extent) -> Self {
+        Self::new(from.whole(), to)
     }
 
-    pub fn cropped(from: Rect) -> Self {
-        Self { from, orientation: Orientation::default(), to: from.size() }
+    pub fn unmoved(extent: Extent) -> Self {
+        Self::stretched(extent, extent)
     }
 
-    pub fn turned(from: Size, orientation: Orientation) -> Self {
-        Self { from: from.whole(), orientation, to: orientation.turn(from) }
+    pub fn cropped(from: Region) -> Self {
+        Self::new(from, from.extent())
     }
 
-    /// How many result pixels there are to an input pixel, along the result's x and y.
-    pub fn scale(self) -> [f64; 2] {
-        let from = self.orientation.turn(self.from.size());
-        [self.to.width as f64 / from.width as f64, self.to.height as f64 / from.height as f64]
+    /// Every page is laid down by `orientation`.
+    pub fn turned(from: Extent, orientation: Orientation) -> Self {
+        let mut placement = Self::unmoved(from);
+        if orientation.transpose {
+            placement = placement.exchanging(Axis::X, Axis::Y);
+        }
+        placement.is_mirrored[Axis::X as usize] = orientation.mirror_x;
+        placement.is_mirrored[Axis::Y as usize] = orientation.mirror_y;
+        placement
     }
 
-    /// Where a point of the input lands. The first pixel covers 0 to 1 on both axes.
-    pub fn result_from_input(self, [x, y]: [f64; 2]) -> [f64; 2] {
-        let (x, y) = (x - self.from.x as f64, y - self.from.y as f64);
-        let (x, y) = if self.orientation.transpose { (y, x) } else { (x, y) };
-        let (x, y) = (x * self.scale()[0], y * self.scale()[1]);
-        [
-            if self.orientation.mirror_x { self.to.width as f64 - x } else { x },
-            if self.orientation.mirror_y { self.to.height as f64 - y } else { y },
-        ]
+    /// The same, with two axes of the result in each other's place.
+    pub fn exchanging(mut self, first: Axis, second: Axis) -> Self {
+        self.source_axes.swap(first as usize, second as usize);
+        self.is_mirrored.swap(first as usize, second as usize);
+        self.to = self.to.with(first, self.to.along(second)).with(second, self.to.along(first));
+        self
     }
 
-    /// After all the placements, result pixel (x, y) is nearest to input sample `columns[x] + rows[y]`.
-    pub fn nearest_offsets(placements: &[Self], input: Size) -> [Vec<usize>; 2] {
-        let start = [(0..input.width).collect(), (0..input.height).map(|y| y * input.width).collect()];
-        placements.iter().fold(start, |[columns, rows]: [Vec<usize>; 2], placement| {
-            let Self { from, orientation, to } = *placement;
-            let (columns, rows) = (&columns[from.columns()], &rows[from.rows()]);
-            let (columns, rows) = if orientation.transpose { (rows, columns) } else { (columns, rows) };
-            let stretch = |offsets: &[usize], length: usize, mirror: bool| {
-                let index = |out: usize| if mirror { length - 1 - out } else { out };
-                (0..length).map(|out| offsets[(2 * index(out) + 1) * offsets.len() / (2 * length)]).collect()
-            };
-            [stretch(columns, to.width, orientation.mirror_x), stretch(rows, to.height, orientation.mirror_y)]
-        })
+    /// The axis of the input that this axis of the result runs along.
+    pub fn source_axis(&self, axis: Axis) -> Axis {
+        self.source_axes[axis as usize]
+    }
+
+    pub fn is_mirrored(&self, axis: Axis) -> bool {
+        self.is_mirrored[axis as usize]
+    }
+
+    /// Whether the result's rows and columns are still the input's, in whichever order.
+    pub fn keeps_page_plane(&self) -> bool {
+        [Axis::X, Axis::Y].iter().all(|&axis| matches!(self.source_axis(axis), Axis::X | Axis::Y))
+    }
+
+    /// How many result pixels there are to an input pixel, along an axis of the result.
+    pub fn scale(&self, axis: Axis) -> f64 {
+        self.to.along(axis) as f64 / self.from.extent().along(self.source_axis(axis)) as f64
+    }
+
+    /// Where a coordinate along `source_axis(axis)` of the input lands. The first pixel covers 0 to 1.
+    pub fn result_coordinate(&self, axis: Axis, in_input: f64) -> f64 {
+        let start = self.from.along(self.source_axis(axis)).start as f64;
+        let coordinate = (in_input - start) * self.scale(axis);
+        if self.is_mirrored(axis) { self.to.along(axis) as f64 - coordinate } else { coordinate }
+    }
+
+    /// Where a point of an input page lands. After a cut across the pages, the point keeps its share of the page.
+    pub fn result_from_input(&self, [x, y]: [f64; 2]) -> [f64; 2] {
+        if !self.keeps_page_plane() {
+            let scale = |axis: Axis| self.to.along(axis) as f64 / self.from.extent().along(axis) as f64;
+            return [x * scale(Axis::X), y * scale(Axis::Y)];
+        }
+        [Axis::X, Axis::Y]
+            .map(|axis| self.result_coordinate(axis, if self.source_axis(axis) == Axis::X { x } else { y }))
+    }
+
+    /// The place along `source_axis(axis)` of the input that is nearest to this place of the result.
+    pub fn nearest(&self, axis: Axis, index: usize) -> usize {
+        let from = self.from.along(self.source_axis(axis));
+        let length = self.to.along(axis);
+        let index = if self.is_mirrored(axis) { length - 1 - index } else { index };
+        from.start + (2 * index + 1) * from.len() / (2 * length)
+    }
+
+    /// The axis and the place of the first input that are nearest to this place after all the placements.
+    pub fn nearest_through(placements: &[Self], mut axis: Axis, mut index: usize) -> (Axis, usize) {
+        for placement in placements.iter().rev() {
+            index = placement.nearest(axis, index);
+            axis = placement.source_axis(axis);
+        }
+        (axis, index)
     }
 }

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::missing::fill_missing;
 use super::noise::noise_level;
 use super::shared_memory::SharedMemory;
-use super::{MemoryHandle, Patch, Rect, Sample, SampleType, Size, Statistics, require_memory, with_sample};
+use super::{MemoryHandle, Patch, Rect, Sample, SampleType, Size, Summary, require_memory, with_sample};
 use crate::error::{Error, Result};
 
 /// Far above any real image, and low enough that a row's byte count fits a kernel's `int`.
@@ -17,7 +17,7 @@ pub struct Plane {
     size: Size,
     sample_type: SampleType,
     memory: SharedMemory,
-    statistics: OnceLock<Statistics>,
+    summary: OnceLock<Summary>,
     /// These two are slow to find, and a preview asks again at every change.
     noise: OnceLock<f64>,
     filled: OnceLock<Arc<Plane>>,
@@ -27,9 +27,15 @@ impl Plane {
     /// The pixels are arbitrary until written.
     pub fn new(size: Size, sample_type: SampleType) -> Result<Self> {
         Self::check_size(size)?;
-        let memory = SharedMemory::new(size.area() * sample_type.bytes(), || describe(size, sample_type))?;
-        let (statistics, noise, filled) = Default::default();
-        Ok(Self { size, sample_type, memory, statistics, noise, filled })
+        Self::of_any_size(size, sample_type)
+    }
+
+    /// For many pages one below the other, which may pass the limit on a side.
+    pub(super) fn of_any_size(size: Size, sample_type: SampleType) -> Result<Self> {
+        let bytes = size.area().saturating_mul(sample_type.bytes());
+        let memory = SharedMemory::new(bytes, || describe(size, sample_type))?;
+        let (summary, noise, filled) = Default::default();
+        Ok(Self { size, sample_type, memory, summary, noise, filled })
     }
 
     pub fn check_room(size: Size, sample_type: SampleType) -> Result<()> {
@@ -77,7 +83,7 @@ impl Plane {
     }
 
     pub fn bytes_mut(&mut self) -> &mut [u8] {
-        (self.statistics, self.noise, self.filled) = Default::default();
+        (self.summary, self.noise, self.filled) = Default::default();
         self.memory.bytes_mut()
     }
 
@@ -100,8 +106,8 @@ impl Plane {
         with_sample!(self.sample_type, T => self.samples::<T>()[y * self.size.width + x].into())
     }
 
-    pub fn statistics(&self) -> Statistics {
-        *self.statistics.get_or_init(|| with_sample!(self.sample_type, T => Statistics::of(self.samples::<T>())))
+    pub fn summary(&self) -> Summary {
+        *self.summary.get_or_init(|| with_sample!(self.sample_type, T => Summary::of(self.samples::<T>())))
     }
 
     pub fn noise(&self) -> Result<f64> {
@@ -110,7 +116,7 @@ impl Plane {
 
     /// A copy with its missing pixels filled, if it has any.
     pub fn filled(&self) -> Result<Option<Arc<Self>>> {
-        let has_missing = !self.sample_type.is_integer() && self.statistics().missing > 0;
+        let has_missing = !self.sample_type.is_integer() && self.summary().missing > 0;
         has_missing.then(|| kept(&self.filled, || fill_missing(self).map(Arc::new))).transpose()
     }
 

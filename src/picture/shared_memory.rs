@@ -13,9 +13,9 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result, describe_bytes};
 use crate::platform::MemoryFile;
 
-/// The first touch of fresh memory costs more than most kernels, so the last few blocks wait here for reuse.
-static SPARE_BLOCKS: Mutex<Vec<Block>> = Mutex::new(Vec::new());
-const MOST_SPARE_BLOCKS: usize = 32;
+/// The first touch of fresh memory costs more than most kernels, so the last few mappings wait here for reuse.
+static SPARE_MAPPINGS: Mutex<Vec<Mapping>> = Mutex::new(Vec::new());
+const MOST_SPARE_MAPPINGS: usize = 32;
 static MOST_SPARE_BYTES: LazyLock<usize> = LazyLock::new(|| total_and_available().0 as usize / 8);
 
 /// Asking the system takes longer than allocating this much.
@@ -42,13 +42,13 @@ fn total_and_available() -> (u64, u64) {
     (system.total_memory().min(allowed), system.available_memory().min(allowed.saturating_sub(used)))
 }
 
-struct Block {
+struct Mapping {
     id: u64,
     map: MmapMut,
     memory: MemoryFile,
 }
 
-impl Block {
+impl Mapping {
     fn new(bytes: usize) -> io::Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let memory = MemoryFile::new()?;
@@ -60,64 +60,74 @@ impl Block {
     }
 }
 
-impl Drop for Block {
+impl Drop for Mapping {
     fn drop(&mut self) {
         // Frees the pages now, although an idle worker may still map them.
         self.memory.file().set_len(0).ok();
     }
 }
 
-pub struct SharedMemory(Option<Block>);
+pub struct SharedMemory {
+    /// It is there until this is dropped, and may be longer than `length`.
+    mapping: Option<Mapping>,
+    length: usize,
+}
 
 impl SharedMemory {
     /// The contents are arbitrary.
     pub fn new(bytes: usize, purpose: impl Fn() -> String) -> Result<Self> {
-        let mut spare = SPARE_BLOCKS.lock().unwrap();
-        if let Some(index) = spare.iter().rposition(|block| block.map.len() == bytes) {
-            return Ok(Self(Some(spare.remove(index))));
+        let mut spare = SPARE_MAPPINGS.lock().unwrap();
+        let fitting = spare
+            .iter()
+            .enumerate()
+            .rev()
+            .filter(|(_, mapping)| (bytes..=bytes.saturating_mul(2)).contains(&mapping.map.len()));
+        if let Some((index, _)) = fitting.min_by_key(|(_, mapping)| mapping.map.len()) {
+            return Ok(Self { mapping: Some(spare.remove(index)), length: bytes });
         }
         // None of them fits, so they are less likely to be wanted.
         keep_newest(&mut spare, (2 * ALWAYS_AVAILABLE_BYTES as usize).saturating_sub(bytes));
         drop(spare);
         require_memory(bytes as u64, &purpose)?;
-        match Block::new(bytes) {
-            Ok(block) => Ok(Self(Some(block))),
+        match Mapping::new(bytes) {
+            Ok(mapping) => Ok(Self { mapping: Some(mapping), length: bytes }),
             Err(error) => Err(Error::Failed(format!("{} does not fit in memory: {error}.", purpose()))),
         }
     }
 
-    fn block(&self) -> &Block {
-        self.0.as_ref().expect("present until dropped")
+    fn mapping(&self) -> &Mapping {
+        self.mapping.as_ref().expect("present until dropped")
     }
 
     pub fn bytes(&self) -> &[u8] {
-        &self.block().map
+        &self.mapping().map[..self.length]
     }
 
     pub fn bytes_mut(&mut self) -> &mut [u8] {
-        &mut self.0.as_mut().expect("present until dropped").map
+        &mut self.mapping.as_mut().expect("present until dropped").map[..self.length]
     }
 
     pub fn handle(&self) -> MemoryHandle {
-        MemoryHandle { id: self.block().id, path: self.block().memory.path() }
+        MemoryHandle { id: self.mapping().id, path: self.mapping().memory.path() }
     }
 }
 
 impl Drop for SharedMemory {
     fn drop(&mut self) {
-        let mut spare = SPARE_BLOCKS.lock().unwrap();
-        spare.extend(self.0.take());
+        let mut spare = SPARE_MAPPINGS.lock().unwrap();
+        spare.extend(self.mapping.take());
         keep_newest(&mut spare, *MOST_SPARE_BYTES);
     }
 }
 
-fn keep_newest(spare: &mut Vec<Block>, most_bytes: usize) {
-    while spare.len() > MOST_SPARE_BLOCKS || spare.iter().map(|block| block.map.len()).sum::<usize>() > most_bytes {
+fn keep_newest(spare: &mut Vec<Mapping>, most_bytes: usize) {
+    while spare.len() > MOST_SPARE_MAPPINGS || spare.iter().map(|mapping| mapping.map.len()).sum::<usize>() > most_bytes
+    {
         spare.remove(0);
     }
 }
 
-/// How a worker finds a block. Equal handles name the same block.
+/// How a worker finds a mapping. Equal handles name the same mapping.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MemoryHandle {
     id: u64,
@@ -127,7 +137,7 @@ pub struct MemoryHandle {
 impl MemoryHandle {
     pub fn map(&self) -> io::Result<MmapMut> {
         let file = File::options().read(true).write(true).open(&self.path)?;
-        // SAFETY: the owner keeps the block, and leaves the tiles in hand alone, until the worker has answered.
+        // SAFETY: the owner keeps the mapping, and leaves the tiles in hand alone, until the worker has answered.
         unsafe { MmapOptions::new().map_mut(&file) }
     }
 }

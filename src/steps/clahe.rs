@@ -58,7 +58,7 @@ impl Clahe {
 
 impl Operation for Clahe {
     fn placement(&self) -> Placement {
-        Placement::unmoved(self.size)
+        Placement::unmoved(self.size.into())
     }
 
     fn needs(&self, output: Rect) -> Rect {

@@ -44,7 +44,7 @@ impl<'a> Input<'a> {
     }
 
     pub(super) fn low_and_high(&self) -> Result<(f64, f64), Unbound> {
-        Ok(if self.is_eight_bit { SampleType::U8.limits() } else { self.pixels()?.statistics().range() })
+        Ok(if self.is_eight_bit { SampleType::U8.limits() } else { self.pixels()?.summary().range() })
     }
 
     /// `given`, or else so many times the noise.

@@ -76,7 +76,7 @@ impl Layer {
 impl Operation for Layer {
     fn placement(&self) -> Placement {
         let scale = if self.role == Role::Last { 2 } else { 1 };
-        Placement::stretched(self.size, Size::new(scale * self.size.width, scale * self.size.height))
+        Placement::stretched(self.size.into(), Size::new(scale * self.size.width, scale * self.size.height).into())
     }
 
     fn channels(&self) -> usize {

@@ -96,7 +96,7 @@ pub struct Pointwise {
 
 impl Operation for Pointwise {
     fn placement(&self) -> Placement {
-        Placement::unmoved(self.size)
+        Placement::unmoved(self.size.into())
     }
 
     fn needs(&self, output: Rect) -> Rect {

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::error::Error;
 use crate::opencl::Argument;
-use crate::picture::{Orientation, Patch, Placement, Rect, SampleType};
+use crate::picture::{Axis, Orientation, Patch, Placement, Rect, SampleType};
 
 const CORNER: Domain = Domain::whole(0.0..=1e8, 0.0..=2048.0);
 const SIDE: Domain = Domain::whole(1.0..=1e8, 1.0..=4096.0);
@@ -44,7 +44,7 @@ pub static ROTATE: Declaration = Declaration {
         let degrees = step.choice("degrees");
         let (mirror_x, mirror_y) = (["90", "180"].contains(&degrees), ["180", "270", "-90"].contains(&degrees));
         Ok(Parts::of(Placement::turned(
-            input.size,
+            input.size.into(),
             Orientation { transpose: mirror_x != mirror_y, mirror_x, mirror_y },
         )))
     },
@@ -62,7 +62,10 @@ pub static FLIP: Declaration = Declaration {
     examples: &["axis=vertical"],
     bind: |step, input| {
         let mirror_x = step.choice("axis") == "horizontal";
-        Ok(Parts::of(Placement::turned(input.size, Orientation { transpose: false, mirror_x, mirror_y: !mirror_x })))
+        Ok(Parts::of(Placement::turned(
+            input.size.into(),
+            Orientation { transpose: false, mirror_x, mirror_y: !mirror_x },
+        )))
     },
 };
 
@@ -76,15 +79,17 @@ fn crop(step: &Step, input: &Input) -> Binding {
     else {
         return Err(Error::Failed(format!("{step} does not fit in an image of {}.", input.size)).into());
     };
-    Ok(Parts::of(Placement::cropped(Rect::new(columns, rows))))
+    Ok(Parts::of(Placement::cropped(Rect::new(columns, rows).into())))
 }
 
 /// The input pixel that an output pixel is.
-fn source(Placement { from, orientation, to }: &Placement, x: isize, y: isize) -> (isize, isize) {
-    let x = if orientation.mirror_x { to.width as isize - 1 - x } else { x };
-    let y = if orientation.mirror_y { to.height as isize - 1 - y } else { y };
-    let (x, y) = if orientation.transpose { (y, x) } else { (x, y) };
-    (from.x as isize + x, from.y as isize + y)
+fn source(placement: &Placement, x: isize, y: isize) -> (isize, isize) {
+    let along = |axis: Axis, index: isize| {
+        let first = placement.nearest(axis, 0) as isize;
+        if placement.is_mirrored(axis) { first - index } else { first + index }
+    };
+    let (x, y) = (along(Axis::X, x), along(Axis::Y, y));
+    if placement.source_axis(Axis::X) == Axis::X { (x, y) } else { (y, x) }
 }
 
 /// For a placement that does not stretch.

@@ -16,7 +16,7 @@ struct ScaleUp2 {
 
 impl Operation for ScaleUp2 {
     fn placement(&self) -> Placement {
-        Placement::stretched(self.input, Size::new(2 * self.input.width, 2 * self.input.height))
+        Placement::stretched(self.input.into(), Size::new(2 * self.input.width, 2 * self.input.height).into())
     }
 
     fn needs(&self, output: Rect) -> Rect {

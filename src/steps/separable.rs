@@ -58,7 +58,7 @@ impl Operation for Separable {
     fn placement(&self) -> Placement {
         let Self { columns, rows, .. } = self;
         let from = Size::new(columns.input_length, rows.input_length);
-        Placement::stretched(from, Size::new(columns.output_length, rows.output_length))
+        Placement::stretched(from.into(), Size::new(columns.output_length, rows.output_length).into())
     }
 
     fn needs(&self, output: Rect) -> Rect {

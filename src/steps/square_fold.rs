@@ -47,7 +47,7 @@ impl SquareFold {
 
 impl Operation for SquareFold {
     fn placement(&self) -> Placement {
-        Placement::unmoved(self.size)
+        Placement::unmoved(self.size.into())
     }
 
     fn needs(&self, output: Rect) -> Rect {

@@ -26,7 +26,7 @@ pub static THRESHOLD: Declaration = Declaration {
 
 /// The level that leaves the most variance between the two sides.
 fn otsu(plane: &Plane) -> f64 {
-    let bins = Bins::new(plane.sample_type(), plane.statistics().range());
+    let bins = Bins::new(plane.sample_type(), plane.summary().range());
     let counts = with_sample!(plane.sample_type(), T => {
         let count = |samples: &[T]| {
             let mut counts = vec![0.0; bins.count];

@@ -32,7 +32,7 @@ pub struct Windowed<Filter> {
 
 impl<Filter: WindowFilter> Operation for Windowed<Filter> {
     fn placement(&self) -> Placement {
-        Placement::unmoved(self.size)
+        Placement::unmoved(self.size.into())
     }
 
     fn needs(&self, output: Rect) -> Rect {

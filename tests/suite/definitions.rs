@@ -58,7 +58,7 @@ fn resize_rounds_sides_and_can_conserve_the_total() {
     assert_eq!(size("resize:height=14"), Size::new(20, 14));
     assert_eq!(size("resize:scale=0.001"), Size::new(1, 1));
     let conserved = reference(&input, "resize:scale=3,filter=bilinear,conserve=true", None).0;
-    assert!((conserved.statistics().sum / input.statistics().sum - 1.0).abs() < 1e-6);
+    assert!((conserved.summary().sum / input.summary().sum - 1.0).abs() < 1e-6);
 }
 
 #[test]

@@ -83,8 +83,8 @@ fn a_fits_image_with_holes_is_stretched_deconvolved_and_upscaled() {
     let saved = sandbox.load("sharp.fits");
     let card = saved.metadata.fits.as_ref().unwrap().cards.iter().find(|card| card.starts_with("CRPIX1")).unwrap();
     assert_eq!(card[10..].trim().parse(), Ok(20.5));
-    assert!(saved.plane.statistics().missing == 4 && saved.plane.value(14, 6).is_nan());
-    assert!((saved.plane.statistics().sum / sky.statistics().sum - 1.0).abs() < 0.01);
+    assert!(saved.plane.summary().missing == 4 && saved.plane.value(14, 6).is_nan());
+    assert!((saved.plane.summary().sum / sky.summary().sum - 1.0).abs() < 0.01);
     assert_within(&saved.plane, &by_preset(&sandbox, sky, "deep-sky"), 0.0, "the stretch changes no value");
 
     user.saves("Save data", "sharp.png");
@@ -169,7 +169,7 @@ fn a_signed_dicom_is_windowed_sharpened_measured_and_exported_as_shown() {
     }
     user.presses(Modifiers::NONE, Key::R);
     user.drags(PointerButton::Primary, user.on_canvas(0.01, 0.01), user.on_canvas(0.999, 0.999));
-    user.sees(&slice.statistics().sum.to_string());
+    user.sees(&slice.summary().sum.to_string());
 
     user.saves("Export as shown", "shown.png");
     user.sees("-1020 to 1020");

@@ -33,7 +33,7 @@ fn assert_matches_reference(engine: &mut Engine, input: &Arc<Plane>, steps: &str
         Accuracy::Exact => None,
         Accuracy::Rounded { gain } => Some(gain),
     });
-    let (least, most) = input.statistics().range();
+    let (least, most) = input.summary().range();
     let tolerance = match gains.reduce(|a, b| a * b) {
         None => 0.0,
         Some(_) if got.sample_type().is_integer() => 1.0,
@@ -52,7 +52,7 @@ fn random_step(declaration: &'static Declaration, input: &Plane, random: &mut Rn
             *value = match &parameter.domain {
                 _ if random.u8(..4) == 0 => parameter.default.clone(),
                 Domain::Number { usual, kind, .. } => {
-                    let (usual, whole) = (kind.slider(usual, input.statistics().range()), *kind == NumberKind::Whole);
+                    let (usual, whole) = (kind.slider(usual, input.summary().range()), *kind == NumberKind::Whole);
                     let number = usual.start()
                         + (usual.end() - usual.start()).min(if whole { 200.0 } else { f64::MAX })
                             * random.f64().powi(3);

@@ -67,7 +67,7 @@ fn units_and_offsets_change_nothing_and_flat_stays_flat() {
             let tolerance = 255.0 * a * 1e-5 + f64::abs(b) * 2e-7;
             assert_within(&upscaled(a, b), &plain.mapped(F32, |value| a * value + b).unwrap(), tolerance, model);
         }
-        assert_eq!(upscaled(0.0, 1234.5).statistics().range(), (1234.5, 1234.5));
+        assert_eq!(upscaled(0.0, 1234.5).summary().range(), (1234.5, 1234.5));
     }
 }
 

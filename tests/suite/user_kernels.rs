@@ -242,7 +242,7 @@ fn the_example_matches_scale_up2_whole_and_in_tiles_and_in_a_chain() {
         let options = greyscope::engine::Options { memory, ..on_device("pocl:0") };
         let (got, report) = compute(&mut engine, &input, &format!("median {example} median"), &options);
         assert_within(&got, &reference(&input, "median scale-up2 median", Some(F32)).0, 0.0, &format!("{memory:?}"));
-        assert_eq!(report.placements[0].scale(), [2.0; 2]);
+        assert_eq!(report.placements[0].scale(greyscope::picture::Axis::X), 2.0);
     }
     for name in ["local_deviation", "template", "vignette"] {
         let flat = plane(9, U8, &[7.0; 81]);
@@ -262,7 +262,7 @@ fn a_pixel_that_a_kernel_leaves_missing_does_not_spread() {
     let sandbox = with_image(Sandbox::pocl());
     let ran = runs(&sandbox, &kernel(&format!("{EACH_PIXEL} get_global_id(0) == 3 ? NAN : 5;")), " --step scale-up2")
         .succeeded();
-    let result = sandbox.load("out.tif").plane.statistics();
+    let result = sandbox.load("out.tif").plane.summary();
     assert_eq!((result.missing, result.range(), &ran.result()["fallbacks"]), (2 * 42, (5.0, 5.0), &json!([])));
 }
 

@@ -47,9 +47,7 @@ fn metadata(ui: &mut Ui, input: &Input) {
         ("Values", format!("{} to {}", exact(least), exact(most))),
     ];
     rows.extend((input.page_count > 1).then(|| ("Pages", input.page_count.to_string())));
-    rows.extend(
-        (plane.statistics().missing > 0).then(|| ("Missing", format!("{} pixels", plane.statistics().missing))),
-    );
+    rows.extend((plane.summary().missing > 0).then(|| ("Missing", format!("{} pixels", plane.summary().missing))));
     rows.extend(input.metadata.calibration.as_ref().map(|calibration| ("Scale", calibration.to_string())));
     rows.extend(
         input.metadata.window.map(|(black, white)| ("Window", format!("{} to {}", exact(black), exact(white)))),

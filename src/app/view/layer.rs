@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::app::display::Palette;
 use crate::app::frame::Frame;
-use crate::picture::{Plane, Rect, Region, Size, reduced};
+use crate::picture::{Corners, Plane, Rect, Size, reduced};
 
 /// So many pixels are read within the frame that needs them. More are left to another thread.
 const MOST_PIXELS_AT_ONCE: f64 = 3e6;
@@ -20,7 +20,7 @@ struct Grid {
     plane: Weak<Plane>,
     cells: Rect,
     cell_size: [f64; 2],
-    covered: Region,
+    covered: Corners,
 }
 
 impl PartialEq for Grid {

@@ -9,7 +9,7 @@ use crate::app::dialog::Wanted;
 use crate::app::measuring::{Profile, ProfileSample, Readings};
 use crate::app::saving::Saved;
 use crate::app::state::State;
-use crate::picture::Statistics;
+use crate::picture::Summary;
 
 pub fn show(ui: &mut Ui, state: &mut State) {
     state.update_readings();
@@ -35,7 +35,7 @@ pub fn show(ui: &mut Ui, state: &mut State) {
 }
 
 fn readings(ui: &mut Ui, readings: Readings) {
-    let cells = |(found, deviation): (Statistics, f64)| {
+    let cells = |(found, deviation): (Summary, f64)| {
         let missing = if found.missing > 0 { format!(" ({} missing)", found.missing) } else { String::new() };
         let [mean, deviation, least, most, sum] = [found.mean(), deviation, found.min, found.max, found.sum].map(exact);
         [mean, deviation, least, most, sum, format!("{}{missing}", found.present)]

@@ -13,7 +13,7 @@ use super::header::{Header, Pixels};
 use crate::formats::raster::{Colour, Number, Raster, swap_bytes};
 use crate::formats::reader::{MOST_PAGES, TRUNCATED, too_many_pages};
 use crate::formats::{Caused, Page, PageReader};
-use crate::picture::{Calibration, Hyperstack, Metadata, SampleType, Size, Statistics};
+use crate::picture::{Calibration, Hyperstack, Metadata, SampleType, Size, Summary};
 use crate::platform::ReadAt;
 
 pub struct Reader {
@@ -127,10 +127,10 @@ impl Reader {
         {
             return Ok(SampleType::F32);
         }
-        let mut all = Statistics::EMPTY;
+        let mut all = Summary::EMPTY;
         for frame in 0..self.frames.len() {
             all = all.merged(
-                self.raster.convert(&self.stored(frame)?, SampleType::F32, self.meaning(frame)?)?.plane.statistics(),
+                self.raster.convert(&self.stored(frame)?, SampleType::F32, self.meaning(frame)?)?.plane.summary(),
             );
         }
         let holds = |sample_type: &SampleType| !sample_type.clips(all.min) && !sample_type.clips(all.max);

@@ -1,7 +1,7 @@
 //! World coordinates: the pixel size that they imply, and how they follow a resize, crop, flip or rotation.
 
 use super::cards::{Cards, is_numbered, keyword};
-use crate::picture::{Calibration, Notice, Placement};
+use crate::picture::{Axis, Calibration, Notice, Placement};
 
 /// Sizes of a pixel, which cameras and observatories add: along x, along y, or along both.
 const PIXEL_SIZE_KEYS: [&[&str]; 3] = [
@@ -105,11 +105,12 @@ impl Move {
     fn new(placement: Placement, old_height: usize) -> Self {
         let moved = |[x, y]: [f64; 2]| {
             let [x, y] = placement.result_from_input([x - 0.5, old_height as f64 + 0.5 - y]);
-            [x + 0.5, placement.to.height as f64 + 0.5 - y]
+            [x + 0.5, placement.to.along(Axis::Y) as f64 + 0.5 - y]
         };
-        let (offset, diagonal, scale) = (moved([0.0; 2]), moved([1.0; 2]), placement.scale());
+        let (offset, diagonal, scale) =
+            (moved([0.0; 2]), moved([1.0; 2]), [Axis::X, Axis::Y].map(|axis| placement.scale(axis)));
         let factor = [0, 1].map(|axis| scale[axis].copysign(diagonal[axis] - offset[axis]));
-        Self { source: if placement.orientation.transpose { [1, 0] } else { [0, 1] }, factor, offset }
+        Self { source: if placement.source_axis(Axis::X) == Axis::Y { [1, 0] } else { [0, 1] }, factor, offset }
     }
 
     fn point(&self, old: [f64; 2], axis: usize) -> f64 {
@@ -128,7 +129,7 @@ pub fn follow(cards: &mut Cards, first_height: usize, placements: &[Placement], 
             "Header cards that count the input's pixels, such as DATASEC or a plate solution, were left out.".into(),
         );
     }
-    let heights = [first_height].into_iter().chain(placements.iter().map(|placement| placement.to.height));
+    let heights = [first_height].into_iter().chain(placements.iter().map(|placement| placement.to.along(Axis::Y)));
     for change in placements.iter().zip(heights).map(|(placement, height)| Move::new(*placement, height)) {
         let old = cards.clone();
         for letter in [String::new()].into_iter().chain(('A'..='Z').map(String::from)) {

@@ -53,7 +53,7 @@ pub fn describe(stack: &Hyperstack, metadata: &Metadata, size: Size, sample_type
     for (axis, length) in [('X', size.width), ('Y', size.height)].iter().chain(&stack.axes) {
         add(&format!("Size{axis}"), length);
     }
-    if let Some(Calibration { x, y, unit }) = &metadata.calibration {
+    if let Some(Calibration { x, y, unit, .. }) = &metadata.calibration {
         let spacing = stack.property("spacing").and_then(|spacing| spacing.parse().ok());
         for (axis, length) in [('X', *x), ('Y', *y)].into_iter().chain(spacing.map(|spacing| ('Z', spacing))) {
             add(&format!("PhysicalSize{axis}"), &length);

@@ -4,7 +4,7 @@ use super::Sample;
 
 /// Over the pixels that are not missing. With none of those, `min` is above `max`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Statistics {
+pub struct Summary {
     pub min: f64,
     pub max: f64,
     pub sum: f64,
@@ -12,7 +12,7 @@ pub struct Statistics {
     pub missing: u64,
 }
 
-impl Statistics {
+impl Summary {
     pub const EMPTY: Self = Self { min: f64::INFINITY, max: f64::NEG_INFINITY, sum: 0.0, present: 0, missing: 0 };
 
     pub fn of<T: Sample>(samples: &[T]) -> Self {
