@@ -195,7 +195,11 @@ impl Engine {
         let result = job.run(control, |pass| {
             let before = pass.is_glimpse.then(|| (Instant::now(), report.clone()));
             let clipped = match &pass.pipeline.kernel {
-                Some(call) => user_run::run(self.link(device, Trust::User), call, pass, options, control, &mut report),
+                Some(call) => {
+                    let page =
+                        user_run::KernelPage { input: pass.input, output: pass.output, step: pass.pipeline.first_step };
+                    user_run::run(self.link(device, Trust::User), call, page, options, control, &mut report)
+                }
                 None if device.kind == Kind::Builtin => builtin::run(pass, control, &mut report),
                 None => attempt::run(self.link(device, Trust::BuiltIn), pass, options, control, &mut report),
             }?;

@@ -177,6 +177,7 @@ impl Route<'_> {
         let buffer = plan.add_buffer(Buffer::Staged {
             memory,
             rows,
+            page_offsets: vec![0],
             pitch: pitch_bytes,
             uploaded: !written,
             downloaded: written,

@@ -5,7 +5,6 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
-use super::job::Pass;
 use super::user_build::build;
 use super::{Control, DeviceReport, Options};
 use crate::devices::{Device, Halt, Link, Patience};
@@ -29,6 +28,14 @@ struct Strip {
     kept: Range<usize>,
 }
 
+/// The page that a kernel reads, and the one that takes its result.
+pub struct KernelPage<'a> {
+    pub input: &'a Plane,
+    pub output: &'a mut Plane,
+    /// The kernel's place in the recipe.
+    pub step: usize,
+}
+
 struct Run<'a> {
     call: &'a KernelCall,
     key: String,
@@ -40,7 +47,7 @@ struct Run<'a> {
 pub fn run(
     link: &mut Link,
     call: &KernelCall,
-    pass: Pass,
+    page: KernelPage,
     options: &Options,
     control: &Control,
     report: &mut DeviceReport,
@@ -51,7 +58,7 @@ pub fn run(
     let work = format!("{key} {:?}", call.arguments);
     link.refuse_if_set_aside(Some(&work))?;
     let memory_limit = options.memory.unwrap_or(usize::MAX).min(link.device().facts.global_memory as usize / 2);
-    let mut result = Run { call, key, memory_limit, patience }.all_strips(link, pass, control, report);
+    let mut result = Run { call, key, memory_limit, patience }.all_strips(link, page, control, report);
     link.record(Some(work), result.as_ref().err());
     if let Err(Halt::Failed(Failure { reason: Reason::Crash | Reason::Error, detail })) = &mut result {
         *detail += &format!(". A kernel that reads or writes far outside its buffers can cause that. {MEND}");
@@ -66,22 +73,22 @@ impl Run<'_> {
     fn all_strips(
         &self,
         link: &mut Link,
-        pass: Pass,
+        page: KernelPage,
         control: &Control,
         report: &mut DeviceReport,
     ) -> Result<u64, Halt> {
         let (KernelCall { input, output, .. }, mut found, mut clipped) = (self.call, Summary::EMPTY, 0);
         for strip in self.strips(link.device())?.iter().take_while(|_| control.is_wanted()) {
-            let guarded = self.launch(link, pass.input, strip, pass.pipeline.first_step, report)?;
+            let guarded = self.launch(link, page.input, strip, page.step, report)?;
             let (given, kept) = (self.output_rows(&strip.given), self.output_rows(&strip.kept));
             let written = self.judge(&guarded, given.clone())?;
             let values = &written[(kept.start - given.start) * output.width..][..kept.len() * output.width];
             found = found.merged(Summary::of(values));
-            clipped += store(values, pass.output, kept.start);
+            clipped += store(values, page.output, kept.start);
             control.set_progress(strip.kept.end, input.height);
         }
         let own = report.kernels.last_mut().expect("it was built");
-        own.warning = warning(&self.call.kernel.name(), pass.input, found, pass.output.sample_type());
+        own.warning = warning(&self.call.kernel.name(), page.input, found, page.output.sample_type());
         Ok(clipped)
     }
 
@@ -151,7 +158,14 @@ impl Run<'_> {
         let [src, whole] = [(&source, false), (&guarded, true)].map(|(plane, downloaded)| {
             let pitch = 4 * plane.size().width;
             let rows = Rows { offset: 0, pitch, length: pitch, count: plane.size().height };
-            plan.add_buffer(Buffer::Staged { memory: plane.handle(), rows, pitch, uploaded: true, downloaded })
+            plan.add_buffer(Buffer::Staged {
+                memory: plane.handle(),
+                rows,
+                page_offsets: vec![0],
+                pitch,
+                uploaded: true,
+                downloaded,
+            })
         });
         let start = 4 * guard * PAGE_FLOATS;
         let dst = plan.add_buffer(Buffer::Part { of: whole, bytes: start..start + 4 * to.area() });
@@ -165,7 +179,7 @@ impl Run<'_> {
                 .into_iter()
                 .chain(self.call.arguments.iter().map(|own| own.unwrap_or(int(to.height))))
                 .collect(),
-            groups: [grid.width, grid.height],
+            groups: [grid.width, grid.height, 1],
             group_size: None,
         });
 

@@ -1,6 +1,7 @@
 //! The worker process and its messages. Every OpenCL call is here; it knows no step and no file format.
 #![allow(unsafe_code)]
 
+mod buffer_pool;
 mod facts;
 mod kernel_facts;
 mod messages;

@@ -28,6 +28,8 @@ pub struct Plan {
     pub memory_limit: usize,
     /// The kernels may write anywhere, so no shared memory is mapped while they run. What they print is flushed.
     pub is_untrusted: bool,
+    /// Its kernels may run while the plan before it is downloaded, and the plan after it is uploaded.
+    pub overlaps: bool,
 }
 
 impl Plan {
@@ -84,6 +86,8 @@ pub enum Buffer {
     Staged {
         memory: MemoryHandle,
         rows: Rows,
+        /// The rows repeat at each of these offsets, which ascend.
+        page_offsets: Vec<usize>,
         pitch: usize,
         uploaded: bool,
         downloaded: bool,
@@ -101,7 +105,7 @@ impl Buffer {
             Self::Scratch { bytes } => *bytes,
             Self::Table(bytes) => bytes.len(),
             Self::InPlace { bytes, .. } => bytes.len(),
-            Self::Staged { rows, pitch, .. } => rows.count * pitch,
+            Self::Staged { rows, page_offsets, pitch, .. } => page_offsets.len() * rows.count * pitch,
             Self::Part { .. } => 0,
         }
     }
@@ -118,7 +122,8 @@ pub struct Launch {
     pub program: String,
     pub kernel: String,
     pub arguments: Vec<Argument>,
-    pub groups: [usize; 2],
+    /// Along a row, down a page, and over the pages.
+    pub groups: [usize; 3],
     /// With none, `groups` counts work-items and the driver groups them.
     pub group_size: Option<[usize; 2]>,
 }
@@ -134,7 +139,7 @@ pub enum Argument {
     Float4([f32; 4]),
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Readback {
     pub buffer: usize,
     pub rows: Rows,

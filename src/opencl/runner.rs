@@ -17,8 +17,9 @@ use opencl3::memory::{CL_MAP_READ, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_U
 use opencl3::program::Program as BuiltProgram;
 use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING};
 
+use super::buffer_pool::{BufferPool, SizedBuffer};
 use super::readbacks::Readbacks;
-use super::staging::Staging;
+use super::staging::{Layout, Staging};
 use super::{Argument, Buffer, Failure, KernelFacts, Launch, Outcome, Plan, Program, Reason, Reply};
 use crate::picture::MemoryHandle;
 
@@ -58,20 +59,40 @@ pub unsafe fn allocate(context: &Context, flags: u64, bytes: usize, host: *mut u
 pub struct Runner {
     device: Device,
     context: Context,
-    queue: CommandQueue,
+    /// Plans that overlap take them in turn.
+    queues: [CommandQueue; 2],
+    next_queue: usize,
     programs: HashMap<String, (BuiltProgram, HashMap<String, Kernel>)>,
-    /// The last plan's device buffers by their place in it, with their sizes.
-    kept_buffers: HashMap<usize, (DeviceBuffer, usize)>,
+    pool: BufferPool,
     staging: Option<Staging>,
     mappings: Vec<(MemoryHandle, MmapMut)>,
+}
+
+/// A plan whose kernels have been queued. Its commands use what it holds, so it must be given to `Runner::finish`.
+pub struct Started {
+    pub plan: Plan,
+    queue: usize,
+    buffers: Vec<SizedBuffer>,
+    readbacks: Readbacks,
+    events: Vec<Event>,
+    upload: Duration,
+    first_launch: Instant,
 }
 
 impl Runner {
     pub fn open(device: Device) -> Result<Self, Failure> {
         let context = Context::from_device(&device).while_("creating a context")?;
-        let queue = CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE).while_("creating a queue")?;
-        let (programs, kept_buffers, mappings) = Default::default();
-        Ok(Self { device, context, queue, programs, kept_buffers, staging: None, mappings })
+        let queue = || CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE).while_("creating a queue");
+        Ok(Self {
+            device,
+            queues: [queue()?, queue()?],
+            context,
+            next_queue: 0,
+            programs: HashMap::new(),
+            pool: BufferPool::default(),
+            staging: None,
+            mappings: Vec::new(),
+        })
     }
 
     pub fn build(&mut self, key: String, program: &Program, binary: Option<&[u8]>) -> Result<Reply, Failure> {
@@ -102,82 +123,95 @@ impl Runner {
         Ok(KernelFacts::query(&kernel, self.device, self.binary(key).unwrap_or_default()))
     }
 
-    pub fn run(&mut self, plan: &Plan, progress: &mut dyn FnMut()) -> Result<Outcome, Failure> {
-        let mut buffers = Vec::new();
-        let mut readbacks = Readbacks::new(&self.context, plan)?;
-        let outcome = self.execute(plan, &mut buffers, &mut readbacks, progress);
-        // Also after a failure: no command may outlive the memory that it reads or writes.
-        let finished = self.queue.finish().while_("finishing its work");
-        let outcome = outcome?;
-        finished?;
-        let reusable = |(index, _): &(usize, _)| plan.buffers[*index].is_reusable();
-        self.kept_buffers = buffers.into_iter().enumerate().filter(reusable).collect();
-        Ok(Outcome { readbacks: readbacks.into_answers(), ..outcome })
+    /// Uploads the plan's pixels and queues its kernels, without waiting for them.
+    pub fn start(&mut self, plan: Plan, progress: &mut dyn FnMut()) -> Result<Started, Failure> {
+        self.next_queue = if plan.overlaps { 1 - self.next_queue } else { 0 };
+        let mut started = Started {
+            readbacks: Readbacks::new(&self.context, &plan)?,
+            plan,
+            queue: self.next_queue,
+            buffers: Vec::new(),
+            events: Vec::new(),
+            upload: Duration::ZERO,
+            first_launch: Instant::now(),
+        };
+        if let Err(failure) = self.queue_work(&mut started, progress) {
+            // No command may outlive the memory that it reads or writes.
+            self.queues[started.queue].finish().ok();
+            return Err(failure);
+        }
+        Ok(started)
     }
 
-    fn execute(
-        &mut self,
-        plan: &Plan,
-        buffers: &mut Vec<(DeviceBuffer, usize)>,
-        readbacks: &mut Readbacks,
-        progress: &mut dyn FnMut(),
-    ) -> Result<Outcome, Failure> {
+    /// Waits for the kernels, and downloads what they gave.
+    pub fn finish(&mut self, mut started: Started, progress: &mut dyn FnMut()) -> Result<Outcome, Failure> {
+        let outcome = self.collect_work(&mut started, progress);
+        // Also after a failure: no command may outlive the memory that it reads or writes.
+        let finished = self.queues[started.queue].finish().while_("finishing its work");
+        let outcome = outcome?;
+        finished?;
+        for (wanted, buffer) in started.plan.buffers.iter().zip(started.buffers) {
+            if wanted.is_reusable() {
+                self.pool.give_back(buffer);
+            }
+        }
+        Ok(Outcome { readbacks: started.readbacks.into_answers(), ..outcome })
+    }
+
+    fn queue_work(&mut self, started: &mut Started, progress: &mut dyn FnMut()) -> Result<(), Failure> {
+        let Started { plan, queue, buffers, readbacks, events, upload, first_launch } = started;
         let start = Instant::now();
-        self.release_unfit_buffers(plan);
-        for (index, buffer) in plan.buffers.iter().enumerate() {
-            buffers.push(self.obtain(index, buffer, buffers)?);
-            self.upload(plan, buffer, &mut buffers[index].0)?;
+        let spare_bytes = self.fit_staging(plan);
+        for (buffer, idle) in plan.buffers.iter().zip(self.pool.take_for(plan, spare_bytes)) {
+            let mut on_device = match idle {
+                Some(idle) => idle,
+                None => self.obtain(buffer, buffers)?,
+            };
+            let uploaded = self.upload(*queue, plan, buffer, &mut on_device.buffer);
+            buffers.push(on_device);
+            uploaded?;
             progress();
         }
-        self.queue.finish().while_("receiving pixels")?;
+        self.queues[*queue].finish().while_("receiving pixels")?;
         if plan.is_untrusted {
             self.mappings.clear();
         }
-        let upload = start.elapsed();
+        *upload = start.elapsed();
 
-        let start = Instant::now();
-        let mut events = Vec::new();
+        *first_launch = Instant::now();
         for (index, launch) in plan.launches.iter().enumerate() {
-            readbacks.set_aside(&self.queue, index, buffers).while_("keeping pixels to check")?;
-            events.push(self.launch(launch, buffers)?);
+            readbacks.set_aside(&self.queues[*queue], index, buffers).while_("keeping pixels to check")?;
+            events.push(self.launch(*queue, launch, buffers)?);
             progress();
         }
-        for event in &events {
+        self.queues[*queue].flush().while_("launching a kernel")
+    }
+
+    fn collect_work(&mut self, started: &mut Started, progress: &mut dyn FnMut()) -> Result<Outcome, Failure> {
+        let Started { plan, queue, buffers, readbacks, events, upload, first_launch } = started;
+        for event in events.iter() {
             event.wait().while_("running a kernel")?;
             progress();
         }
-        let (kernel, launches) = device_times(&events, start.elapsed());
+        let (kernel, launches) = device_times(events, first_launch.elapsed(), plan.overlaps);
 
         let start = Instant::now();
-        readbacks.read(&self.queue, buffers).while_("returning pixels to check")?;
-        for (buffer, (on_device, _)) in plan.buffers.iter().zip(buffers) {
-            self.download(plan, buffer, on_device)?;
+        readbacks.read(&self.queues[*queue], buffers).while_("returning pixels to check")?;
+        for (buffer, on_device) in plan.buffers.iter().zip(buffers) {
+            self.download(*queue, plan, buffer, &on_device.buffer)?;
         }
-        Ok(Outcome { readbacks: Vec::new(), upload, kernel, launches, download: start.elapsed() })
+        Ok(Outcome { readbacks: Vec::new(), upload: *upload, kernel, launches, download: start.elapsed() })
     }
 
-    fn release_unfit_buffers(&mut self, plan: &Plan) {
-        self.staging.take_if(|staging| staging.bytes() < plan.staging_bytes);
-        self.kept_buffers.retain(|&index, (_, bytes)| {
-            plan.buffers.get(index).is_some_and(|new| new.is_reusable() && new.bytes() <= *bytes)
-        });
-        let surplus: usize = self.kept_buffers.iter().map(|(&index, kept)| kept.1 - plan.buffers[index].bytes()).sum();
-        let staging_surplus = self.staging.as_ref().map_or(0, |staging| staging.bytes() - plan.staging_bytes);
-        if plan.bytes() + surplus + staging_surplus > plan.memory_limit {
-            self.kept_buffers.clear();
-            self.staging.take_if(|_| staging_surplus > 0);
-        }
+    /// Lets go of a staging buffer that does not suit the plan. Returns how much memory the plan then leaves.
+    fn fit_staging(&mut self, plan: &Plan) -> usize {
+        let spare_bytes = plan.memory_limit.saturating_sub(plan.bytes());
+        let suitable = plan.staging_bytes..=plan.staging_bytes.saturating_add(spare_bytes);
+        self.staging.take_if(|staging| !suitable.contains(&staging.bytes()));
+        spare_bytes - self.staging.as_ref().map_or(0, |staging| staging.bytes() - plan.staging_bytes)
     }
 
-    fn obtain(
-        &mut self,
-        index: usize,
-        buffer: &Buffer,
-        earlier: &[(DeviceBuffer, usize)],
-    ) -> Result<(DeviceBuffer, usize), Failure> {
-        if let Some(kept) = self.kept_buffers.remove(&index) {
-            return Ok(kept);
-        }
+    fn obtain(&mut self, buffer: &Buffer, earlier: &[SizedBuffer]) -> Result<SizedBuffer, Failure> {
         let (flags, host) = match buffer {
             Buffer::InPlace { memory, bytes, written } => (
                 CL_MEM_USE_HOST_PTR | if *written { CL_MEM_READ_WRITE } else { CL_MEM_READ_ONLY },
@@ -185,36 +219,53 @@ impl Runner {
             ),
             Buffer::Part { of, bytes } => {
                 // SAFETY: the driver checks the range, and keeps the whole alive for as long as its part.
-                let part = unsafe { earlier[*of].0.create_sub_buffer(CL_MEM_READ_WRITE, bytes.start, bytes.len()) };
-                return Ok((part.while_("dividing a buffer")?, 0));
+                let part =
+                    unsafe { earlier[*of].buffer.create_sub_buffer(CL_MEM_READ_WRITE, bytes.start, bytes.len()) };
+                return Ok(SizedBuffer { buffer: part.while_("dividing a buffer")?, bytes: 0 });
             }
             _ => (CL_MEM_READ_WRITE, ptr::null_mut()),
         };
         // SAFETY: an in-place buffer ends with its plan, whose mappings are the most recent and so are kept.
-        Ok((unsafe { allocate(&self.context, flags, buffer.bytes(), host) }?, buffer.bytes()))
+        let allocated = unsafe { allocate(&self.context, flags, buffer.bytes(), host) }?;
+        Ok(SizedBuffer { buffer: allocated, bytes: buffer.bytes() })
     }
 
-    fn upload(&mut self, plan: &Plan, buffer: &Buffer, on_device: &mut DeviceBuffer) -> Result<(), Failure> {
+    fn upload(
+        &mut self,
+        queue: usize,
+        plan: &Plan,
+        buffer: &Buffer,
+        on_device: &mut DeviceBuffer,
+    ) -> Result<(), Failure> {
         match buffer {
             Buffer::Table(bytes) => {
-                // SAFETY: the plan owns the bytes, and `run` finishes the queue before it returns.
-                let written = unsafe { self.queue.enqueue_write_buffer(on_device, CL_NON_BLOCKING, 0, bytes, &[]) };
+                // SAFETY: the plan owns the bytes, and is kept until its queue has finished.
+                let written =
+                    unsafe { self.queues[queue].enqueue_write_buffer(on_device, CL_NON_BLOCKING, 0, bytes, &[]) };
                 written.map(drop).while_("receiving a table")
             }
-            Buffer::Staged { memory, rows, pitch, uploaded: true, .. } => {
+            Buffer::Staged { memory, rows, page_offsets, pitch, uploaded: true, .. } => {
                 let host = mapping(&mut self.mappings, memory)?;
                 let staging = Staging::get(&mut self.staging, &self.context, plan.staging_bytes)?;
-                staging.upload(host, *rows, on_device, *pitch).while_("receiving pixels")
+                staging
+                    .upload(host, Layout { rows: *rows, page_offsets, pitch: *pitch }, on_device)
+                    .while_("receiving pixels")
             }
             _ => Ok(()),
         }
     }
 
-    fn download(&mut self, plan: &Plan, buffer: &Buffer, on_device: &DeviceBuffer) -> Result<(), Failure> {
+    fn download(
+        &mut self,
+        queue: usize,
+        plan: &Plan,
+        buffer: &Buffer,
+        on_device: &DeviceBuffer,
+    ) -> Result<(), Failure> {
         match buffer {
             // Mapping is what obliges a driver that worked on a copy to write it back.
             Buffer::InPlace { bytes, written: true, .. } => {
-                let (queue, mut mapped) = (&self.queue, ptr::null_mut());
+                let (queue, mut mapped) = (&self.queues[queue], ptr::null_mut());
                 // SAFETY: the range is the whole buffer, and the pointer is only handed back.
                 unsafe {
                     queue
@@ -223,17 +274,17 @@ impl Runner {
                 }
                 .map(drop)
             }
-            Buffer::Staged { memory, rows, pitch, downloaded: true, .. } => {
+            Buffer::Staged { memory, rows, page_offsets, pitch, downloaded: true, .. } => {
                 let host = mapping(&mut self.mappings, memory)?;
                 let staging = Staging::get(&mut self.staging, &self.context, plan.staging_bytes)?;
-                staging.download(on_device, *pitch, host, *rows)
+                staging.download(on_device, Layout { rows: *rows, page_offsets, pitch: *pitch }, host)
             }
             _ => Ok(()),
         }
         .while_("returning pixels")
     }
 
-    fn launch(&mut self, launch: &Launch, buffers: &[(DeviceBuffer, usize)]) -> Result<Event, Failure> {
+    fn launch(&mut self, queue: usize, launch: &Launch, buffers: &[SizedBuffer]) -> Result<Event, Failure> {
         let (program, kernels) = self.programs.get_mut(&launch.program).expect("the parent builds before it runs");
         if !kernels.contains_key(&launch.kernel) {
             let kernel = Kernel::create(program, &launch.kernel).while_("creating a kernel")?;
@@ -244,7 +295,7 @@ impl Runner {
             // SAFETY: each value is plain data or a live buffer, and the driver checks its size.
             unsafe {
                 match argument {
-                    Argument::Buffer(buffer) => kernel.set_arg(index, &buffers[*buffer].0.get()),
+                    Argument::Buffer(buffer) => kernel.set_arg(index, &buffers[*buffer].buffer.get()),
                     Argument::Local { bytes } => kernel.set_arg_local_buffer(index, *bytes),
                     Argument::Int(value) => kernel.set_arg(index, value),
                     Argument::Int2(value) => kernel.set_arg(index, value),
@@ -255,10 +306,14 @@ impl Runner {
             }
             .while_("setting a kernel's argument")?;
         }
-        let global = [0, 1].map(|axis| launch.groups[axis] * launch.group_size.map_or(1, |size| size[axis]));
-        let local = launch.group_size.as_ref().map_or(ptr::null(), |size| size.as_ptr());
-        // SAFETY: both sizes have two dimensions. What the kernel then does can harm only this process and its tile.
-        unsafe { self.queue.enqueue_nd_range_kernel(kernel.get(), 2, ptr::null(), global.as_ptr(), local, &[]) }
+        let [width, height] = launch.group_size.unwrap_or([1, 1]);
+        let group = [width, height, 1];
+        let global = [0, 1, 2].map(|axis| launch.groups[axis] * group[axis]);
+        let local = if launch.group_size.is_some() { group.as_ptr() } else { ptr::null() };
+        let dimensions = if launch.groups[2] > 1 { 3 } else { 2 };
+        let queue = &self.queues[queue];
+        // SAFETY: both sizes have three numbers. What the kernel then does can harm only this process and its tile.
+        unsafe { queue.enqueue_nd_range_kernel(kernel.get(), dimensions, ptr::null(), global.as_ptr(), local, &[]) }
             .while_("launching a kernel")
     }
 }
@@ -275,14 +330,15 @@ fn mapping<'a>(kept: &'a mut Vec<(MemoryHandle, MmapMut)>, memory: &MemoryHandle
 }
 
 /// The device's own clock leaves out the driver's latency, but some drivers make it up. Then the wall clock stands.
-fn device_times(events: &[Event], wall: Duration) -> (Duration, Vec<Duration>) {
+fn device_times(events: &[Event], wall: Duration, overlaps: bool) -> (Duration, Vec<Duration>) {
     const LONGEST_LATENCY: Duration = Duration::from_micros(500);
     let between = |first: &Event, last: &Event| {
         last.profiling_command_end().ok()?.checked_sub(first.profiling_command_start().ok()?).map(Duration::from_nanos)
     };
     let is_real = |time: &Duration| time.as_nanos() >= 500 && *time <= wall;
     let launches = events.iter().map(|event| between(event, event).filter(is_real)).collect::<Option<_>>();
-    let is_complete = |time: &Duration| is_real(time) && wall - *time <= LONGEST_LATENCY.max(wall / 10);
+    // Where plans overlap, the wall clock also counts the other plan's transfers.
+    let is_complete = |time: &Duration| is_real(time) && (overlaps || wall - *time <= LONGEST_LATENCY.max(wall / 10));
     let span = events.last().and_then(|last| between(&events[0], last));
     (span.filter(is_complete).unwrap_or(wall), launches.unwrap_or_default())
 }

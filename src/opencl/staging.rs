@@ -1,5 +1,6 @@
 //! Transfers through pinned memory: the bus moves one thread's part of it while the others fill or empty theirs.
 
+use std::ops::Range;
 use std::ptr;
 use std::sync::Mutex;
 
@@ -15,6 +16,27 @@ use super::{Failure, Rows};
 
 /// A smaller transfer is mostly latency.
 const LEAST_SLOT_BYTES: usize = 2 << 20;
+
+/// Where the rows of a device's buffer lie on the host. On the device they follow one another, `pitch` bytes apart.
+#[derive(Clone, Copy)]
+pub struct Layout<'a> {
+    pub rows: Rows,
+    pub page_offsets: &'a [usize],
+    pub pitch: usize,
+}
+
+impl Layout<'_> {
+    fn on_host(self, row: usize) -> Range<usize> {
+        let Rows { offset, pitch, length, count } = self.rows;
+        let start = offset + self.page_offsets[row / count] + row % count * pitch;
+        start..start + length
+    }
+
+    fn chunks(self, most_rows: usize) -> Vec<Range<usize>> {
+        let total = self.page_offsets.len() * self.rows.count;
+        (0..total).step_by(most_rows).map(|first| first..total.min(first + most_rows)).collect()
+    }
+}
 
 pub struct Staging {
     queue: CommandQueue,
@@ -51,29 +73,38 @@ impl Staging {
         (slot_bytes / pitch).max(1)
     }
 
-    /// Each thread takes chunks in turn, and moves them through a slot of its own. `carry` gets the slot, the chunk and
-    /// its offset on the device, and leaves no transfer under way.
+    /// Each thread takes chunks in turn, and moves them through a slot of its own. `carry` gets the slot and the chunk,
+    /// and leaves no transfer under way.
     fn carry_all<Chunk: Send>(
         &mut self,
-        chunks: impl ExactSizeIterator<Item = Chunk> + Send,
+        chunks: Vec<Chunk>,
         slot_bytes: usize,
-        carry: impl Fn(&CommandQueue, &mut [u8], Chunk, usize) -> Result<(), ClError> + Sync,
+        carry: impl Fn(&CommandQueue, &mut [u8], Chunk) -> Result<(), ClError> + Sync,
     ) -> Result<(), ClError> {
         assert!(slot_bytes <= self.bytes);
         // SAFETY: it stays mapped for as long as `self` lives, and this borrows `self`.
         let pinned = unsafe { std::slice::from_raw_parts_mut(self.mapped, self.bytes) };
-        let (count, chunks, queue) = (chunks.len(), Mutex::new(chunks.enumerate()), &self.queue);
+        let queue = &self.queue;
+        let count = chunks.len();
+        let chunks = Mutex::new(chunks.into_iter());
         let next = || chunks.lock().unwrap().next();
         pinned.par_chunks_exact_mut(slot_bytes).take(count).with_max_len(1).try_for_each(|slot| {
-            std::iter::from_fn(next).try_for_each(|(index, chunk)| carry(queue, slot, chunk, index * slot_bytes))
+            while let Some(chunk) = next() {
+                carry(queue, slot, chunk)?;
+            }
+            Ok(())
         })
     }
 
-    pub fn upload(&mut self, host: &[u8], rows: Rows, device: &mut DeviceBuffer, pitch: usize) -> Result<(), ClError> {
-        let (most, device) = (self.rows_per_slot(pitch), Mutex::new(device));
-        self.carry_all(host[rows.extent()].chunks(most * rows.pitch), most * pitch, |queue, slot, chunk, offset| {
-            let slot = &mut slot[..chunk.len().div_ceil(rows.pitch) * pitch];
-            copy_rows(chunk, rows.pitch, slot, pitch, rows.length);
+    pub fn upload(&mut self, host: &[u8], layout: Layout, device: &mut DeviceBuffer) -> Result<(), ClError> {
+        let rows_per_slot = self.rows_per_slot(layout.pitch);
+        let device = Mutex::new(device);
+        self.carry_all(layout.chunks(rows_per_slot), rows_per_slot * layout.pitch, |queue, slot, rows| {
+            let slot = &mut slot[..rows.len() * layout.pitch];
+            for (row, in_slot) in rows.clone().zip(slot.chunks_exact_mut(layout.pitch)) {
+                in_slot[..layout.rows.length].copy_from_slice(&host[layout.on_host(row)]);
+            }
+            let offset = rows.start * layout.pitch;
             // SAFETY: the slot is left alone until this transfer has been waited for.
             let sent =
                 unsafe { queue.enqueue_write_buffer(&mut device.lock().unwrap(), CL_NON_BLOCKING, offset, slot, &[]) };
@@ -81,21 +112,29 @@ impl Staging {
         })
     }
 
-    pub fn download(
-        &mut self,
-        device: &DeviceBuffer,
-        pitch: usize,
-        host: &mut [u8],
-        rows: Rows,
-    ) -> Result<(), ClError> {
-        let (most, device) = (self.rows_per_slot(pitch), Mutex::new(device));
-        self.carry_all(host[rows.extent()].chunks_mut(most * rows.pitch), most * pitch, |queue, slot, chunk, offset| {
-            let slot = &mut slot[..chunk.len().div_ceil(rows.pitch) * pitch];
+    pub fn download(&mut self, device: &DeviceBuffer, layout: Layout, host: &mut [u8]) -> Result<(), ClError> {
+        let rows_per_slot = self.rows_per_slot(layout.pitch);
+        // Each chunk gets the host's bytes from its first row on, so that threads can fill them side by side.
+        let mut chunks = Vec::new();
+        let mut rest = host;
+        for rows in layout.chunks(rows_per_slot).into_iter().rev() {
+            let (before, own) = rest.split_at_mut(layout.on_host(rows.start).start);
+            chunks.push((rows, own));
+            rest = before;
+        }
+        let device = Mutex::new(device);
+        self.carry_all(chunks, rows_per_slot * layout.pitch, |queue, slot, (rows, own)| {
+            let slot = &mut slot[..rows.len() * layout.pitch];
+            let offset = rows.start * layout.pitch;
             // SAFETY: the slot is left alone until this transfer has been waited for.
             let asked =
                 unsafe { queue.enqueue_read_buffer(&device.lock().unwrap(), CL_NON_BLOCKING, offset, slot, &[]) };
             asked?.wait()?;
-            copy_rows(slot, pitch, chunk, rows.pitch, rows.length);
+            let first = layout.on_host(rows.start).start;
+            let length = layout.rows.length;
+            for (row, in_slot) in rows.zip(slot.chunks_exact(layout.pitch)) {
+                own[layout.on_host(row).start - first..][..length].copy_from_slice(&in_slot[..length]);
+            }
             Ok(())
         })
     }
@@ -107,9 +146,4 @@ impl Drop for Staging {
         unsafe { self.queue.enqueue_unmap_mem_object(self.buffer.get(), self.mapped.cast(), &[]) }.ok();
         self.queue.finish().ok();
     }
-}
-
-fn copy_rows(from: &[u8], from_pitch: usize, to: &mut [u8], to_pitch: usize, length: usize) {
-    let rows = to.chunks_mut(to_pitch).zip(from.chunks(from_pitch));
-    rows.for_each(|(to, from)| to[..length].copy_from_slice(&from[..length]));
 }

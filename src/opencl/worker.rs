@@ -1,5 +1,6 @@
 //! The worker process: it answers requests until its parent goes away.
 
+use std::fs::File;
 use std::io::{self, Write};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
@@ -7,8 +8,8 @@ use std::time::{Duration, Instant};
 use opencl3::device::Device;
 
 use super::facts::list_devices;
-use super::runner::{Runner, While};
-use super::{Failure, Reason, Reply, Request, read_message, write_message};
+use super::runner::{Runner, Started, While};
+use super::{Failure, Outcome, Plan, Reason, Reply, Request, read_message, write_message};
 use crate::platform;
 
 /// The hidden first argument that makes the binary a worker.
@@ -21,7 +22,7 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
 
 pub fn serve() -> io::Result<()> {
     // Drivers and kernels print to stdout, so the replies take that pipe for themselves.
-    let mut replies = platform::copy_of_stdout()?;
+    let replies = platform::copy_of_stdout()?;
     // SAFETY: both descriptors are open, and nothing here owns either.
     if unsafe { libc::dup2(2, 1) } < 0 {
         return Err(io::Error::last_os_error());
@@ -34,56 +35,111 @@ pub fn serve() -> io::Result<()> {
         unsafe { libc::_exit(0) }
     });
 
-    let mut state = State::default();
-    for request in requests {
-        let mut last_progress = Instant::now();
-        let mut progress = || {
-            if last_progress.elapsed() > PROGRESS_INTERVAL {
-                last_progress = Instant::now();
-                write_message(&mut replies, &Reply::Progress).ok();
+    let mut worker = Worker { replies: Replies::new(replies), devices: Vec::new(), runner: None, under_way: None };
+    loop {
+        // A plan is left under way only while the next is already waiting.
+        let request = match requests.try_recv() {
+            Ok(request) => request,
+            Err(_) => {
+                worker.finish_plan()?;
+                let Ok(request) = requests.recv() else { return Ok(()) };
+                request
             }
         };
-        let reply = state.answer(request, &mut progress).unwrap_or_else(Reply::Failed);
-        write_message(&mut replies, &reply)?;
+        worker.answer(request)?;
     }
-    Ok(())
 }
 
-#[derive(Default)]
-struct State {
+struct Replies {
+    pipe: File,
+    last_sent: Instant,
+}
+
+impl Replies {
+    fn new(pipe: File) -> Self {
+        Self { pipe, last_sent: Instant::now() }
+    }
+
+    fn send(&mut self, reply: Result<Reply, Failure>) -> io::Result<()> {
+        self.last_sent = Instant::now();
+        write_message(&mut self.pipe, &reply.unwrap_or_else(Reply::Failed))
+    }
+
+    fn show_progress(&mut self) {
+        if self.last_sent.elapsed() > PROGRESS_INTERVAL {
+            self.send(Ok(Reply::Progress)).ok();
+        }
+    }
+}
+
+struct Worker {
+    replies: Replies,
     devices: Vec<Device>,
     runner: Option<Runner>,
+    /// A plan whose kernels are running, and which has had no reply yet.
+    under_way: Option<Started>,
 }
 
-impl State {
-    fn answer(&mut self, request: Request, progress: &mut dyn FnMut()) -> Result<Reply, Failure> {
-        match request {
-            Request::List => {
-                let facts;
-                (self.devices, facts) = list_devices().while_("listing its devices")?.into_iter().unzip();
-                Ok(Reply::Devices(facts))
+impl Worker {
+    fn answer(&mut self, request: Request) -> io::Result<()> {
+        if !matches!(&request, Request::Run(plan) if plan.overlaps) {
+            self.finish_plan()?;
+        }
+        let reply = match request {
+            Request::List => self.list(),
+            Request::Open(index) => self.open(index),
+            Request::Build { key, program, binary } => opened(&mut self.runner).build(key, &program, binary.as_deref()),
+            Request::Binary { key } => opened(&mut self.runner).binary(&key).map(Reply::Binary),
+            Request::Describe { key, kernel } => opened(&mut self.runner).describe(&key, &kernel).map(Reply::Described),
+            Request::Run(plan) => return self.start_plan(plan),
+        };
+        self.replies.send(reply)
+    }
+
+    fn list(&mut self) -> Result<Reply, Failure> {
+        let (devices, facts) = list_devices().while_("listing its devices")?.into_iter().unzip();
+        self.devices = devices;
+        Ok(Reply::Devices(facts))
+    }
+
+    fn open(&mut self, index: usize) -> Result<Reply, Failure> {
+        let device = self.devices.get(index).ok_or(Failure::new(Reason::Error, "is no longer there"))?;
+        self.runner = Some(Runner::open(*device)?);
+        Ok(Reply::Opened)
+    }
+
+    /// The plan before it is downloaded while this one's kernels run.
+    fn start_plan(&mut self, plan: Plan) -> io::Result<()> {
+        let overlaps = plan.overlaps;
+        let is_untrusted = plan.is_untrusted;
+        let started = opened(&mut self.runner).start(plan, &mut || self.replies.show_progress());
+        self.finish_plan()?;
+        match started {
+            Ok(started) => {
+                self.under_way = Some(started);
+                if overlaps { Ok(()) } else { self.finish_plan() }
             }
-            Request::Open(index) => {
-                let device = self.devices.get(index).ok_or(Failure::new(Reason::Error, "is no longer there"))?;
-                self.runner = Some(Runner::open(*device)?);
-                Ok(Reply::Opened)
-            }
-            Request::Build { key, program, binary } => self.runner().build(key, &program, binary.as_deref()),
-            Request::Binary { key } => self.runner().binary(&key).map(Reply::Binary),
-            Request::Describe { key, kernel } => self.runner().describe(&key, &kernel).map(Reply::Described),
-            Request::Run(plan) => {
-                let outcome = self.runner().run(&plan, progress);
-                if plan.is_untrusted {
-                    // SAFETY: a null stream means all of them.
-                    unsafe { libc::fflush(std::ptr::null_mut()) };
-                    io::stderr().write_all(&[END_OF_PRINTING]).ok();
-                }
-                outcome.map(Reply::Ran)
-            }
+            Err(failure) => self.reply_to_plan(is_untrusted, Err(failure)),
         }
     }
 
-    fn runner(&mut self) -> &mut Runner {
-        self.runner.as_mut().expect("the parent opens a device first")
+    fn finish_plan(&mut self) -> io::Result<()> {
+        let Some(started) = self.under_way.take() else { return Ok(()) };
+        let is_untrusted = started.plan.is_untrusted;
+        let outcome = opened(&mut self.runner).finish(started, &mut || self.replies.show_progress());
+        self.reply_to_plan(is_untrusted, outcome)
     }
+
+    fn reply_to_plan(&mut self, is_untrusted: bool, outcome: Result<Outcome, Failure>) -> io::Result<()> {
+        if is_untrusted {
+            // SAFETY: a null stream means all of them.
+            unsafe { libc::fflush(std::ptr::null_mut()) };
+            io::stderr().write_all(&[END_OF_PRINTING]).ok();
+        }
+        self.replies.send(outcome.map(Reply::Ran))
+    }
+}
+
+fn opened(runner: &mut Option<Runner>) -> &mut Runner {
+    runner.as_mut().expect("the parent opens a device first")
 }

@@ -214,7 +214,7 @@ impl TileLaunches<'_> {
             program: self.program_key.into(),
             kernel: kernel.into(),
             arguments: [tile.as_flattened(), arguments].concat(),
-            groups,
+            groups: [groups[0], groups[1], 1],
             group_size: Some(self.kernels.group),
         });
     }
