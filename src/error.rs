@@ -1,13 +1,24 @@
 //! The one error type: a sentence for the user, and whose fault it was.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Error {
     /// The request itself is wrong, whatever the files and devices.
     Usage(String),
     Failed(String),
+    /// `name` is the file's, or says which of its pages. `cause` is a clause.
+    CannotRead {
+        name: String,
+        cause: String,
+    },
+    CannotWrite {
+        name: String,
+        cause: String,
+    },
+    /// An output's name is taken, and replacing was not allowed.
+    AlreadyExists(PathBuf),
     Cancelled,
 }
 
@@ -17,6 +28,12 @@ impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Usage(sentence) | Self::Failed(sentence) => formatter.write_str(sentence),
+            Self::CannotRead { name, cause } => write!(formatter, "Cannot read {name}: {cause}."),
+            Self::CannotWrite { name, cause } => write!(formatter, "Cannot write {name}: {cause}."),
+            Self::AlreadyExists(path) => {
+                let mend = "choose another name, or use --overwrite";
+                write!(formatter, "Cannot write {}: it already exists; {mend}.", path.display())
+            }
             Self::Cancelled => formatter.write_str("Cancelled."),
         }
     }

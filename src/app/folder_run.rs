@@ -40,9 +40,10 @@ impl State {
             let Destinations { jobs, notices } =
                 Destinations::plan(&[typed_path(&input)], &typed_path(&output).join(""), format)?;
             let files = jobs.iter().map(|job| (job.clone(), None)).collect();
-            outbox.send(|state| {
+            outbox.send(move |state| {
                 let run = state.folder_run.as_mut().expect("one runs at a time");
-                (run.files, run.notices) = (files, notices);
+                run.files = files;
+                run.notices = notices.iter().map(ToString::to_string).collect();
             });
             Batch::new(engine, &recipe, &options, control, existing).run(&jobs, |index, mut file| {
                 file.report.attempts.clear();

@@ -2,8 +2,8 @@
 
 use std::mem::discriminant;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 
 use super::dialog::{Dialog, Loss};
 use super::display::Shown;
@@ -12,7 +12,7 @@ use super::state::{Message, State};
 use crate::engine::Destinations;
 use crate::error::{Error, Result, file_name};
 use crate::formats::Picture;
-use crate::picture::{Metadata, Notice};
+use crate::picture::{Axis, Metadata, Notice, PagePosition};
 use crate::steps::Recipe;
 use crate::user_kernel::UserKernel;
 
@@ -87,53 +87,47 @@ impl Source {
 pub struct Input {
     pub source: Source,
     /// Kept open, so that what is saved comes from the same file as what is shown.
-    pub picture: Arc<Mutex<Picture>>,
+    pub picture: Arc<Picture>,
     pub format: &'static str,
     pub page_count: usize,
+    /// Counted through all the images.
     pub page: usize,
+    pub position: PagePosition,
     pub shown: Shown,
     pub metadata: Metadata,
     pub notices: Vec<Notice>,
 }
 
 impl Input {
-    fn load(source: Source, page: usize, picture: Option<Arc<Mutex<Picture>>>) -> Result<Self> {
-        let picture = picture.map_or_else(|| source.open().map(|picture| Arc::new(Mutex::new(picture))), Ok)?;
-        let (format, page_count, loaded) = {
-            let mut open = picture.lock().unwrap();
-            (open.format.name, open.page_count(), open.page(page)?)
-        };
-        let shown = Shown::new(Arc::new(loaded.plane), &loaded.metadata);
+    fn load(source: Source, page: usize, picture: Option<Arc<Picture>>) -> Result<Self> {
+        let picture = picture.map_or_else(|| source.open().map(Arc::new), Ok)?;
+        let (image, position) = picture.locate_page(page);
+        let mut metadata = picture.images()[image].metadata.clone();
+        metadata.window = metadata.window_of(position.c);
+        let shown = Shown::new(picture.read_page(image, position)?.plane().clone(), &metadata);
         Ok(Self {
             source,
-            picture,
-            format,
-            page_count,
+            format: picture.format.name,
+            page_count: picture.page_count(),
             page,
+            position,
             shown,
-            metadata: loaded.metadata,
-            notices: loaded.notices,
+            metadata,
+            notices: picture.notices().iter().map(ToString::to_string).collect(),
+            picture,
         })
     }
 
     /// What the pages run along, the fastest first, and how many there are of each.
     pub fn axes(&self) -> Vec<(&'static str, usize)> {
-        let axes = self.metadata.hyperstack.iter().flat_map(|stack| &stack.axes);
-        let name = |axis| {
-            [('C', "Channel"), ('Z', "Slice")]
-                .iter()
-                .find(|(letter, _)| *letter == axis)
-                .map_or("Frame", |(_, name)| *name)
+        let [info] = self.picture.images() else { return vec![("Page", self.page_count)] };
+        let name = |axis: Axis| match axis {
+            Axis::C => "Channel",
+            Axis::T => "Frame",
+            _ if info.has_unnamed_axis() => "Page",
+            _ => "Slice",
         };
-        let axes: Vec<_> = axes.map(|&(axis, length)| (name(axis), length)).collect();
-        let is_complete = axes.iter().map(|(_, length)| length).product::<usize>() == self.page_count;
-        if is_complete { axes } else { vec![("Page", self.page_count)] }
-    }
-
-    fn channel(&self) -> usize {
-        let axes = self.axes();
-        let Some(place) = axes.iter().position(|(name, _)| *name == "Channel") else { return 0 };
-        self.page / axes[..place].iter().map(|(_, length)| length).product::<usize>() % axes[place].1
+        info.page_axes().into_iter().rev().map(|axis| (name(axis), info.extent.along(axis))).collect()
     }
 }
 
@@ -214,7 +208,7 @@ impl State {
         match (loaded, earlier_page) {
             _ if !self.sources.contains(source) => {}
             (Ok(mut input), Some(earlier)) => {
-                if input.channel() == earlier.channel() {
+                if input.position.c == earlier.position.c {
                     input.shown.keep_adjustment(&earlier.shown);
                 }
                 self.input = Some(input);

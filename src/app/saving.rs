@@ -12,7 +12,7 @@ use super::state::{Message, State};
 use crate::engine::{Batch, Existing};
 use crate::error::{Error, Result};
 use crate::formats::{Format, Output, write_atomically};
-use crate::picture::{Metadata, Notice, Plane, SampleType, require_memory};
+use crate::picture::{Block, Info, Metadata, Notice, PagePosition, Plane, SampleType, require_memory};
 use crate::user_kernel::TEMPLATE;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -111,8 +111,7 @@ impl State {
         let existing = if overwrite { Existing::Overwrite } else { Existing::Refuse };
         self.start_task("Saving", true, move |engine, control, outbox| {
             let batch = Batch::new(engine, &request.recipe, &request.options, control, existing);
-            let file =
-                batch.save(&mut picture.lock().unwrap(), &path, |report| confirm(outbox, &path, report.losses()));
+            let file = batch.save(&picture, &path, |report| confirm(outbox, &path, report.losses()));
             let (paths, losses) = (file.outputs?, file.report.losses());
             let remarks = file.report.notices().into_iter().filter(|notice| !losses.contains(notice));
             let message = saved_message(&paths, file.report.fallback_story().into_iter().chain(remarks).collect());
@@ -143,15 +142,11 @@ impl State {
         );
         losses.extend(fits.map(|_| "It does not hold the FITS header with its sky coordinates.".into()));
         self.start_task("Exporting", true, move |_, _, outbox| {
-            let mut output = Output::create(&path, 1, overwrite)?;
-            write_shades(
-                &mut output,
-                &plane,
-                palette,
-                &Metadata { calibration, history, ..Metadata::default() },
-                &mut losses,
-            )?;
-            losses.extend(output.close()?);
+            let metadata = Metadata { calibration, history, ..Metadata::default() };
+            let info = Info { extent: plane.size().into(), sample_type: SampleType::U8, metadata };
+            let mut output = Output::create(&path, &[info], overwrite)?;
+            write_shades(&output, &plane, palette, &mut losses)?;
+            losses.extend(output.close()?.iter().map(ToString::to_string));
             confirm(outbox, &path, losses)?;
             let message = saved_message(&output.publish()?, Vec::new());
             source.note_saved();
@@ -161,22 +156,16 @@ impl State {
     }
 }
 
-fn write_shades(
-    output: &mut Output,
-    plane: &Plane,
-    palette: Palette,
-    metadata: &Metadata,
-    losses: &mut Vec<Notice>,
-) -> Result<()> {
+fn write_shades(output: &Output, plane: &Plane, palette: Palette, losses: &mut Vec<Notice>) -> Result<()> {
     let (size, is_grey) = (plane.size(), palette.look.map == ColourMap::Grey && plane.summary().missing == 0);
     if is_grey || !output.holds_colour() {
         losses.extend((!is_grey).then(|| "It is grey, with missing pixels black. PNG keeps the colours.".into()));
-        return output
-            .write(&plane.mapped(SampleType::U8, |value| palette.shade(value).unwrap_or(0).into())?, metadata);
+        let shades = plane.mapped(SampleType::U8, |value| palette.shade(value).unwrap_or(0).into())?;
+        return output.write(0, &Block::of_page(PagePosition::default(), shades.into()));
     }
     require_memory(3 * size.area() as u64, || format!("A colour image of {size} pixels"))?;
     let rgb: Vec<[u8; 3]> = palette.colours_of(plane).map(|colour| [colour.r(), colour.g(), colour.b()]).collect();
-    output.write_in_colour(size, rgb.as_flattened(), metadata)
+    output.write_in_colour(rgb.as_flattened())
 }
 
 /// Waits for the user's word, if anything would be lost.

@@ -8,6 +8,7 @@ use super::tell;
 use crate::devices::{Catalog, Device, DeviceChoice, Launcher};
 use crate::engine::{Control, Engine, Options, Shard};
 use crate::error::{Error, Result};
+use crate::formats::Picture;
 use crate::picture::SampleType;
 use crate::steps::{Recipe, Step, Walk};
 
@@ -39,9 +40,10 @@ pub enum Command {
         #[command(flatten)]
         form: Form,
     },
-    /// Gives an image's size, type, values and calibration
+    /// Gives an image's size, axes, type, values and calibration
     Info {
-        file: PathBuf,
+        #[command(flatten)]
+        inputs: Inputs,
         #[command(flatten)]
         form: Form,
     },
@@ -82,14 +84,44 @@ pub struct Form {
     json: bool,
 }
 
+/// For commands that read one picture.
+#[derive(Args)]
+pub struct Inputs {
+    /// An image, or with --stack several of them or a folder
+    #[arg(value_name = "INPUT", required = true)]
+    paths: Vec<PathBuf>,
+    /// Takes the inputs as the pages of one stack
+    #[arg(long)]
+    stack: bool,
+}
+
+impl Inputs {
+    pub fn open(&self) -> Result<Picture> {
+        match &self.paths[..] {
+            paths if self.stack => Picture::open_stack(paths),
+            [path] if path.is_dir() => {
+                let cause = "it is a folder; add --stack to take its images as one stack".into();
+                Err(Error::CannotRead { name: path.display().to_string(), cause })
+            }
+            [path] => Picture::open(path),
+            _ => Err(Error::Usage(
+                "There are several inputs: give one, or add --stack to take them as one stack.".into(),
+            )),
+        }
+    }
+}
+
 #[derive(Args)]
 pub struct Run {
     /// Images, or folders of them
     #[arg(value_name = "INPUT", required = true)]
     pub inputs: Vec<PathBuf>,
-    /// A file, whose extension names the format, or a folder for several inputs
+    /// A file, whose extension names the format and which takes several inputs as one stack, or a folder
     #[arg(short, long)]
     pub output: PathBuf,
+    /// Takes each folder of inputs, or each DICOM series in it, as one stack
+    #[arg(long)]
+    pub stack: bool,
     /// The format of the files in an output folder: tif, png, fits, pgm or jpg
     #[arg(long, value_name = "EXT")]
     pub format: Option<String>,
@@ -118,8 +150,8 @@ pub struct Run {
 
 #[derive(Args)]
 pub struct Compare {
-    /// An image. Of a stack, the first page is used
-    pub input: PathBuf,
+    #[command(flatten)]
+    pub inputs: Inputs,
     #[command(flatten)]
     pub work: Work,
     /// Writes each device's difference image into this folder

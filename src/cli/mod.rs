@@ -68,7 +68,7 @@ fn answer(command: Command) -> Result<Answer> {
     match command {
         Command::Devices { details, timeout, .. } => devices::list(details, timeout.timeout),
         Command::Steps { .. } => Ok(steps::list()),
-        Command::Info { file, .. } => info::describe(&file),
+        Command::Info { inputs, .. } => info::describe(&inputs),
         Command::Run(arguments) => run::run(arguments),
         Command::Compare(arguments) => compare::compare(arguments),
         Command::Build(arguments) => build::build(arguments),

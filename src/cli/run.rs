@@ -29,7 +29,8 @@ pub fn run(arguments: Run) -> Result<Answer> {
         true => Catalog::without_drivers(Launcher::for_this_process()?),
         false => discover(options.timeout)?,
     };
-    let all = Destinations::plan(&arguments.inputs, &arguments.output, arguments.format.as_deref())?;
+    let plan = if arguments.stack { Destinations::plan_stacks } else { Destinations::plan };
+    let all = plan(&arguments.inputs, &arguments.output, arguments.format.as_deref())?;
     let (jobs, has_many) = (all.share(arguments.shard, &arguments.output), all.jobs.len() > 1);
     let control = Control::default();
     if is_named {
@@ -92,7 +93,7 @@ fn tell_of_file(job: &FileJob, file: &FileReport, is_one_of_many: bool, stories_
         tell(format_args!("{prefix}The kernel printed:\n{printed}"));
     }
     match (&file.outputs, &file.report.device) {
-        (Err(error), _) if error.to_string().contains(&job.input.display().to_string()) => tell(error),
+        (Err(error), _) if job.conflict.is_some() || matches!(error, Error::CannotRead { .. }) => tell(error),
         (Err(error), _) => tell(format_args!("{prefix}{error}")),
         (Ok(outputs), device) => {
             file.report.notices().iter().for_each(|notice| tell(format_args!("{prefix}{notice}")));

@@ -1,18 +1,21 @@
 //! Which files a run reads, and the name of each result.
 
 use std::collections::HashMap;
-use std::ffi::OsStr;
-use std::fs;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
 
 use super::Shard;
 use crate::error::{Error, Result};
-use crate::formats::{FORMATS, Format, Output, Picture};
-use crate::picture::Notice;
+use crate::formats::{FileNotice, Folder, Format, Output, Picture};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct FileJob {
+    /// The name to show: the file's, or for a stack its folder's or its first file's.
     pub input: PathBuf,
+    /// The files that it reads. Several are one stack.
+    pub inputs: Vec<PathBuf>,
     pub output: PathBuf,
     /// Why it must not run.
     pub conflict: Option<Error>,
@@ -20,34 +23,39 @@ pub struct FileJob {
     pub makes_folder: bool,
 }
 
+impl FileJob {
+    pub fn open(&self) -> Result<Picture> {
+        Picture::open_stack(&self.inputs)
+    }
+}
+
 #[derive(Default)]
 pub struct Destinations {
     pub jobs: Vec<FileJob>,
-    pub notices: Vec<Notice>,
+    pub notices: Vec<FileNotice>,
 }
 
 impl Destinations {
-    /// `output` is a folder when there are several inputs or one is a folder. `extension` then names the format.
+    /// An `output` that is named as an image takes all the inputs, as one stack. Otherwise it is a folder with a
+    /// result for each file, and `extension` names their format.
     pub fn plan(inputs: &[PathBuf], output: &Path, extension: Option<&str>) -> Result<Self> {
+        Self::plan_with(inputs, output, extension, false)
+    }
+
+    /// The same, but a folder of results has one for each folder of inputs, or each DICOM series in it.
+    pub fn plan_stacks(inputs: &[PathBuf], output: &Path, extension: Option<&str>) -> Result<Self> {
+        Self::plan_with(inputs, output, extension, true)
+    }
+
+    fn plan_with(inputs: &[PathBuf], output: &Path, extension: Option<&str>, makes_stacks: bool) -> Result<Self> {
         let extension = extension.map(|extension| extension.trim_start_matches('.'));
         let wanted = extension.map(|extension| Format::for_output(Path::new(&format!("*.{extension}")))).transpose()?;
         let names_folder = output.is_dir()
             || output.as_os_str().as_encoded_bytes().ends_with(b"/")
             || wanted.is_some() && output.extension().is_none();
-        if let [input] = inputs
-            && !(input.is_dir() || names_folder)
-        {
-            let format = Format::for_output(output)?;
-            if let Some(wanted) = wanted.filter(|wanted| wanted.name != format.name) {
-                return Err(Error::Usage(format!(
-                    "{} is named as {}, but the format asked for is {}.",
-                    output.display(),
-                    format.name,
-                    wanted.name
-                )));
-            }
-            let job = FileJob { input: input.clone(), output: output.into(), conflict: None, makes_folder: false };
-            return Ok(Self { jobs: vec![job], notices: Vec::new() });
+        let is_one_file = matches!(inputs, [input] if !input.is_dir());
+        if !names_folder && (is_one_file || Format::named_by(output).is_some()) {
+            return Self::one_result(inputs, output, wanted);
         }
         if output.is_file() {
             return Err(Error::Usage(format!(
@@ -55,23 +63,46 @@ impl Destinations {
                 output.display()
             )));
         }
-        let (mut plan, mut left_out) = (Self::default(), Vec::new());
-        for input in inputs {
-            match input.is_dir() {
-                true => {
-                    plan.add_folder(input, output, extension, output.canonicalize().ok().as_deref(), &mut left_out)?
-                }
-                false => plan.add_file(input, output, extension),
-            }
-        }
-        if !left_out.is_empty() {
-            plan.notices.push(format!("Left out, as no image: {}.", Output::describe_paths(&left_out)));
-        }
-        if plan.jobs.is_empty() {
+        let results = output.canonicalize().ok();
+        let mut batch = Planner { extension, makes_stacks, results, jobs: Vec::new(), left_out: Vec::new() };
+        batch.add_inputs(inputs, output)?;
+        if batch.jobs.is_empty() {
             return Err(Error::Failed(format!("There is no image in {}.", inputs[0].display())));
+        }
+        let mut plan = Self { jobs: batch.jobs, notices: Vec::new() };
+        if !batch.left_out.is_empty() {
+            plan.notices.push(FileNotice::LeftOut(batch.left_out));
         }
         plan.find_conflicts();
         Ok(plan)
+    }
+
+    fn one_result(inputs: &[PathBuf], output: &Path, wanted: Option<&Format>) -> Result<Self> {
+        let format = Format::for_output(output)?;
+        if let Some(wanted) = wanted.filter(|wanted| wanted.name != format.name) {
+            return Err(Error::Usage(format!(
+                "{} is named as {}, but the format asked for is {}.",
+                output.display(),
+                format.name,
+                wanted.name
+            )));
+        }
+        let mut notices = Vec::new();
+        let mut files = Folder::files_of_stack(inputs, &mut notices)?;
+        // The result of an earlier run may lie in a folder of inputs.
+        if let Ok(earlier) = output.canonicalize()
+            && files.len() > 1
+        {
+            files.retain(|file| inputs.contains(file) || file.canonicalize().ok().as_ref() != Some(&earlier));
+        }
+        let job = FileJob {
+            input: inputs[0].clone(),
+            inputs: files,
+            output: output.into(),
+            conflict: None,
+            makes_folder: false,
+        };
+        Ok(Self { jobs: vec![job], notices })
     }
 
     /// The jobs of one shard. `output` is as for `plan`.
@@ -80,61 +111,23 @@ impl Destinations {
         self.jobs.iter().filter(is_own).cloned().collect()
     }
 
-    /// The images in a folder and those below it, in order of name.
+    /// The images in a folder and those below it, in natural order of names.
     pub fn images_in(folder: &Path) -> Result<Vec<PathBuf>> {
-        let mut plan = Self::default();
-        plan.add_folder(folder, folder, None, None, &mut Vec::new())?;
-        Ok(plan.jobs.into_iter().map(|job| job.input).collect())
-    }
-
-    fn add_folder(
-        &mut self,
-        folder: &Path,
-        output: &Path,
-        extension: Option<&str>,
-        results: Option<&Path>,
-        left_out: &mut Vec<PathBuf>,
-    ) -> Result<()> {
-        let cannot_list = |error| Error::Failed(format!("Cannot list {}: {error}.", folder.display()));
-        let mut entries =
-            fs::read_dir(folder).and_then(Iterator::collect::<std::io::Result<Vec<_>>>).map_err(cannot_list)?;
-        entries.sort_by_key(fs::DirEntry::file_name);
-        for entry in entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
-            let path = entry.path();
-            // Links to folders are not followed, since they can form a loop.
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                if path.canonicalize().ok().as_deref() != results {
-                    self.add_folder(&path, &output.join(entry.file_name()), extension, results, left_out)?;
-                }
-            } else if named_format(&path).or_else(|| Picture::recognise(&path)).is_some()
-                && entry.file_name() != "DICOMDIR"
-            {
-                self.add_file(&path, output, extension);
-            } else {
-                left_out.push(path);
-            }
+        let Folder { mut images, subfolders, .. } = Folder::list(folder)?;
+        for subfolder in subfolders {
+            images.extend(Self::images_in(&subfolder)?);
         }
-        Ok(())
-    }
-
-    fn add_file(&mut self, input: &Path, folder: &Path, extension: Option<&str>) {
-        let named = named_format(input);
-        let own = || match named.or_else(|| Picture::recognise(input)).filter(|format| format.is_writable()) {
-            Some(_) if named.is_some() => input.extension().unwrap_or_default(),
-            Some(format) => OsStr::new(format.extensions[0]),
-            None => OsStr::new("tif"),
-        };
-        // What follows the last point of a DICOM file's name is often part of its number.
-        let stem = if named.is_some() { input.file_stem() } else { input.file_name() };
-        let output = folder.join(stem.unwrap_or_default()).with_added_extension(extension.map_or_else(own, OsStr::new));
-        self.jobs.push(FileJob { input: input.into(), output, conflict: None, makes_folder: true });
+        Ok(images)
     }
 
     fn find_conflicts(&mut self) {
         // An input has first claim on its own name, so that no other's result replaces it.
-        let inputs =
-            self.jobs.iter().enumerate().rev().filter_map(|(index, job)| Some((job.input.canonicalize().ok()?, index)));
-        let mut claims: HashMap<PathBuf, usize> = inputs.collect();
+        let mut claims: HashMap<PathBuf, usize> = HashMap::new();
+        for (index, job) in self.jobs.iter().enumerate() {
+            for input in job.inputs.iter().filter_map(|input| input.canonicalize().ok()) {
+                claims.entry(input).or_insert(index);
+            }
+        }
         for index in 0..self.jobs.len() {
             let output = self.jobs[index].output.clone();
             let owner = *claims.entry(output.canonicalize().unwrap_or(output.clone())).or_insert(index);
@@ -149,6 +142,108 @@ impl Destinations {
     }
 }
 
-fn named_format(path: &Path) -> Option<&'static Format> {
-    FORMATS.iter().copied().find(|format| format.has_extension_of(path))
+/// Finds the jobs whose results go into a folder.
+struct Planner<'a> {
+    extension: Option<&'a str>,
+    makes_stacks: bool,
+    /// The output folder, if it exists already. It may lie among the inputs.
+    results: Option<PathBuf>,
+    jobs: Vec<FileJob>,
+    left_out: Vec<PathBuf>,
+}
+
+impl Planner<'_> {
+    fn add_inputs(&mut self, inputs: &[PathBuf], output: &Path) -> Result<()> {
+        // Files that are named one by one form a stack with the others from their folder.
+        let mut stacks: Vec<(&Path, Vec<PathBuf>)> = Vec::new();
+        for input in inputs {
+            let parent = input.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
+            if input.is_dir() {
+                self.add_folder(input, output, &output.join(name_of_folder(input)))?;
+            } else if !self.makes_stacks {
+                self.add_file(input, output);
+            } else if let Some((_, files)) = stacks.iter_mut().find(|(folder, _)| *folder == parent) {
+                files.push(input.clone());
+            } else {
+                stacks.push((parent, vec![input.clone()]));
+            }
+        }
+        for (folder, files) in stacks {
+            self.add_stacks(folder, files, &output.join(name_of_folder(folder)));
+        }
+        Ok(())
+    }
+
+    /// What is in the folder goes to `output`. As a stack, it is named `stem` with an extension.
+    fn add_folder(&mut self, folder: &Path, output: &Path, stem: &Path) -> Result<()> {
+        let Folder { images, subfolders, other_files } = Folder::list(folder)?;
+        self.left_out.extend(other_files);
+        if self.makes_stacks {
+            self.add_stacks(folder, images, stem);
+        } else {
+            for image in images {
+                self.add_file(&image, output);
+            }
+        }
+        for subfolder in subfolders {
+            if subfolder.canonicalize().ok() != self.results {
+                let output = output.join(subfolder.file_name().unwrap_or_default());
+                self.add_folder(&subfolder, &output, &output)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_file(&mut self, input: &Path, folder: &Path) {
+        // What follows the last point of a DICOM file's name is often part of its number.
+        let stem = if Format::named_by(input).is_some() { input.file_stem() } else { input.file_name() };
+        self.add_job(input, vec![input.into()], &folder.join(stem.unwrap_or_default()));
+    }
+
+    /// Several series in one folder are numbered, in natural order of their first files.
+    fn add_stacks(&mut self, folder: &Path, files: Vec<PathBuf>, stem: &Path) {
+        let series: Vec<Option<String>> = files.par_iter().map(|file| Picture::series_of(file)).collect();
+        let mut stacks: Vec<(Option<String>, Vec<PathBuf>)> = Vec::new();
+        for (file, series) in files.into_iter().zip(series) {
+            match stacks.iter_mut().find(|(known, _)| *known == series) {
+                Some((_, files)) => files.push(file),
+                None => stacks.push((series, vec![file])),
+            }
+        }
+        if let [(_, files)] = &stacks[..] {
+            return self.add_job(folder, files.clone(), stem);
+        }
+        for (number, (_, files)) in (1..).zip(stacks) {
+            let mut stem = stem.as_os_str().to_owned();
+            stem.push(format!("-series-{number}"));
+            self.add_job(&files[0].clone(), files, Path::new(&stem));
+        }
+    }
+
+    fn add_job(&mut self, input: &Path, inputs: Vec<PathBuf>, stem: &Path) {
+        let extension = self.extension.map_or_else(|| own_extension(&inputs), OsStr::new);
+        let output = stem.with_added_extension(extension);
+        self.jobs.push(FileJob { input: input.into(), inputs, output, conflict: None, makes_folder: true });
+    }
+}
+
+/// A result keeps its input's format, unless that is only read or cannot hold a stack in one file.
+fn own_extension(inputs: &[PathBuf]) -> &OsStr {
+    let first = &inputs[0];
+    let named = Format::named_by(first);
+    let is_one_file = |format: &Format| {
+        Output::paths(&Path::new("*").with_extension(format.extensions[0]), inputs.len().min(2))
+            .is_ok_and(|paths| paths.len() == 1)
+    };
+    match named.or_else(|| Picture::recognise(first)).filter(|format| format.is_writable() && is_one_file(format)) {
+        Some(_) if named.is_some() => first.extension().unwrap_or_default(),
+        Some(format) => OsStr::new(format.extensions[0]),
+        None => OsStr::new("tif"),
+    }
+}
+
+/// It has one even when it is given as `.`.
+fn name_of_folder(folder: &Path) -> OsString {
+    let resolved = folder.canonicalize().unwrap_or(folder.into());
+    folder.file_name().or(resolved.file_name()).unwrap_or(OsStr::new("stack")).into()
 }

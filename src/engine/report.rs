@@ -214,7 +214,9 @@ impl Report {
     /// Turns the input's metadata into the last result's.
     pub fn describe_result(&self, recipe: &Recipe, metadata: &mut Metadata) {
         self.placements.iter().for_each(|&placement| metadata.follow(placement));
-        metadata.window.take_if(|_| self.has_new_range);
+        if self.has_new_range {
+            metadata.forget_display_ranges();
+        }
         let device = self.device.as_ref().map_or("", Device::name);
         let work = if recipe.steps.is_empty() {
             "converted".into()

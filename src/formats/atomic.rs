@@ -8,8 +8,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use tempfile::TempPath;
 
-use super::Cause;
-use super::reader::describe;
+use super::cause::{Cause, describe};
 use crate::error::{Error, Result};
 use crate::platform::{give_name, nameless_file_in};
 
@@ -36,13 +35,13 @@ pub fn make_folder(folder: &Path) -> Result<()> {
 }
 
 pub fn cannot_write(path: &Path, cause: impl Into<Cause>) -> Error {
-    Error::Failed(format!("Cannot write {}: {}.", path.display(), describe(&*cause.into())))
+    Error::CannotWrite { name: path.display().to_string(), cause: describe(&*cause.into()) }
 }
 
 pub fn refuse_to_replace(path: &Path, overwrite: bool) -> Result<()> {
     match path.symlink_metadata() {
         Ok(_) if path.is_dir() => Err(cannot_write(path, "it is a folder")),
-        Ok(_) if !overwrite => Err(cannot_write(path, "it already exists; choose another name, or use --overwrite")),
+        Ok(_) if !overwrite => Err(Error::AlreadyExists(path.into())),
         _ => Ok(()),
     }
 }
@@ -68,7 +67,7 @@ impl PendingFile {
             return Err(cannot_write(path, format!("there is no folder {}", pending.folder().display())));
         }
         let file = nameless_file_in(pending.folder())
-            .or_else(|_| pending.hide(|name| File::create_new(name)))
+            .or_else(|_| pending.hide(|name| File::options().read(true).write(true).create_new(true).open(name)))
             .map_err(|error| cannot_write(path, error))?;
         // Some file systems have no permissions to set.
         permissions.map(|permissions| file.set_permissions(permissions));

@@ -1,23 +1,24 @@
 use std::fs::File;
-use std::io::{Cursor, Write};
+use std::io::Cursor;
+use std::path::Path;
 
 use image::ImageDecoder;
 use image::codecs::jpeg::JpegDecoder;
 use jpeg_encoder::{ColorType, Encoder, PixelDensity, PixelDensityUnit};
 use zune_jpeg::zune_core::{bytestream::ZCursor, options::DecoderOptions};
 
+use super::cause::{Caused, TRUNCATED};
 use super::exif::calibration_from_resolution;
-use super::photo::{decode, read_whole};
-use super::reader::TRUNCATED;
-use super::{Caused, Format, OnePage, Page, PageWriter, Writing, history_in, note_loss};
-use crate::picture::{Calibration, Metadata, Notice, Plane, SampleType, Size};
+use super::file_cursor::read_whole;
+use super::{Contents, EncodedPage, FileNotice, Format, Page, PageEncoder, Writing, history_in, photo};
+use crate::picture::{Calibration, Metadata, SampleType, Size};
 
 pub static JPEG: Format = Format {
     name: "JPEG",
     extensions: &["jpg", "jpeg", "jpe", "jfif"],
     recognises: |head| head.starts_with(b"\xff\xd8\xff"),
-    open: |file| Ok(Box::new(OnePage { file, decode: read })),
-    writing: Some(Writing { types: &[SampleType::U8], holds_many_pages: false, create: || Box::new(Writer) }),
+    open,
+    writing: Some(Writing::FilePerPage(PageEncoder { types: &[SampleType::U8], encode, encode_history })),
 };
 
 const QUALITY: u8 = 95;
@@ -38,9 +39,10 @@ fn segments(bytes: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
     })
 }
 
-fn read(file: &mut File) -> Caused<Page> {
+fn open(file: &File, _: Option<&Path>) -> Caused<Contents> {
     let bytes = read_whole(file)?;
-    let (mut metadata, mut scan_bytes) = (Metadata::default(), None);
+    let mut metadata = Metadata::default();
+    let mut scan_bytes = None;
     for segment in segments(&bytes) {
         match segment {
             (JFIF, &[b'J', b'F', b'I', b'F', 0, _, _, unit @ 1..=2, x_high, x_low, y_high, y_low, ..]) => {
@@ -60,7 +62,11 @@ fn read(file: &mut File) -> Caused<Page> {
     if (scan_bytes as u64) * 8 < least_bits {
         return Err(TRUNCATED.into());
     }
-    decode(decoder, metadata)
+    photo::contents(decoder, metadata, Box::new(fill))
+}
+
+fn fill(file: &File, samples: &mut [u8]) -> Caused<()> {
+    Ok(JpegDecoder::new(Cursor::new(read_whole(file)?))?.read_image(samples)?)
 }
 
 /// For a JPEG inside another format, which says itself what the channels mean. It has the width of `size`.
@@ -72,33 +78,35 @@ pub fn decode_as_stored(stream: &[u8], size: Size) -> Option<Vec<u8>> {
     decoder.decode().ok()
 }
 
-struct Writer;
-
-impl PageWriter for Writer {
-    fn write(&mut self, file: &mut File, plane: &Plane, metadata: &Metadata, notices: &mut Vec<Notice>) -> Caused<()> {
-        let [Ok(width), Ok(height)] = [plane.size().width, plane.size().height].map(u16::try_from) else {
-            return Err(format!("JPEG holds at most {} pixels a side", u16::MAX).into());
-        };
-        let mut bytes = Vec::new();
-        let mut encoder = Encoder::new(&mut bytes, QUALITY);
-        if let Some(calibration) = &metadata.calibration {
-            match density(calibration) {
-                Some(density) => encoder.set_density(density),
-                None => note_loss(notices, JPEG.name, format_args!("the calibration of {calibration}")),
-            }
+fn encode(page: Page) -> Caused<EncodedPage> {
+    let [Ok(width), Ok(height)] = [page.size.width, page.size.height].map(u16::try_from) else {
+        return Err(format!("JPEG holds at most {} pixels a side", u16::MAX).into());
+    };
+    let mut bytes = Vec::new();
+    let mut notices = Vec::new();
+    let mut encoder = Encoder::new(&mut bytes, QUALITY);
+    if let Some(calibration) = &page.metadata.calibration {
+        match density(calibration) {
+            Some(density) => encoder.set_density(density),
+            None => notices.push(FileNotice::calibration_lost(JPEG.name, calibration)),
         }
-        encoder.encode(plane.bytes(), width, height, ColorType::Luma)?;
-        notices.push(format!("JPEG is lossy: at quality {QUALITY}, values change slightly. PNG and TIFF keep them."));
-
-        // Comments follow the JFIF segment, which must come first.
-        let (header, rest) = bytes.split_at(6 + segments(&bytes).next().map_or(0, |(_, contents)| contents.len()));
-        file.write_all(header)?;
-        for line in &metadata.history {
-            let text = &line.as_bytes()[..line.len().min(usize::from(u16::MAX) - 2)];
-            file.write_all(&[&[0xff, COMMENT], &(text.len() as u16 + 2).to_be_bytes(), text].concat())?;
-        }
-        Ok(file.write_all(rest)?)
     }
+    encoder.encode(page.samples, width, height, ColorType::Luma)?;
+    notices.push(FileNotice::Lossy { quality: QUALITY });
+    // Comments follow the JFIF segment, which must come first.
+    let history_offset = 6 + segments(&bytes).next().map_or(0, |(_, contents)| contents.len());
+    Ok(EncodedPage { bytes, history_offset, notices })
+}
+
+fn encode_history(history: &[String]) -> Caused<Vec<u8>> {
+    let mut bytes = Vec::new();
+    for line in history {
+        let text = &line.as_bytes()[..line.len().min(usize::from(u16::MAX) - 2)];
+        bytes.extend([0xff, COMMENT]);
+        bytes.extend((text.len() as u16 + 2).to_be_bytes());
+        bytes.extend(text);
+    }
+    Ok(bytes)
 }
 
 /// JFIF holds whole pixels per inch or centimetre, which must come within 0.1%.

@@ -1,77 +1,119 @@
-//! Files to pages and back. A file is recognised by its content, and written by its extension.
+//! Files to images and back. A file is recognised by its content, and written by its extension.
 
 mod atomic;
+mod cause;
 mod dicom;
 mod exif;
+mod file_cursor;
 mod fits;
+mod folder;
 mod greys;
+mod image_file;
 mod jpeg;
+mod notice;
 mod output;
+mod page_files;
 mod photo;
+mod picture;
 mod png;
 mod png_bands;
 mod pnm;
 mod raster;
-mod reader;
+mod slices;
+mod stack;
 mod tiff;
+mod time_unit;
 
 use std::fs::File;
+use std::ops::Range;
 use std::path::Path;
 
 pub use atomic::{make_folder, remove_unfinished_files, write_atomically};
+pub use folder::Folder;
+pub use notice::FileNotice;
 pub use output::Output;
-pub use reader::Picture;
+pub use picture::Picture;
 
 use crate::error::{Error, Result};
-use crate::picture::{Metadata, Notice, Plane, SampleType};
+use crate::picture::{Info, Metadata, SampleType, Size};
+use cause::Caused;
+use raster::Fidelity;
+use slices::SlicePlace;
 
-/// The cause of a failure, which the caller puts in a sentence with the file's name.
-type Cause = Box<dyn std::error::Error + Send + Sync>;
-type Caused<T> = std::result::Result<T, Cause>;
-
-pub struct Page {
-    pub plane: Plane,
-    pub metadata: Metadata,
-    /// What reading it changed.
-    pub notices: Vec<Notice>,
+/// What opening a file finds.
+struct Contents {
+    images: Vec<Info>,
+    notices: Vec<FileNotice>,
+    reader: Box<dyn Reader>,
+    /// A temporary file that the reader takes in place of one that is compressed as a whole.
+    unpacked: Option<File>,
+    /// Where a DICOM file belongs in its series.
+    place: Option<SlicePlace>,
 }
 
-trait PageReader: Send {
-    fn page_count(&self) -> usize;
-    fn read(&mut self, index: usize) -> Caused<Page>;
-}
-
-/// A format of one page, decoded when it is asked for.
-struct OnePage {
-    file: File,
-    decode: fn(&mut File) -> Caused<Page>,
-}
-
-impl PageReader for OnePage {
-    fn page_count(&self) -> usize {
-        1
-    }
-
-    fn read(&mut self, _: usize) -> Caused<Page> {
-        std::io::Seek::rewind(&mut self.file)?;
-        (self.decode)(&mut self.file)
+impl Contents {
+    fn new(images: Vec<Info>, notices: Vec<FileNotice>, reader: impl Reader + 'static) -> Self {
+        Self { images, notices, reader: Box::new(reader), unpacked: None, place: None }
     }
 }
 
-trait PageWriter: Send {
-    fn write(&mut self, file: &mut File, plane: &Plane, metadata: &Metadata, notices: &mut Vec<Notice>) -> Caused<()>;
+/// Whole rows of one page.
+#[derive(Clone)]
+struct Band {
+    image: usize,
+    /// Counted in the file's order, within the image.
+    page: usize,
+    rows: Range<usize>,
+}
 
-    fn takes_bands(&self) -> bool {
+/// It holds no file, so that a stack of thousands need not keep them open.
+trait Reader: Send + Sync {
+    /// Otherwise it is only asked for whole pages.
+    fn reads_rows(&self, _image: usize) -> bool {
         false
     }
 
-    fn write_band(&mut self, _file: &mut File, _rows: &Plane, _top: usize) -> Caused<()> {
-        Err("this format takes only whole pages".into())
-    }
+    /// Fills `target` with samples of the image's type.
+    fn read(&self, file: &File, band: &Band, target: &mut [u8]) -> Caused<Fidelity>;
+}
 
-    fn finish(&mut self, _file: &mut File, _notices: &mut Vec<Notice>) -> Caused<()> {
-        Ok(())
-    }
+/// Lays all the images out in one file before any pixel is known, so that bands may come in any order.
+trait Writer: Send + Sync {
+    fn write(&self, file: &File, band: &Band, samples: &[u8]) -> Caused<()>;
+
+    /// `images` differ from those that it was created for only in their history.
+    fn finish(&self, file: &File, images: &[Info]) -> Caused<Vec<FileNotice>>;
+}
+
+/// What a format of one page encodes.
+#[derive(Clone, Copy)]
+struct Page<'a> {
+    size: Size,
+    sample_type: SampleType,
+    samples: &'a [u8],
+    metadata: &'a Metadata,
+}
+
+/// A whole file, less its history.
+struct EncodedPage {
+    bytes: Vec<u8>,
+    /// Where among the bytes the history belongs.
+    history_offset: usize,
+    notices: Vec<FileNotice>,
+}
+
+struct PageEncoder {
+    /// The types it holds. Any other is scaled to the last.
+    types: &'static [SampleType],
+    encode: fn(Page) -> Caused<EncodedPage>,
+    encode_history: fn(&[String]) -> Caused<Vec<u8>>,
+}
+
+type CreateWriter = fn(&Path, &[Info]) -> Box<dyn Writer>;
+
+enum Writing {
+    OneFile(CreateWriter),
+    FilePerPage(PageEncoder),
 }
 
 pub struct Format {
@@ -80,15 +122,9 @@ pub struct Format {
     pub extensions: &'static [&'static str],
     /// Gets the file's first bytes.
     recognises: fn(&[u8]) -> bool,
-    open: fn(File) -> Caused<Box<dyn PageReader>>,
+    /// Gets the file's path too, if it has one.
+    open: fn(&File, Option<&Path>) -> Caused<Contents>,
     writing: Option<Writing>,
-}
-
-struct Writing {
-    /// The types it holds. Any other is scaled to the last.
-    types: &'static [SampleType],
-    holds_many_pages: bool,
-    create: fn() -> Box<dyn PageWriter>,
 }
 
 /// DICOM is first, because its preamble may look like any other format.
@@ -104,6 +140,11 @@ impl Format {
         path.extension().is_some_and(|found| self.extensions.iter().any(|own| found.eq_ignore_ascii_case(own)))
     }
 
+    /// The format that a file's name claims.
+    pub fn named_by(path: &Path) -> Option<&'static Self> {
+        FORMATS.iter().copied().find(|format| format.has_extension_of(path))
+    }
+
     /// The format that a file of this name is written in.
     pub fn for_output(path: &Path) -> Result<&'static Self> {
         let writable = || FORMATS.iter().copied().filter(|format| format.is_writable());
@@ -116,11 +157,6 @@ impl Format {
             ))
         })
     }
-}
-
-/// Adds the notice that a format has no room for something.
-fn note_loss(notices: &mut Vec<Notice>, format: &str, what: impl std::fmt::Display) {
-    notices.push(format!("{format} cannot hold {what}, so that is not in the output."));
 }
 
 /// How every line of an image's history starts.

@@ -1,44 +1,59 @@
-//! Writes pages to a file of any format, and says what that format could not hold.
+//! Writes images to a file of any format, and says what that format could not hold.
 
 use std::fs::File;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use rayon::prelude::*;
 
 use super::atomic::{PendingFile, cannot_write, refuse_to_replace};
-use super::{Format, PageWriter, Writing, fits, note_loss, png, tiff};
+use super::page_files::PageFiles;
+use super::{Band, FileNotice, Format, Writer, Writing, fits, png, tiff};
 use crate::error::Result;
-use crate::picture::{Metadata, Notice, Plane, SampleType, Size};
+use crate::picture::{Axis, Block, Info, SampleType};
 
-/// Nothing appears on disk until `publish`.
+/// Nothing appears on disk until `publish`. Several threads may write at once.
 pub struct Output {
     format: &'static Format,
-    writing: &'static Writing,
     paths: Vec<PathBuf>,
-    overwrite: bool,
-    written: Vec<PendingFile>,
-    open: Option<(File, Box<dyn PageWriter>)>,
-    notices: Vec<Notice>,
+    images: Vec<Info>,
+    /// It is there until the output is closed.
+    sink: Option<Sink>,
+    /// For each page of each image, the rows that have been written.
+    written: Mutex<Vec<Vec<Vec<Range<usize>>>>>,
+    closed: Vec<PendingFile>,
+}
+
+enum Sink {
+    OneFile { file: File, pending: PendingFile, writer: Box<dyn Writer> },
+    FilePerPage(PageFiles),
 }
 
 impl Output {
     /// Fails now if the files could not be given their names later.
-    pub fn create(path: &Path, page_count: usize, overwrite: bool) -> Result<Self> {
-        let (format, paths) = (Format::for_output(path)?, Self::paths(path, page_count)?);
-        paths.iter().try_for_each(|path| refuse_to_replace(path, overwrite))?;
-        let mut notices = Vec::new();
-        if let [first, .., last] = &paths[..] {
-            let (first, last) = (first.display(), last.display());
-            notices.push(format!("{} holds one page, so the {page_count} pages are {first} to {last}.", format.name));
+    pub fn create(path: &Path, images: &[Info], overwrite: bool) -> Result<Self> {
+        let format = Format::for_output(path)?;
+        let paths = Self::paths(path, images.iter().map(|info| info.extent.page_count()).sum())?;
+        for path in &paths {
+            refuse_to_replace(path, overwrite)?;
         }
-        let writing = format.writing.as_ref().expect("an output's format is writable");
-        let mut output = Self { format, writing, paths, overwrite, written: Vec::new(), open: None, notices };
-        output.open_next_file()?;
-        Ok(output)
+        let sink = match format.writing.as_ref().expect("an output's format is writable") {
+            Writing::OneFile(create) => {
+                let (file, pending) = PendingFile::create(path, overwrite)?;
+                Sink::OneFile { file, pending, writer: create(path, images) }
+            }
+            Writing::FilePerPage(encoder) => {
+                Sink::FilePerPage(PageFiles::create(format.name, encoder, &paths, images, overwrite)?)
+            }
+        };
+        let written = Mutex::new(images.iter().map(|info| vec![Vec::new(); info.extent.page_count()]).collect());
+        Ok(Self { format, paths, images: images.into(), sink: Some(sink), written, closed: Vec::new() })
     }
 
     /// The files that so many pages become: `path`, or numbered files where the format holds one page.
     pub fn paths(path: &Path, page_count: usize) -> Result<Vec<PathBuf>> {
-        if page_count == 1 || Format::for_output(path)?.writing.as_ref().is_some_and(|writing| writing.holds_many_pages)
-        {
+        if page_count == 1 || matches!(Format::for_output(path)?.writing, Some(Writing::OneFile(_))) {
             return Ok(vec![path.into()]);
         }
         let digits = page_count.to_string().len().max(3);
@@ -57,105 +72,155 @@ impl Output {
         format!("{}{more}", paths[0].display())
     }
 
-    pub fn write(&mut self, plane: &Plane, metadata: &Metadata) -> Result<()> {
-        if self.open.is_none() {
-            self.open_next_file()?;
+    /// Whether `write` takes any band of whole rows. Otherwise it takes whole pages.
+    pub fn takes_rows(&self) -> bool {
+        matches!(self.format.writing, Some(Writing::OneFile(_)))
+    }
+
+    pub fn holds(&self, sample_type: SampleType) -> bool {
+        match &self.format.writing {
+            Some(Writing::FilePerPage(encoder)) => encoder.types.contains(&sample_type),
+            _ => true,
         }
-        let mut notices = self.losses(metadata);
-        let scaled = self.scaled_to_fit(plane, &mut notices)?;
-        let (file, writer) = self.open.as_mut().expect("just opened");
-        let written = writer.write(file, scaled.as_ref().unwrap_or(plane), metadata, &mut notices);
-        written.map_err(|cause| cannot_write(self.path_in_hand(), cause))?;
-        self.notices.extend(notices);
-        if self.writing.holds_many_pages { Ok(()) } else { self.close_file() }
-    }
-
-    pub fn takes_bands(&self) -> bool {
-        self.open.as_ref().is_some_and(|(_, writer)| writer.takes_bands())
-    }
-
-    /// Rows of the next page, whose last rows go to `write`. They replace any that were written from `top` on.
-    pub fn write_band(&mut self, rows: &Plane, top: usize) -> Result<()> {
-        let (file, writer) = self.open.as_mut().expect("it takes bands");
-        let written = writer.write_band(file, rows, top);
-        written.map_err(|cause| cannot_write(self.path_in_hand(), cause))
-    }
-
-    /// In place of `write`, for one page of a format that holds colour.
-    pub fn write_in_colour(&mut self, size: Size, rgb: &[u8], metadata: &Metadata) -> Result<()> {
-        let (file, _) = self.open.as_mut().expect("it has one page");
-        let written = png::write_colour(file, size, rgb, metadata, &mut self.notices);
-        written.map_err(|cause| cannot_write(self.path_in_hand(), cause))
     }
 
     pub fn holds_colour(&self) -> bool {
         self.format.name == png::PNG.name
     }
 
-    /// Returns the notices of each page in turn.
-    pub fn close(&mut self) -> Result<Vec<Notice>> {
-        self.close_file()?;
-        Ok(std::mem::take(&mut self.notices))
+    /// For a type that the format cannot hold: the range of each channel that is to fill the format's.
+    /// Without this, each page is scaled by its own range.
+    pub fn scale_to_fit(&mut self, image: usize, ranges: Vec<(f64, f64)>) {
+        assert_eq!(ranges.len(), self.images[image].extent.along(Axis::C), "there is a range for each channel");
+        if let Some(Sink::FilePerPage(files)) = &mut self.sink {
+            files.scale_to_fit(image, ranges);
+        }
+    }
+
+    /// Replaces the history that the image was created with.
+    pub fn set_history(&mut self, image: usize, history: Vec<String>) {
+        self.images[image].metadata.history = history;
+    }
+
+    /// Blocks may come in any order. Writing a region again replaces it.
+    pub fn write(&self, image: usize, block: &Block) -> Result<()> {
+        let info = &self.images[image];
+        let region = block.region();
+        let whole = info.extent.whole();
+        let rows = region.along(Axis::Y);
+        assert!(whole.contains(region) && region.along(Axis::X) == whole.along(Axis::X), "a block has whole rows");
+        assert!(self.takes_rows() || rows == whole.along(Axis::Y), "this format takes whole pages");
+        assert_eq!(block.sample_type(), info.sample_type);
+        match self.sink.as_ref().expect("it is not closed") {
+            Sink::OneFile { file, writer, .. } => {
+                for page in region.pages() {
+                    let band = Band { image, page: info.index_of(page), rows: rows.clone() };
+                    let written = writer.write(file, &band, block.bytes_of(page));
+                    written.map_err(|cause| cannot_write(&self.paths[0], cause))?;
+                }
+            }
+            Sink::FilePerPage(files) => {
+                let pages = (0..region.page_count()).into_par_iter().map(|index| region.page(index));
+                pages.try_for_each(|page| files.write(image, info, page, block.bytes_of(page)))?;
+            }
+        }
+        let mut written = self.written.lock().unwrap();
+        for page in region.pages() {
+            written[image][info.index_of(page)].push(rows.clone());
+        }
+        Ok(())
+    }
+
+    /// In place of `write`, for the one page of a format that holds colour.
+    pub fn write_in_colour(&self, rgb: &[u8]) -> Result<()> {
+        let Some(Sink::FilePerPage(files)) = &self.sink else { panic!("it holds colour and is not closed") };
+        let info = &self.images[0];
+        let encoded = png::encode_colour(info.extent.page_size(), rgb, &info.metadata);
+        files.keep(0, encoded.map_err(|cause| cannot_write(&self.paths[0], cause))?, None)?;
+        self.written.lock().unwrap()[0][0].push(0..info.extent.along(Axis::Y));
+        Ok(())
+    }
+
+    /// Completes the files, still without their names, and returns what they do not have of the images.
+    pub fn close(&mut self) -> Result<Vec<FileNotice>> {
+        if self.sink.is_some() && !self.is_complete() {
+            return Err(cannot_write(&self.paths[0], "some of its pixels were never computed"));
+        }
+        let Some(sink) = self.sink.take() else { return Ok(Vec::new()) };
+        let mut notices = self.losses();
+        match sink {
+            Sink::OneFile { file, mut pending, writer } => {
+                let own = writer.finish(&file, &self.images).map_err(|cause| cannot_write(&self.paths[0], cause))?;
+                for notice in own {
+                    notice.add_once(&mut notices);
+                }
+                pending.close(file)?;
+                self.closed = vec![pending];
+            }
+            Sink::FilePerPage(files) => self.closed = files.close(&self.images, &mut notices)?,
+        }
+        Ok(notices)
     }
 
     /// Gives the files their names, and returns those.
     pub fn publish(mut self) -> Result<Vec<PathBuf>> {
-        self.close_file()?;
-        PendingFile::publish(self.written)?;
+        self.close()?;
+        if self.closed.is_empty() {
+            return Err(cannot_write(&self.paths[0], "it could not be completed"));
+        }
+        PendingFile::publish(self.closed)?;
         Ok(self.paths)
     }
 
-    fn path_in_hand(&self) -> &Path {
-        &self.paths[self.written.len() - 1]
+    fn is_complete(&self) -> bool {
+        let mut written = self.written.lock().unwrap();
+        for (info, pages) in self.images.iter().zip(written.iter_mut()) {
+            for bands in pages {
+                bands.sort_by_key(|rows| rows.start);
+                let end = bands.iter().fold(0, |end, rows| if rows.start <= end { end.max(rows.end) } else { end });
+                if end < info.extent.along(Axis::Y) {
+                    return false;
+                }
+            }
+        }
+        true
     }
 
-    fn open_next_file(&mut self) -> Result<()> {
-        let (file, pending) = PendingFile::create(&self.paths[self.written.len()], self.overwrite)?;
-        self.written.push(pending);
-        self.open = Some((file, (self.writing.create)()));
-        Ok(())
-    }
-
-    fn close_file(&mut self) -> Result<()> {
-        let Some((mut file, mut writer)) = self.open.take() else { return Ok(()) };
-        writer.finish(&mut file, &mut self.notices).map_err(|cause| cannot_write(self.path_in_hand(), cause))?;
-        self.written.last_mut().expect("a file was open").close(file)
-    }
-
-    fn losses(&self, metadata: &Metadata) -> Vec<Notice> {
-        let (mut notices, name) = (Vec::new(), self.format.name);
-        if metadata.fits.is_some() && name != fits::FITS.name {
-            note_loss(&mut notices, name, "the FITS header with its sky coordinates");
+    fn losses(&self) -> Vec<FileNotice> {
+        let format = self.format.name;
+        let mut notices = Vec::new();
+        if let [first, .., last] = &self.paths[..] {
+            let count = self.paths.len();
+            notices.push(FileNotice::NumberedPages { format, count, first: first.clone(), last: last.clone() });
         }
-        if metadata.hyperstack.as_deref().is_some_and(tiff::says_more_than_pixels) && name != tiff::TIFF.name {
-            note_loss(&mut notices, name, "the stack's description (channels, spacing, labels and LUTs)");
+        let cannot_hold = |what: &str| FileNotice::CannotHold { format, what: what.into() };
+        for info in &self.images {
+            let metadata = &info.metadata;
+            if metadata.fits.is_some() && format != fits::FITS.name {
+                cannot_hold("the FITS header with its sky coordinates").add_once(&mut notices);
+            }
+            let loses_axes = !self.takes_rows() && !info.page_axes().is_empty() && has_named_axes(info);
+            if format != tiff::TIFF.name && (loses_axes || has_annotations(info)) {
+                cannot_hold("the stack's description (channels, spacing, labels and LUTs)").add_once(&mut notices);
+            }
+            if metadata.shown_inverted && format != tiff::TIFF.name {
+                FileNotice::ShownInverted.add_once(&mut notices);
+            }
+            for what in &metadata.unkept {
+                FileNotice::NotCarried(what.clone()).add_once(&mut notices);
+            }
         }
-        if metadata.shown_inverted {
-            notices.push("The input asks to be shown inverted. Its values are kept, so the output will look like a negative of it.".into());
-        }
-        notices.extend(metadata.unkept.iter().map(|what| format!("Not carried over to the output: {what}.")));
         notices
     }
+}
 
-    fn scaled_to_fit(&self, plane: &Plane, notices: &mut Vec<Notice>) -> Result<Option<Plane>> {
-        let (from, types) = (plane.sample_type(), self.writing.types);
-        if types.contains(&from) {
-            return Ok(None);
-        }
-        let to: SampleType = types[types.len() - 1];
-        let (summary, top) = (plane.summary(), to.limits().1);
-        let (least, most) = summary.range();
-        let factor = if most > least { top / (most - least) } else { 0.0 };
-        let file = if self.paths.len() > 1 { format!(" in {}", self.path_in_hand().display()) } else { String::new() };
-        let missing =
-            if summary.missing > 0 { format!("; {} missing pixels became 0", summary.missing) } else { String::new() };
-        notices.push(format!(
-            "{} cannot hold {from}, so{file} the values {} to {} were scaled to 0 to {}{missing}. TIFF and FITS keep values.",
-            self.format.name,
-            least as f32,
-            most as f32,
-            if most > least { top } else { 0.0 },
-        ));
-        plane.mapped(to, |value| (value - least) * factor).map(Some)
-    }
+fn has_named_axes(info: &Info) -> bool {
+    let has_spacing = info.metadata.calibration.as_ref().is_some_and(|calibration| calibration.z.is_some());
+    has_spacing || info.page_axes() != [Axis::Z]
+}
+
+fn has_annotations(info: &Info) -> bool {
+    let metadata = &info.metadata;
+    let describes_channels = metadata.channels.iter().any(|channel| channel.lut.is_some() || !channel.name.is_empty());
+    describes_channels || !metadata.labels.is_empty() || !metadata.description.is_empty()
 }

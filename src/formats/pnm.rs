@@ -1,79 +1,98 @@
 //! PGM, with its relations PBM and PPM, and the float form PFM. Stored numbers are kept whatever the maxval.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{BufRead, Read, Seek};
+use std::path::Path;
 
+use image::ImageDecoder;
 use image::codecs::pnm::{PnmDecoder, PnmSubtype, SampleEncoding};
 
-use super::raster::{Number, Raster, big_endian_rows};
-use super::reader::TRUNCATED;
-use super::{Caused, Format, OnePage, Page, PageWriter, Writing, note_loss, photo};
-use crate::picture::{Metadata, Notice, Orientation, Plane, SampleType, Size};
+use super::cause::{Caused, TRUNCATED};
+use super::file_cursor::FileCursor;
+use super::photo::{self, OnePage};
+use super::raster::{Number, Raster, swap_bytes};
+use super::{Contents, EncodedPage, FileNotice, Format, Page, PageEncoder, Writing};
+use crate::picture::{Metadata, Orientation, SampleType, Size};
+use crate::platform::FileAt;
 
 pub static PGM: Format = Format {
     name: "PGM",
     extensions: &["pgm", "pnm"],
     recognises: |head| matches!(head, [b'P', b'1'..=b'6', space, ..] if space.is_ascii_whitespace() || *space == b'#'),
-    open: |file| Ok(Box::new(OnePage { file, decode: read_pgm })),
-    writing: Some(Writing {
+    open: open_pgm,
+    writing: Some(Writing::FilePerPage(PageEncoder {
         types: &[SampleType::U8, SampleType::U16],
-        holds_many_pages: false,
-        create: || Box::new(Writer),
-    }),
+        encode,
+        encode_history,
+    })),
 };
 
 pub static PFM: Format = Format {
     name: "PFM",
     extensions: &["pfm"],
     recognises: |head| matches!(head, [b'P', b'f' | b'F', space, ..] if space.is_ascii_whitespace()),
-    open: |file| Ok(Box::new(OnePage { file, decode: read_pfm })),
+    open: open_pfm,
     writing: None,
 };
 
-fn read_pgm(file: &mut File) -> Caused<Page> {
-    let decoder = PnmDecoder::new(BufReader::new(file))?;
+const MAGIC: &str = "P5\n";
+
+fn open_pgm(file: &File, _: Option<&Path>) -> Caused<Contents> {
+    let decoder = PnmDecoder::new(FileCursor::at(file, 0))?;
     let (channels, encoding) = match decoder.subtype() {
         PnmSubtype::Graymap(encoding) => (1, encoding),
         PnmSubtype::Pixmap(encoding) => (3, encoding),
-        _ => return photo::decode(decoder, Metadata::default()),
+        _ => return photo::contents(decoder, Metadata::default(), Box::new(fill_bitmap)),
     };
     // The crate's own decoding would stretch the numbers to the type's range.
     let (mut reader, header) = decoder.into_inner();
-    let (size, most) = (Size::new(header.width() as usize, header.height() as usize), header.maximal_sample());
-    let width = if most > 255 { 2 } else { 1 };
-    let raster = Raster { big_endian: true, ..Raster::interleaved(size, 8 * width, channels) };
-    let mut page = raster.decode(|bytes| match encoding {
-        SampleEncoding::Binary => read_binary(&mut reader, bytes),
-        SampleEncoding::Ascii => bytes.chunks_exact_mut(width).try_for_each(|sample| {
-            let word = next_word(&mut reader)?;
-            let number = word.parse::<u32>().ok().filter(|&number| number <= most);
-            let number = number.ok_or_else(|| format!("{word:?} is not a value from 0 to {most}"))?;
-            sample.copy_from_slice(&number.to_be_bytes()[4 - width..]);
-            Ok(())
-        }),
-    })?;
-    if reader.fill_buf()?.trim_ascii_start().starts_with(b"P") {
-        page.metadata.unkept.push("the images after the first".into());
+    let header_end = reader.stream_position()?;
+    let size = Size::new(header.width() as usize, header.height() as usize);
+    let most = header.maximal_sample();
+    let raster = Raster { big_endian: true, ..Raster::interleaved(size, if most > 255 { 16 } else { 8 }, channels) };
+    if encoding == SampleEncoding::Binary {
+        return open_binary(file, header_end, raster, Orientation::default());
     }
-    Ok(page)
+    let fill =
+        Box::new(move |file: &File, bytes: &mut [u8]| fill_from_text(FileCursor::at(file, header_end), most, bytes));
+    OnePage { raster, orientation: Orientation::default(), fill }.contents(Metadata::default())
 }
 
-/// A header written as text on Windows ends in CR LF, where the format has one byte of space.
-fn read_binary(reader: &mut BufReader<&mut File>, bytes: &mut [u8]) -> Caused<()> {
-    use std::io::Seek;
-    let left = reader.get_ref().metadata()?.len() - reader.stream_position()?;
-    reader.seek_relative(-1)?;
-    let mut ending = [0; 2];
-    reader.read_exact(&mut ending)?;
-    if &ending != b"\r\n" || left == bytes.len() as u64 {
-        reader.seek_relative(-1)?;
+fn fill_bitmap(file: &File, bytes: &mut [u8]) -> Caused<()> {
+    Ok(PnmDecoder::new(FileCursor::at(file, 0))?.read_image(bytes)?)
+}
+
+fn fill_from_text(mut reader: impl BufRead, most: u32, bytes: &mut [u8]) -> Caused<()> {
+    let width = if most > 255 { 2 } else { 1 };
+    for sample in bytes.chunks_exact_mut(width) {
+        let word = next_word(&mut reader)?;
+        let number = word.parse::<u32>().ok().filter(|&number| number <= most);
+        let number = number.ok_or_else(|| format!("{word:?} is not a value from 0 to {most}"))?;
+        sample.copy_from_slice(&number.to_be_bytes()[4 - width..]);
     }
-    Ok(reader.read_exact(bytes)?)
+    Ok(())
+}
+
+fn open_binary(file: &File, header_end: u64, raster: Raster, orientation: Orientation) -> Caused<Contents> {
+    raster.check()?;
+    let data_bytes = raster.total_bytes() as u64;
+    // A header written as text on Windows ends in CR LF, where the format has one byte of space.
+    let mut ending = [0; 2];
+    file.read_exact_at(&mut ending, header_end - 1)?;
+    let has_extra_byte = &ending == b"\r\n" && file.metadata()?.len() != header_end + data_bytes;
+    let start = header_end + u64::from(has_extra_byte);
+    let mut metadata = Metadata::default();
+    if FileCursor::at(file, start + data_bytes).fill_buf()?.trim_ascii_start().starts_with(b"P") {
+        metadata.note_unkept("the images after the first");
+    }
+    let fill = Box::new(move |file: &File, bytes: &mut [u8]| Ok(file.read_exact_at(bytes, start)?));
+    OnePage { raster, orientation, fill }.contents(metadata)
 }
 
 /// Skips space and comments, and takes the one space after the word.
 fn next_word(reader: &mut impl BufRead) -> Caused<String> {
-    let (mut word, mut in_comment) = (String::new(), false);
+    let mut word = String::new();
+    let mut in_comment = false;
     for byte in reader.bytes() {
         let letter = char::from(byte?);
         in_comment = letter == '#' || in_comment && !['\r', '\n'].contains(&letter);
@@ -86,28 +105,26 @@ fn next_word(reader: &mut impl BufRead) -> Caused<String> {
     if word.is_empty() { Err(TRUNCATED.into()) } else { Ok(word) }
 }
 
-fn read_pfm(file: &mut File) -> Caused<Page> {
-    let mut reader = BufReader::new(file);
+fn open_pfm(file: &File, _: Option<&Path>) -> Caused<Contents> {
+    let mut reader = FileCursor::at(file, 0);
     let channels = if next_word(&mut reader)? == "PF" { 3 } else { 1 };
     let mut number = || Caused::Ok(next_word(&mut reader)?.parse::<f64>().map_err(|_| "its header is damaged")?);
-    let (size, scale) = (Size::new(number()? as usize, number()? as usize), number()?);
-    let raster = Raster { number: Number::Float, big_endian: scale > 0.0, ..Raster::interleaved(size, 32, channels) };
+    let size = Size::new(number()? as usize, number()? as usize);
+    let big_endian = number()? > 0.0;
+    let raster = Raster { number: Number::Float, big_endian, ..Raster::interleaved(size, 32, channels) };
     let from_bottom = Orientation { mirror_y: true, ..Orientation::default() };
-    raster.decode(|bytes| read_binary(&mut reader, bytes))?.upright(from_bottom, Metadata::default())
+    open_binary(file, reader.stream_position()?, raster, from_bottom)
 }
 
-struct Writer;
+fn encode(page: Page) -> Caused<EncodedPage> {
+    let header = format!("{MAGIC}{} {}\n{}\n", page.size.width, page.size.height, page.sample_type.limits().1);
+    let mut bytes = [header.as_bytes(), page.samples].concat();
+    swap_bytes(&mut bytes[header.len()..], page.sample_type.bytes());
+    let notices = page.metadata.calibration.iter().map(|size| FileNotice::calibration_lost(PGM.name, size)).collect();
+    Ok(EncodedPage { bytes, history_offset: MAGIC.len(), notices })
+}
 
-impl PageWriter for Writer {
-    fn write(&mut self, file: &mut File, plane: &Plane, metadata: &Metadata, notices: &mut Vec<Notice>) -> Caused<()> {
-        let (mut file, Size { width, height }) = (BufWriter::new(file), plane.size());
-        writeln!(file, "P5")?;
-        metadata.history.iter().try_for_each(|line| writeln!(file, "# {}", line.replace(char::is_control, " ")))?;
-        writeln!(file, "{width} {height}\n{}", plane.sample_type().limits().1)?;
-        big_endian_rows(plane).try_for_each(|row| file.write_all(&row))?;
-        if let Some(calibration) = &metadata.calibration {
-            note_loss(notices, PGM.name, format_args!("the calibration of {calibration}"));
-        }
-        Ok(file.flush()?)
-    }
+fn encode_history(history: &[String]) -> Caused<Vec<u8>> {
+    let comment = |line: &String| format!("# {}\n", line.replace(char::is_control, " "));
+    Ok(history.iter().map(comment).collect::<String>().into_bytes())
 }

@@ -1,18 +1,26 @@
-//! How a page is stored, and how it becomes a plane of one of the four sample types.
+//! How a page is stored, and how it becomes samples of one of the four types.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::prelude::*;
 
-use super::{Caused, Page};
+use super::FileNotice;
+use super::cause::Caused;
 use crate::picture::{
-    Metadata, Notice, Orientation, Placement, Plane, Sample, SampleType, Size, require_memory, with_sample,
+    Info, Metadata, Orientation, Placement, Plane, Sample, SampleType, Size, require_memory, with_sample,
 };
 
 const _: () = assert!(cfg!(target_endian = "little"), "planes are read and written as little-endian bytes");
 
 /// Above any hyperspectral camera's. Each band is a page, and reading one decodes them all.
 const MOST_CHANNELS: usize = 1024;
+
+/// Whether the samples that were read are the file's values.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fidelity {
+    Exact,
+    Rounded,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Number {
@@ -53,8 +61,8 @@ pub struct Raster {
 
 impl Raster {
     pub fn grey(size: Size, number: Number, bits: usize) -> Self {
-        let (big_endian, planar, has_alpha) = Default::default();
-        Self { size, number, bits, big_endian, colour: Colour::Grey, channels: 1, band: 0, planar, has_alpha }
+        let colour = Colour::Grey;
+        Self { size, number, bits, big_endian: false, colour, channels: 1, band: 0, planar: false, has_alpha: false }
     }
 
     /// Grey or RGB, with alpha if there are two or four channels.
@@ -100,33 +108,50 @@ impl Raster {
         Err(format!("Greyscope does not read pixels of {} samples with {} bits each", self.channels, self.bits).into())
     }
 
-    /// `fill` gets room for the stored bytes. Where they already are samples, that is the plane itself.
-    pub fn decode(&self, fill: impl FnOnce(&mut [u8]) -> Caused<()>) -> Caused<Page> {
-        self.check()?;
+    /// The same, for only so many of its rows.
+    pub fn with_height(&self, height: usize) -> Self {
+        Self { size: Size::new(self.size.width, height), ..self.clone() }
+    }
+
+    /// Whether the stored bytes already are samples, apart from their byte order.
+    pub fn holds_samples(&self) -> bool {
         let sample_type = self.sample_type();
         let is_own_type =
             self.bits == 8 * sample_type.bytes() && (self.number == Number::Float) == (sample_type == SampleType::F32);
-        if !(is_own_type && self.channels == 1 && self.colour == Colour::Grey) {
-            // 1, 2 and 4 bits stand for black to white; other depths are counts.
-            let is_shade = self.number == Number::Unsigned && [1, 2, 4].contains(&self.bits);
-            let stretch =
-                if is_shade && !matches!(self.colour, Colour::Palette { .. }) { 255.0 / self.most() } else { 1.0 };
-            let (bytes, meaning) = (self.stored(fill)?, |value| value * stretch);
-            return match self.channels == 1 && 8usize.is_multiple_of(self.bits) && sample_type == SampleType::U8 {
-                true => self.convert_by_table(&bytes, meaning),
-                false => self.convert(&bytes, sample_type, meaning),
-            };
+        is_own_type && self.channels == 1 && self.colour == Colour::Grey
+    }
+
+    /// Describes the page once it is turned as its file asks. `metadata` describes it as it was stored.
+    pub fn upright_info(&self, orientation: Orientation, metadata: Metadata) -> Caused<Info> {
+        self.check()?;
+        let mut info = Info { extent: self.size.into(), sample_type: self.sample_type(), metadata };
+        info.follow(Placement::turned(info.extent, orientation));
+        info.metadata.placements.clear();
+        Ok(info)
+    }
+
+    /// `fill` gets room for the stored bytes. Where they already are samples, that is `target` itself.
+    pub fn decode(&self, target: &mut [u8], fill: impl FnOnce(&mut [u8]) -> Caused<()>) -> Caused<Fidelity> {
+        let sample_type = self.sample_type();
+        if self.holds_samples() {
+            fill(target)?;
+            if self.big_endian {
+                swap_bytes(target, sample_type.bytes());
+            }
+            return Ok(Fidelity::Exact);
         }
-        let mut plane = Plane::new(self.size, sample_type)?;
-        fill(plane.bytes_mut())?;
-        if self.big_endian {
-            swap_bytes(plane.bytes_mut(), sample_type.bytes());
+        // 1, 2 and 4 bits stand for black to white; other depths are counts.
+        let is_shade = self.number == Number::Unsigned && [1, 2, 4].contains(&self.bits);
+        let is_palette = matches!(self.colour, Colour::Palette { .. });
+        let stretch = if is_shade && !is_palette { 255.0 / self.most() } else { 1.0 };
+        let bytes = self.stored(fill)?;
+        if self.channels == 1 && 8usize.is_multiple_of(self.bits) && sample_type == SampleType::U8 {
+            return Ok(self.convert_by_table(&bytes, target, |value| value * stretch));
         }
-        Ok(Page { plane, metadata: Metadata::default(), notices: Vec::new() })
+        Ok(self.convert(&bytes, target, sample_type, |value| value * stretch))
     }
 
     pub fn stored(&self, fill: impl FnOnce(&mut [u8]) -> Caused<()>) -> Caused<Vec<u8>> {
-        self.check()?;
         let total = self.total_bytes().saturating_add(self.size.area() * self.sample_type().bytes());
         require_memory(total as u64, || format!("An image of {} pixels", self.size))?;
         let mut bytes = vec![0; self.total_bytes()];
@@ -134,50 +159,64 @@ impl Raster {
         Ok(bytes)
     }
 
-    /// Each pixel is `meaning` of its stored grey.
-    pub fn convert(&self, bytes: &[u8], sample_type: SampleType, meaning: impl Fn(f64) -> f64 + Sync) -> Caused<Page> {
-        let (mut plane, changed) = (Plane::new(self.size, sample_type)?, AtomicBool::new(false));
-        with_sample!(sample_type, T => plane.par_rows_mut::<T>().for_each(|(y, row)| {
-            let mut row_changed = false;
-            for (sample, grey) in row.iter_mut().zip(self.greys(bytes, y)) {
-                let value = meaning(grey);
-                *sample = T::nearest(value);
-                row_changed |= f64::from(*sample) != value && !value.is_nan();
-            }
-            changed.fetch_or(row_changed, Ordering::Relaxed);
-        }));
-        Ok(Page { plane, metadata: Metadata::default(), notices: self.notices(sample_type, changed.into_inner()) })
+    /// Each pixel of `target` becomes `meaning` of its stored grey.
+    pub fn convert(
+        &self,
+        bytes: &[u8],
+        target: &mut [u8],
+        sample_type: SampleType,
+        meaning: impl Fn(f64) -> f64 + Sync,
+    ) -> Fidelity {
+        let changed = AtomicBool::new(false);
+        with_sample!(sample_type, T => {
+            let rows = bytemuck::cast_slice_mut::<u8, T>(target).par_chunks_exact_mut(self.size.width);
+            rows.enumerate().for_each(|(y, row)| {
+                let mut row_changed = false;
+                for (sample, grey) in row.iter_mut().zip(self.greys(bytes, y)) {
+                    let value = meaning(grey);
+                    *sample = T::nearest(value);
+                    row_changed |= f64::from(*sample) != value && !value.is_nan();
+                }
+                changed.fetch_or(row_changed, Ordering::Relaxed);
+            });
+        });
+        // The notice of the conversion to luma covers its rounding.
+        if changed.into_inner() && !self.is_colour() { Fidelity::Rounded } else { Fidelity::Exact }
     }
 
     /// Converts each possible byte once. A fax of a few kilobytes can hold tens of millions of pixels.
-    fn convert_by_table(&self, bytes: &[u8], meaning: impl Fn(f64) -> f64 + Sync) -> Caused<Page> {
+    fn convert_by_table(&self, bytes: &[u8], target: &mut [u8], meaning: impl Fn(f64) -> f64 + Sync) -> Fidelity {
         let per_byte = 8 / self.bits;
         let every_byte = Self { size: Size::new(per_byte, 256), ..self.clone() };
-        let table = every_byte.convert(&Vec::from_iter(0..=u8::MAX), SampleType::U8, meaning)?;
-        let (entries, mut plane) = (table.plane.bytes(), Plane::new(self.size, SampleType::U8)?);
-        plane.par_rows_mut::<u8>().zip(bytes.par_chunks(self.row_bytes())).for_each(|((_, row), stored)| {
+        let mut entries = vec![0; 256 * per_byte];
+        let fidelity = every_byte.convert(&Vec::from_iter(0..=u8::MAX), &mut entries, SampleType::U8, meaning);
+        let rows = target.par_chunks_exact_mut(self.size.width);
+        rows.zip(bytes.par_chunks(self.row_bytes())).for_each(|(row, stored)| {
             for (pixels, &byte) in row.chunks_mut(per_byte).zip(stored) {
                 pixels.copy_from_slice(&entries[usize::from(byte) * per_byte..][..pixels.len()]);
             }
         });
-        Ok(Page { plane, ..table })
+        fidelity
     }
 
-    fn notices(&self, sample_type: SampleType, changed: bool) -> Vec<Notice> {
-        let is_colour = match &self.colour {
+    fn is_colour(&self) -> bool {
+        match &self.colour {
             Colour::Grey | Colour::InvertedGrey => false,
             Colour::Palette { entries, .. } => entries.iter().any(|[red, green, blue]| red != green || green != blue),
             _ => true,
-        };
-        let rounded = format!(
-            "Some values have more digits than {sample_type} holds, and were rounded to the nearest that it does."
-        );
-        let all = [
-            (is_colour, "The colour was converted to grey, as Rec. 709 luma."),
-            (self.has_alpha, "The alpha (transparency) channel was dropped."),
-            (changed && !is_colour, &rounded),
-        ];
-        all.iter().filter(|(applies, _)| *applies).map(|(_, notice)| notice.to_string()).collect()
+        }
+    }
+
+    /// What reading it will change.
+    pub fn notices(&self) -> Vec<FileNotice> {
+        let mut notices = Vec::new();
+        if self.is_colour() {
+            notices.push(FileNotice::ColourBecameLuma);
+        }
+        if self.has_alpha {
+            notices.push(FileNotice::AlphaDropped);
+        }
+        notices
     }
 }
 
@@ -191,21 +230,26 @@ pub fn swap_bytes(bytes: &mut [u8], width: usize) {
     }
 }
 
-/// The plane's rows as big-endian bytes, from the top.
-pub fn big_endian_rows(plane: &Plane) -> impl DoubleEndedIterator<Item = Vec<u8>> {
-    let bytes = plane.sample_type().bytes();
-    plane.bytes().chunks_exact(plane.size().width * bytes).map(move |row| {
-        let mut row = row.to_vec();
-        swap_bytes(&mut row, bytes);
-        row
-    })
+/// Turns the page that `decode` gives as its file asks. `size` is that of the page as it is stored.
+pub fn decode_upright(
+    size: Size,
+    orientation: Orientation,
+    sample_type: SampleType,
+    target: &mut [u8],
+    decode: impl FnOnce(&mut [u8]) -> Caused<Fidelity>,
+) -> Caused<Fidelity> {
+    if orientation == Orientation::default() {
+        return decode(target);
+    }
+    let mut stored = Plane::new(size, sample_type)?;
+    let fidelity = decode(stored.bytes_mut())?;
+    target.copy_from_slice(orientation.apply(stored)?.bytes());
+    Ok(fidelity)
 }
 
-impl Page {
-    /// Turns the page as its file asks. `metadata` describes it as it was stored.
-    pub(super) fn upright(self, orientation: Orientation, mut metadata: Metadata) -> Caused<Self> {
-        metadata.follow(Placement::turned(self.plane.size().into(), orientation));
-        metadata.placements.clear();
-        Ok(Self { plane: orientation.apply(self.plane)?, metadata, notices: self.notices })
+pub fn reverse_rows(bytes: &mut [u8], row_bytes: usize) {
+    let mut rows = bytes.chunks_exact_mut(row_bytes);
+    while let (Some(first), Some(last)) = (rows.next(), rows.next_back()) {
+        first.swap_with_slice(last);
     }
 }

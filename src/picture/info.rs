@@ -45,6 +45,30 @@ impl Info {
         self.metadata.page_order.0.iter().fold(0, |index, &axis| index * self.extent.along(axis) + page.along(axis))
     }
 
+    /// The axes that it has, in the order of memory: X, Y and those with several pages.
+    pub fn axes(&self) -> Vec<Axis> {
+        let is_present = |axis: &Axis| self.extent.along(*axis) > 1 || matches!(axis, Axis::X | Axis::Y);
+        Axis::ALL.into_iter().filter(is_present).collect()
+    }
+
+    /// The unnamed axis is `I`.
+    pub fn letter_of(&self, axis: Axis) -> char {
+        if axis == Axis::Z && self.has_unnamed_axis() { 'I' } else { axis.letter() }
+    }
+
+    /// What one place along an axis is called.
+    pub fn noun_of(&self, axis: Axis) -> &'static str {
+        if axis == Axis::Z && self.has_unnamed_axis() { "page" } else { axis.noun() }
+    }
+
+    pub fn row_bytes(&self) -> usize {
+        self.extent.along(Axis::X) * self.sample_type.bytes()
+    }
+
+    pub fn page_bytes(&self) -> usize {
+        self.row_bytes() * self.extent.along(Axis::Y)
+    }
+
     /// The axes that have several pages, the slowest in the file first.
     pub fn page_axes(&self) -> Vec<Axis> {
         self.metadata.page_order.0.into_iter().filter(|&axis| self.extent.along(axis) > 1).collect()

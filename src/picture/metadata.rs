@@ -1,11 +1,12 @@
-//! What is known about a page besides its pixels.
+//! What is known about an image besides its pixels.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Axis, Placement};
+use super::{Axis, Extent, PagePosition, Placement, SampleType};
 
 /// The size of a pixel.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -68,41 +69,43 @@ impl fmt::Display for Calibration {
     }
 }
 
-/// How a file's pages are arranged, and what ImageJ or OME says of them all.
+/// What a file says of one channel.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Hyperstack {
-    /// Channels ('C'), slices ('Z') and frames ('T') with their counts, the fastest first.
-    pub axes: Vec<(char, usize)>,
-    /// In ImageJ's words, such as `spacing` and `finterval`.
-    pub properties: Vec<(String, String)>,
-    pub info: String,
-    pub labels: Vec<String>,
-    /// For each channel: 256 reds, then greens, then blues.
-    pub luts: Vec<Vec<u8>>,
-    /// For each channel, the least and greatest value shown.
-    pub ranges: Vec<f64>,
+pub struct Channel {
+    pub name: String,
+    /// 256 reds, then greens, then blues.
+    pub lut: Option<Vec<u8>>,
+    /// The least and the greatest value shown.
+    pub window: Option<(f64, f64)>,
 }
 
-impl Hyperstack {
-    pub fn length(&self, axis: char) -> usize {
-        self.axes.iter().find(|(name, _)| *name == axis).map_or(1, |(_, length)| *length)
-    }
-
-    pub fn property(&self, key: &str) -> Option<&str> {
-        self.properties.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
-    }
+/// How a file of integers marked its missing pixels. The image is read as f32, with NaN in their place.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct MissingMarker {
+    pub sample_type: SampleType,
+    pub value: f64,
 }
 
 /// A FITS header as the file had it, in cards of 80 characters.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct FitsHeader {
     pub cards: Vec<String>,
     /// The cards of the file's first header, where that has no image of its own.
     pub primary_cards: Vec<String>,
-    /// The height of the image that the cards describe.
-    pub height: usize,
-    /// The lengths of the third and later axes.
-    pub outer_axes: Vec<usize>,
+    pub is_extension: bool,
+    /// FITS stores the bottom row first unless its ROWORDER card says otherwise.
+    pub is_top_down: bool,
+    /// Of the image that the cards describe.
+    pub extent: Extent,
+    /// The third and later axes.
+    pub outer_axes: Vec<FitsAxis>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct FitsAxis {
+    pub length: usize,
+    /// The image's axis that it is, or is folded into. An axis of length 1 may be none of them.
+    pub axis: Option<Axis>,
 }
 
 /// The axes along which a file's pages follow one another, the slowest first.
@@ -116,24 +119,45 @@ impl Default for PageOrder {
     }
 }
 
+impl PageOrder {
+    /// The axes that are not named go first, where their length of 1 changes nothing.
+    pub fn with_fastest_first(named: &[Axis]) -> Self {
+        let mut order = Self::default().0;
+        order.sort_by_key(|axis| named.iter().rev().position(|other| other == axis));
+        Self(order)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Metadata {
+    /// What its file calls this image, such as a series or an extension. It may be empty.
+    pub name: String,
     pub page_order: PageOrder,
     /// Otherwise the pages along Z have no stated meaning, and count as slices or frames, whichever a step asks for.
     pub z_is_depth: bool,
     pub calibration: Option<Calibration>,
     /// From one frame to the next, in seconds.
     pub interval: Option<f64>,
+    /// The unit in which the file gave the interval, and in which an output gives it again.
+    pub time_unit: Option<String>,
     /// The point, in pixels, from which calibrated positions count.
     pub origin: Option<[f64; 2]>,
-    /// The range of values that the file asks to have shown.
+    /// The range of values that the file asks to have shown, unless a channel has its own.
     pub window: Option<(f64, f64)>,
     /// Whether the file asks for high values to be shown dark.
     pub shown_inverted: bool,
-    pub hyperstack: Option<Arc<Hyperstack>>,
+    /// One for each channel, or none at all.
+    pub channels: Vec<Channel>,
+    /// Of the pages that have one.
+    pub labels: Arc<BTreeMap<PagePosition, String>>,
+    /// Free text, which ImageJ calls the image's info.
+    pub description: Arc<str>,
+    /// The lines of ImageJ's description that have no field here, such as `mode`.
+    pub imagej_properties: Vec<(String, String)>,
     pub fits: Option<Arc<FitsHeader>>,
-    /// On the first page of a run of pages with one size and type: the run's length.
-    pub run_length: Option<usize>,
+    pub missing_marker: Option<MissingMarker>,
+    /// Whether its values are flags or labels, so that a value between two of them means nothing.
+    pub holds_flags: bool,
     /// What the file held that no output will, such as "ImageJ's overlays".
     pub unkept: Vec<String>,
     /// How earlier runs of Greyscope made this image, oldest first.
@@ -143,13 +167,78 @@ pub struct Metadata {
 }
 
 impl Metadata {
-    /// Keeps the calibration true of pixels that have been moved.
+    /// Keeps everything true of pixels that have been moved.
     pub fn follow(&mut self, placement: Placement) {
         self.calibration = self.calibration.as_ref().and_then(|calibration| calibration.after(placement));
-        self.interval = self.interval.map(|interval| interval / placement.scale(Axis::T));
-        self.z_is_depth |= placement.source_axis(Axis::Z) != Axis::Z;
+        let interval = self.interval.filter(|_| placement.source_axis(Axis::T) == Axis::T);
+        self.interval = interval.map(|interval| interval / placement.scale(Axis::T));
+        self.z_is_depth |= matches!(placement.source_axis(Axis::Z), Axis::X | Axis::Y);
         let origin = self.origin.filter(|_| placement.keeps_page_plane());
         self.origin = origin.map(|origin| placement.result_from_input(origin));
+        self.follow_channels(placement);
+        self.follow_labels(placement);
+        self.follow_imagej_properties(placement);
         self.placements.push(placement);
     }
+
+    /// For a result whose values are on another scale than its input's.
+    pub fn forget_display_ranges(&mut self) {
+        self.window = None;
+        for channel in &mut self.channels {
+            channel.window = None;
+        }
+    }
+
+    pub fn window_of(&self, channel: usize) -> Option<(f64, f64)> {
+        self.channels.get(channel).and_then(|channel| channel.window).or(self.window)
+    }
+
+    pub fn note_unkept(&mut self, what: &str) {
+        if !self.unkept.iter().any(|known| known == what) {
+            self.unkept.push(what.into());
+        }
+    }
+
+    fn follow_channels(&mut self, placement: Placement) {
+        let old = std::mem::take(&mut self.channels);
+        if keeps_places(placement, Axis::C) {
+            for index in 0..placement.to.along(Axis::C) {
+                self.channels.extend(old.get(placement.nearest(Axis::C, index)).cloned());
+            }
+        }
+    }
+
+    /// A page that is made from several has no label.
+    fn follow_labels(&mut self, placement: Placement) {
+        let old = std::mem::take(&mut self.labels);
+        if old.is_empty() || !Axis::OF_PAGES.iter().all(|&axis| keeps_places(placement, axis)) {
+            return;
+        }
+        let mut labels = BTreeMap::new();
+        for page in placement.to.whole().pages() {
+            let mut source = page;
+            for axis in Axis::OF_PAGES {
+                source = source.with(axis, placement.nearest(axis, page.along(axis)));
+            }
+            if let Some(label) = old.get(&source) {
+                labels.insert(page, label.clone());
+            }
+        }
+        self.labels = Arc::new(labels);
+    }
+
+    /// Some of them count slices or frames, in no unit that is known here.
+    fn follow_imagej_properties(&mut self, placement: Placement) {
+        self.imagej_properties.retain(|(key, _)| match key.as_str() {
+            "spacing" | "zunit" => keeps_places(placement, Axis::Z),
+            "zorigin" => keeps_places(placement, Axis::Z) && placement.nearest(Axis::Z, 0) == 0,
+            "finterval" | "tunit" => keeps_places(placement, Axis::T),
+            _ => true,
+        });
+    }
+}
+
+/// Whether each place along this axis of the result is one place along the same axis of the input.
+fn keeps_places(placement: Placement, axis: Axis) -> bool {
+    placement.source_axis(axis) == axis && placement.scale(axis) == 1.0
 }

@@ -24,7 +24,7 @@ pub use block::Block;
 pub use geometry::{Corners, Rect, Size};
 pub use histogram::Histogram;
 pub use info::Info;
-pub use metadata::{Calibration, FitsHeader, Hyperstack, Metadata, PageOrder};
+pub use metadata::{Calibration, Channel, FitsAxis, FitsHeader, Metadata, MissingMarker, PageOrder};
 pub use missing::mark_missing;
 pub use orientation::Orientation;
 pub use patch::Patch;

@@ -26,7 +26,7 @@ impl MemoryFile {
 }
 
 pub fn nameless_file_in(folder: &Path) -> io::Result<File> {
-    File::options().write(true).custom_flags(libc::O_TMPFILE).open(folder)
+    File::options().read(true).write(true).custom_flags(libc::O_TMPFILE).open(folder)
 }
 
 pub fn give_name(file: &File, name: &Path) -> io::Result<()> {

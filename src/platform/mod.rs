@@ -14,5 +14,5 @@ mod family;
 #[path = "windows.rs"]
 mod family;
 
-pub use family::{ReadAt, copy_of_stdout, keep_from_terminal, on_interrupt, use_parents_console};
+pub use family::{FileAt, copy_of_stdout, keep_from_terminal, on_interrupt, use_parents_console};
 pub use files::{MemoryFile, give_name, nameless_file_in};

@@ -1,7 +1,7 @@
 use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
-pub use std::os::unix::fs::FileExt as ReadAt;
+pub use std::os::unix::fs::FileExt as FileAt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 

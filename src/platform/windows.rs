@@ -33,9 +33,11 @@ pub fn create_temporary(path: &Path) -> io::Result<File> {
     File::options().read(true).write(true).create_new(true).custom_flags(flags).open(path)
 }
 
-/// Several threads may read one file through it.
-pub trait ReadAt {
+/// Several threads may read and write one file through it.
+pub trait FileAt {
     fn read_at(&self, bytes: &mut [u8], offset: u64) -> io::Result<usize>;
+
+    fn write_all_at(&self, bytes: &[u8], offset: u64) -> io::Result<()>;
 
     fn read_exact_at(&self, bytes: &mut [u8], offset: u64) -> io::Result<()> {
         let mut done = 0;
@@ -49,8 +51,19 @@ pub trait ReadAt {
     }
 }
 
-impl ReadAt for File {
+impl FileAt for File {
     fn read_at(&self, bytes: &mut [u8], offset: u64) -> io::Result<usize> {
         self.seek_read(bytes, offset)
+    }
+
+    fn write_all_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
+        let mut done = 0;
+        while done < bytes.len() {
+            match self.seek_write(&bytes[done..], offset + done as u64)? {
+                0 => return Err(io::ErrorKind::WriteZero.into()),
+                count => done += count,
+            }
+        }
+        Ok(())
     }
 }

@@ -12,9 +12,8 @@ fn sound_files(sandbox: &Sandbox) -> Vec<Vec<u8>> {
     let (image, mut files) = (noise(24, 16, SampleType::U8, 1), Vec::new());
     for name in ["a.png", "a.jpg", "a.pgm", "a.tif", "a.fits"] {
         let pages = if name.contains('i') { 2 } else { 1 };
-        let hyperstack =
-            Some(greyscope::picture::Hyperstack { labels: vec!["one".into(); pages], ..Default::default() }.into());
-        sandbox.save_pages(name, &vec![&*image; pages], &Metadata { hyperstack, ..Metadata::default() });
+        let metadata = Metadata { description: "one".into(), ..Metadata::default() };
+        sandbox.save_pages(name, &vec![&*image; pages], &metadata);
         files.push(sandbox.bytes(name));
     }
     let (mut bmp, mut webp) = (Vec::new(), Vec::new());

@@ -38,9 +38,7 @@ fn each_frame_has_its_own_rescale() {
     let elements: [Element; 3] =
         [(0x28, 0x04, "CS", b"MONOCHROME1"), (0x28, 0x08, "IS", b"2"), (0x5200, 0x9230, "SQ", &frames)];
     sandbox.write("in.dcm", dicom(&elements, bytemuck::cast_slice(&[3u16; 12])));
-    let describe = |page: &greyscope::formats::Page| {
-        (page.plane.sample_type(), page.plane.value(2, 1), page.metadata.shown_inverted)
-    };
+    let describe = |page: &Page| (page.plane.sample_type(), page.plane.value(2, 1), page.metadata.shown_inverted);
     assert_eq!(
         sandbox.load_pages("in.dcm").iter().map(describe).collect::<Vec<_>>(),
         [(F32, 3.0, true), (F32, 1.5, true)]

@@ -1,4 +1,3 @@
-use greyscope::formats::Picture;
 use greyscope::picture::SampleType::{F32, I16, U8, U16};
 
 use crate::fixtures::fits;
@@ -23,7 +22,7 @@ fn scaling_blanks_and_row_order_are_applied() {
         (-64, "", &[1.5f64.to_be_bytes(), f64::NAN.to_be_bytes()].concat(), F32, [f64::NAN, 1.5]),
     ] {
         let file = fits(&format!("SIMPLE=T; BITPIX={bitpix}; {column}; {cards}"), data);
-        let page = Picture::from_bytes("it", &file).unwrap().page(0).unwrap();
+        let page = first_page(&file);
         assert_within(&page.plane, &plane(1, sample_type, &top_and_bottom), 0.0, cards);
     }
 }

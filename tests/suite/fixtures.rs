@@ -2,40 +2,85 @@
 
 use std::collections::BTreeMap;
 
-/// A TIFF of one strip. `tags` adds to the usual ones or replaces them; `description` may be empty.
-pub fn tiff(size: [u32; 2], bits: u32, tags: &[(u16, &[u32])], description: &str, data: &[u8]) -> Vec<u8> {
-    let (offsets, counts) = if tags.iter().any(|(tag, _)| *tag == 322) { (324, 325) } else { (273, 279) };
-    let usual = [(256, size[0]), (257, size[1]), (258, bits), (262, 1), (offsets, 8), (counts, data.len() as u32)];
-    let all = usual
-        .into_iter()
-        .map(|(tag, value)| (tag, vec![value]))
-        .chain(tags.iter().map(|(tag, values)| (*tag, values.to_vec())));
-    // Big-endian, since the product writes the other order.
-    let entry = |(tag, values): (u16, Vec<u32>)| {
+/// A directory of a TIFF, with one strip. It is big-endian, since the product writes the other order.
+#[derive(Clone)]
+pub struct TiffPage {
+    data: Vec<u8>,
+    /// Each entry's tag, type, count and bytes.
+    entries: Vec<(u16, u16, usize, Vec<u8>)>,
+}
+
+impl TiffPage {
+    pub fn new(size: [u32; 2], bits: u32, data: &[u8]) -> Self {
+        let page = Self { data: data.into(), entries: Vec::new() };
+        page.with(256, &[size[0]]).with(257, &[size[1]]).with(258, &[bits]).with(262, &[1])
+    }
+
+    /// Adds a tag, or replaces it. The resolutions take a numerator and a denominator.
+    pub fn with(mut self, tag: u16, values: &[u32]) -> Self {
         let (kind, count, width) = match tag {
-            282 | 283 => (5u16, 1, 4),
+            282 | 283 => (5, 1, 4),
             _ if values.iter().all(|&value| value < 65536) => (3, values.len(), 2),
             _ => (4, values.len(), 4),
         };
-        (tag, (kind, count, values.iter().flat_map(|value| value.to_be_bytes().into_iter().skip(4 - width)).collect()))
-    };
-    let mut entries: BTreeMap<u16, (u16, usize, Vec<u8>)> = all.map(entry).collect();
-    if !description.is_empty() {
-        entries.insert(270, (2, description.len() + 1, [description.as_bytes(), &[0]].concat()));
+        let bytes: Vec<u8> = values.iter().flat_map(|value| value.to_be_bytes().into_iter().skip(4 - width)).collect();
+        self.entries.retain(|entry| entry.0 != tag);
+        self.with_entry(tag, kind, count, &bytes)
     }
-    let start = 8 + data.len();
-    let mut file = [b"MM\0*", &(start as u32).to_be_bytes()[..], data, &(entries.len() as u16).to_be_bytes()].concat();
-    let (values_start, mut long_values) = (start + 2 + 12 * entries.len() + 4, Vec::new());
-    for (tag, (kind, count, bytes)) in entries {
-        file.extend([&tag.to_be_bytes()[..], &kind.to_be_bytes(), &(count as u32).to_be_bytes()].concat());
-        if bytes.len() <= 4 {
-            file.extend(bytes.into_iter().chain([0; 4]).take(4));
-        } else {
-            file.extend(((values_start + long_values.len()) as u32).to_be_bytes());
-            long_values.extend(bytes);
+
+    pub fn with_text(self, tag: u16, text: &str) -> Self {
+        self.with_entry(tag, 2, text.len() + 1, &[text.as_bytes(), &[0]].concat())
+    }
+
+    pub fn with_entry(mut self, tag: u16, kind: u16, count: usize, bytes: &[u8]) -> Self {
+        self.entries.push((tag, kind, count, bytes.into()));
+        self
+    }
+
+    fn has(&self, tag: u16) -> bool {
+        self.entries.iter().any(|entry| entry.0 == tag)
+    }
+}
+
+/// Each page's data comes straight before its directory, so the first page's is at offset 8.
+pub fn tiff_of(pages: &[TiffPage]) -> Vec<u8> {
+    let mut file = b"MM\0*\0\0\0\0".to_vec();
+    let mut link = 4;
+    for page in pages {
+        let mut page = page.clone();
+        if !page.has(273) && !page.has(324) {
+            let length = page.data.len() as u32;
+            page = page.with(273, &[file.len() as u32]).with(279, &[length]);
         }
+        page.entries.sort_by_key(|entry| entry.0);
+        file.extend(&page.data);
+        let start = file.len();
+        file[link..link + 4].copy_from_slice(&(start as u32).to_be_bytes());
+        file.extend((page.entries.len() as u16).to_be_bytes());
+        link = start + 2 + 12 * page.entries.len();
+        let mut long_values = Vec::new();
+        for (tag, kind, count, bytes) in page.entries {
+            file.extend([&tag.to_be_bytes()[..], &kind.to_be_bytes(), &(count as u32).to_be_bytes()].concat());
+            if bytes.len() <= 4 {
+                file.extend(bytes.into_iter().chain([0; 4]).take(4));
+            } else {
+                file.extend(((link + 4 + long_values.len()) as u32).to_be_bytes());
+                long_values.extend(bytes);
+            }
+        }
+        file.extend([0; 4]);
+        file.extend(long_values);
     }
-    [file, vec![0; 4], long_values].concat()
+    file
+}
+
+/// A TIFF of one strip. `tags` adds to the usual ones or replaces them; `description` may be empty.
+pub fn tiff(size: [u32; 2], bits: u32, tags: &[(u16, &[u32])], description: &str, data: &[u8]) -> Vec<u8> {
+    let mut page = TiffPage::new(size, bits, data);
+    for (tag, values) in tags {
+        page = page.with(*tag, values);
+    }
+    tiff_of(&[if description.is_empty() { page } else { page.with_text(270, description) }])
 }
 
 /// One header and its data. Cards are split at `;` and written `KEY=value`.

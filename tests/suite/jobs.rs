@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use eframe::egui::{Key, Modifiers, PointerButton};
-use greyscope::picture::{Calibration, Hyperstack, Metadata, Plane, SampleType, Size};
+use greyscope::picture::{Axis, Calibration, Info, Metadata, Plane, SampleType, Size};
 use greyscope::steps::Recipe;
 
 use crate::fixtures::{Element, dicom, fits};
@@ -41,10 +41,11 @@ fn a_calibrated_stack_is_cleaned_and_upscaled_and_then_its_folder() {
     let sandbox = Sandbox::pocl();
     let mut pages: Vec<Plane> = (0..4).map(|seed| spot(SampleType::U16, 500.0, 400.0, seed)).collect();
     pages[3].samples_mut::<u16>()[5 * 64 + 5] = 60000;
-    let hyperstack = Some(Hyperstack { axes: vec![('C', 2), ('Z', 2)], ..Default::default() }.into());
-    let metadata = Metadata { calibration: Calibration::new(0.5, 0.5, "um"), hyperstack, ..Metadata::default() };
+    let metadata = Metadata { calibration: Calibration::new(0.5, 0.5, "um"), z_is_depth: true, ..Metadata::default() };
+    let mut info = Info { metadata, ..Info::of_plane(&pages[0]) };
+    info.extent = info.extent.with(Axis::C, 2).with(Axis::Z, 2);
     for name in ["plate/a.tif", "plate/b.tif"] {
-        sandbox.save_pages(name, &pages.iter().collect::<Vec<_>>(), &metadata);
+        sandbox.save_image(name, &info, &pages.iter().collect::<Vec<_>>());
     }
     sandbox.write("plate/broken.tif", "II*\0");
     let mut user = starts(&sandbox, "plate/a.tif", "Fluorescence stack");
@@ -55,7 +56,7 @@ fn a_calibrated_stack_is_cleaned_and_upscaled_and_then_its_folder() {
     user.sees("Saved ");
     let saved = sandbox.load_pages("clean.tif");
     assert_eq!((saved.len(), &saved[3].metadata.calibration), (4, &Calibration::new(0.25, 0.25, "um")));
-    assert_eq!(saved[3].metadata.hyperstack.as_ref().unwrap().length('Z'), 2);
+    assert_eq!(sandbox.info("clean.tif").extent.along(Axis::Z), 2);
     assert!(saved[3].plane.value(10, 10) < 50.0 && saved[3].plane.value(60, 40) > 380.0);
     assert_within(&saved[3].plane, &by_preset(&sandbox, pages.remove(3), "fluorescence"), 0.0, "the last page");
 

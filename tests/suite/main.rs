@@ -9,6 +9,8 @@ mod definitions;
 mod desktop;
 mod dicom;
 mod faults;
+mod file_regions;
+mod file_stacks;
 mod fits;
 mod fixtures;
 mod formats;

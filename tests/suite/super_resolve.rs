@@ -13,7 +13,7 @@ const MODELS: [&str; 2] = ["super-resolve:model=fast", "super-resolve:model=best
 
 /// A part of a photograph that was not trained on.
 fn photograph(width: usize, height: usize) -> Arc<Plane> {
-    let whole = Arc::new(Picture::open(asset("camera.png").as_ref()).unwrap().page(0).unwrap().plane);
+    let whole = Arc::new(pages_of(&Picture::open(asset("camera.png").as_ref()).unwrap()).remove(0).plane);
     reference(&whole, &format!("crop:x=160,y=60,width={width},height={height}"), None).0
 }
 

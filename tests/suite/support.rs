@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 
 use greyscope::devices::{Catalog, DeviceChoice, Launcher};
 use greyscope::engine::{Control, Engine, Options, Report};
-use greyscope::formats::{Output, Page, Picture};
+use greyscope::formats::{Output, Picture};
 use greyscope::opencl::WORKER_COMMAND;
-use greyscope::picture::{Metadata, Plane, SampleType, Size};
+use greyscope::picture::{Axis, Block, Info, Metadata, Plane, SampleType, Size};
 use greyscope::steps::{Recipe, Step};
 use serde_json::Value;
 
@@ -170,28 +170,72 @@ impl Sandbox {
         fs::read(self.path(name)).unwrap()
     }
 
-    pub fn save_pages(&self, name: &str, planes: &[&Plane], metadata: &Metadata) -> Vec<String> {
+    /// The planes are the image's pages, in its file's order. It returns the notices.
+    pub fn save_image(&self, name: &str, info: &Info, planes: &[&Plane]) -> Vec<String> {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
-        let mut output = Output::create(&self.path(name), planes.len(), true).unwrap();
-        let metadata = Metadata { run_length: Some(planes.len()), ..metadata.clone() };
-        planes.iter().for_each(|plane| output.write(plane, &metadata).unwrap());
+        let mut output = Output::create(&self.path(name), std::slice::from_ref(info), true).unwrap();
+        for (index, plane) in planes.iter().enumerate() {
+            let mut copy = Plane::new(plane.size(), plane.sample_type()).unwrap();
+            copy.bytes_mut().copy_from_slice(plane.bytes());
+            output.write(0, &Block::of_page(info.page_at(index), copy.into())).unwrap();
+        }
         let notices = output.close().unwrap();
         output.publish().unwrap();
-        notices
+        notices.iter().map(ToString::to_string).collect()
+    }
+
+    /// The planes lie along Z.
+    pub fn save_pages(&self, name: &str, planes: &[&Plane], metadata: &Metadata) -> Vec<String> {
+        let mut info = Info { metadata: metadata.clone(), ..Info::of_plane(planes[0]) };
+        info.extent = info.extent.with(Axis::Z, planes.len());
+        self.save_image(name, &info, planes)
     }
 
     pub fn save(&self, name: &str, plane: &Plane) {
         self.save_pages(name, &[plane], &Metadata::default());
     }
 
+    pub fn open(&self, name: &str) -> Picture {
+        Picture::open(&self.path(name)).unwrap()
+    }
+
+    /// Of the file's first image.
+    pub fn info(&self, name: &str) -> Info {
+        self.open(name).images()[0].clone()
+    }
+
     pub fn load_pages(&self, name: &str) -> Vec<Page> {
-        let mut picture = Picture::open(&self.path(name)).unwrap();
-        (0..picture.page_count()).map(|index| picture.page(index).unwrap()).collect()
+        pages_of(&self.open(name))
     }
 
     pub fn load(&self, name: &str) -> Page {
         self.load_pages(name).remove(0)
     }
+}
+
+/// One page, with what is known of its image.
+pub struct Page {
+    pub plane: Plane,
+    pub metadata: Metadata,
+    pub notices: Vec<String>,
+}
+
+/// Those of every image, in the file's order.
+pub fn pages_of(picture: &Picture) -> Vec<Page> {
+    let page = |index: usize| {
+        let (image, position) = picture.locate_page(index);
+        let plane = picture.read_page(image, position).unwrap().plane().clone();
+        Page {
+            plane: Arc::into_inner(plane).unwrap(),
+            metadata: picture.images()[image].metadata.clone(),
+            notices: picture.notices().iter().map(ToString::to_string).collect(),
+        }
+    };
+    (0..picture.page_count()).map(page).collect()
+}
+
+pub fn first_page(file: &[u8]) -> Page {
+    pages_of(&Picture::from_bytes("it", file).unwrap()).remove(0)
 }
 
 pub fn ran(output: std::process::Output) -> Ran {

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use greyscope::formats::{Page, Picture};
+use greyscope::formats::Picture;
 use greyscope::picture::SampleType::{self, F32, I16, U8, U16};
-use greyscope::picture::{Calibration, Hyperstack, Metadata, Size};
+use greyscope::picture::{Axis, Calibration, Channel, Info, Metadata, PagePosition};
 
-use crate::fixtures::tiff;
+use crate::fixtures::{TiffPage, tiff, tiff_of};
 use crate::support::*;
 
 #[track_caller]
 fn check(file: Vec<u8>, sample_type: SampleType, expected: &[f64]) -> Page {
-    let page = Picture::from_bytes("it", &file).unwrap().page(0).unwrap();
+    let page = first_page(&file);
     assert_eq!((page.plane.sample_type(), &values(&page.plane)[..]), (sample_type, expected));
     page
 }
@@ -35,7 +35,7 @@ fn every_depth_keeps_its_numbers() {
 
 #[test]
 fn min_is_white_palettes_and_colour_become_grey() {
-    check(tiff([2, 1], 12, &[(262, &[0])], "", &[0, 0x0f, 0xff]), U16, &[4095., 0.]);
+    check(tiff([2, 1], 8, &[(262, &[0])], "", &[0, 200]), U8, &[255., 55.]);
     let palette: &[(u16, &[u32])] = &[(262, &[3]), (320, &[65535, 0, 0, 65535, 0, 0])];
     assert!(check(tiff([2, 1], 1, palette, "", &[0x40]), U8, &[54., 182.]).notices[0].contains("luma"));
     let lut: Vec<u32> = (0..768).map(|index| index % 7 * 257).collect();
@@ -97,30 +97,36 @@ fn an_imagej_stack_with_one_directory_has_all_its_pages_and_keeps_its_descriptio
     sandbox.run("run in.tif -o out.tif --step scale-up2").succeeded();
     let pages = sandbox.load_pages("out.tif");
     assert_eq!(pages.iter().map(|page| page.plane.value(1, 1)).collect::<Vec<_>>(), [1., 2., 3., 4., 5., 6.]);
-    let (metadata, stack) = (&pages[5].metadata, pages[5].metadata.hyperstack.as_ref().unwrap());
-    assert_eq!((&metadata.calibration, metadata.origin), (&Calibration::new(0.125, 0.125, "µm"), Some([2.0, 0.0])));
-    assert_eq!(
-        (stack.length('C'), stack.length('T'), stack.property("spacing"), stack.property("finterval")),
-        (2, 3, Some("0.5"), Some("2"))
-    );
+    let Info { extent, metadata, .. } = sandbox.info("out.tif");
+    let size = Calibration { z: Some(0.5), ..Calibration::new(0.125, 0.125, "µm").unwrap() };
+    assert_eq!((metadata.calibration, metadata.origin, metadata.interval), (Some(size), Some([2.0, 0.0]), Some(2.0)));
+    assert_eq!((extent.along(Axis::C), extent.along(Axis::T)), (2, 3));
     assert!(Picture::from_bytes("it", &tiff([100, 1], 8, &[], description, &[0; 100])).is_err());
 }
 
 #[test]
 fn labels_and_luts_are_kept_but_not_a_dicom_header_among_them() {
     let (sandbox, page) = (Sandbox::new(), noise(3, 2, U16, 1));
-    let stack = |label: &str| Hyperstack {
-        axes: vec![('C', 2), ('Z', 1), ('T', 1)],
-        properties: vec![("tunit".into(), "µs\nimages=9".into())],
-        info: "Objective 63x".into(),
-        labels: vec!["DAPI ✓".into(), label.into()],
-        luts: vec![vec![1; 768], vec![2; 768]],
-        ranges: vec![0.0, 100.0, 5.0, 4095.0],
+    let stack = |label: &str| {
+        let channel = |name: &str, level: u8| Channel {
+            name: name.into(),
+            lut: Some(vec![level; 768]),
+            window: Some((f64::from(level), 4095.0)),
+        };
+        let metadata = Metadata {
+            imagej_properties: vec![("tunit".into(), "beats\nimages=9".into())],
+            description: "Objective 63x".into(),
+            labels: Arc::new([(PagePosition::default().with(Axis::C, 1), label.into())].into()),
+            channels: vec![channel("DAPI ✓", 1), channel("GFP", 2)],
+            ..Metadata::default()
+        };
+        Info { extent: Info::of_plane(&page).extent.with(Axis::C, 2), sample_type: U16, metadata }
     };
-    let hyperstack = Some(Arc::new(stack("GFP\n0010,0010  Patient's Name: SECRET")));
-    sandbox.save_pages("in.tif", &[&page, &page], &Metadata { hyperstack, ..Metadata::default() });
+    sandbox.save_image("in.tif", &stack("well 3\n0010,0010  Patient's Name: SECRET"), &[&page, &page]);
     assert!(sandbox.run("run in.tif -o out.tif").succeeded().stderr.contains("may name the patient"));
-    assert_eq!(sandbox.load("out.tif").metadata.hyperstack.as_deref(), Some(&stack("GFP")));
+    let mut saved = sandbox.info("out.tif");
+    saved.metadata.history.clear();
+    assert_eq!(saved, stack("well 3"));
     assert!(
         sandbox.run("run in.tif -o out.png").succeeded().stderr.contains("PNG cannot hold the stack's description")
     );
@@ -131,13 +137,13 @@ fn ome_gives_pixel_sizes_and_keeps_its_order_of_pages() {
     let sandbox = Sandbox::new();
     let xml = r#"<OME><Image><Pixels DimensionOrder="XYZCT" SizeZ="2" SizeC="2" SizeT="1" PhysicalSizeX="200"
         PhysicalSizeXUnit="nm" PhysicalSizeY="0.4" PhysicalSizeZ="1"/></Image></OME>"#;
-    sandbox.write("in.tif", tiff([1, 1], 8, &[(277, &[4])], xml, &[1, 2, 3, 4]));
+    let pages = [1, 2, 3, 4].map(|value| TiffPage::new([1, 1], 8, &[value]).with_text(270, xml));
+    sandbox.write("in.tif", tiff_of(&pages));
     sandbox.run("run in.tif -o out.tif --step scale-up2").succeeded();
-    let last = sandbox.load_pages("out.tif").remove(3);
-    let (size, stack) = (last.metadata.calibration.unwrap(), last.metadata.hyperstack.unwrap());
+    let info = sandbox.info("out.tif");
+    let size = info.metadata.calibration.clone().unwrap();
     assert!((size.x - 100.0).abs() + (size.y - 200.0).abs() < 1e-9 && size.unit == "nm", "{size:?}");
-    assert_eq!(
-        (last.plane.size(), last.plane.value(0, 0), &stack.axes[..]),
-        (Size::new(2, 2), 4.0, &[('Z', 2), ('C', 2), ('T', 1)][..])
-    );
+    assert!((size.z.unwrap() - 1000.0).abs() < 1e-9, "{size:?}");
+    assert_eq!(info.page_axes(), [Axis::C, Axis::Z]);
+    assert_eq!(sandbox.load_pages("out.tif")[2].plane.value(1, 1), 3.0);
 }

@@ -52,13 +52,15 @@ fn metadata(ui: &mut Ui, input: &Input) {
     rows.extend(
         input.metadata.window.map(|(black, white)| ("Window", format!("{} to {}", exact(black), exact(white)))),
     );
-    let stack = input.metadata.hyperstack.as_deref();
-    rows.extend(
-        stack.and_then(|stack| stack.labels.get(input.page)).map(|label| ("Label", label.chars().take(200).collect())),
-    );
-    rows.extend(
-        stack.iter().flat_map(|stack| &stack.properties).take(30).map(|(name, value)| (&**name, value.clone())),
-    );
+    let metadata = &input.metadata;
+    if let Some(calibration) = &metadata.calibration {
+        rows.extend(calibration.z.map(|spacing| ("Spacing", format!("{} {}", spacing as f32, calibration.unit))));
+    }
+    rows.extend(metadata.interval.map(|interval| ("Interval", format!("{} s", interval as f32))));
+    let channel = metadata.channels.get(input.position.c).filter(|channel| !channel.name.is_empty());
+    rows.extend(channel.map(|channel| ("Channel name", channel.name.chars().take(200).collect())));
+    rows.extend(metadata.labels.get(&input.position).map(|label| ("Label", label.chars().take(200).collect())));
+    rows.extend(metadata.imagej_properties.iter().take(30).map(|(name, value)| (&**name, value.clone())));
     names_and_values(ui, "metadata", rows);
     input.notices.iter().for_each(|notice| drop(warning(ui, notice)));
     lines(ui, "History", input.metadata.history.iter().map(String::as_str));
@@ -67,7 +69,7 @@ fn metadata(ui: &mut Ui, input: &Input) {
         "FITS header",
         input.metadata.fits.iter().flat_map(|fits| fits.primary_cards.iter().chain(&fits.cards)).map(String::as_str),
     );
-    lines(ui, "Description", stack.iter().flat_map(|stack| stack.info.lines()));
+    lines(ui, "Description", metadata.description.lines());
 }
 
 fn lines<'a>(ui: &mut Ui, heading: &str, lines: impl Iterator<Item = &'a str>) {

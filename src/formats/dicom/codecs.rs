@@ -6,7 +6,7 @@ use dicom_dictionary_std::uids;
 use dicom_encoding::TransferSyntax;
 use dicom_encoding::adapters::{PixelDataObject, RawPixelData};
 
-use crate::formats::Caused;
+use crate::formats::cause::{Caused, DAMAGED};
 use crate::formats::jpeg::decode_as_stored;
 use crate::formats::raster::Raster;
 
@@ -33,7 +33,7 @@ impl Frame<'_> {
             return Err(format!("Greyscope does not read lossy JPEG of {} bits", self.bits_stored).into());
         } else if is_lossy_jpeg && self.photometric == "RGB" && self.data.get(6..10) != Some(b"JFIF") {
             // The header says RGB, which a JPEG decoder would not assume.
-            decoded = decode_as_stored(self.data, self.raster.size).ok_or("its compressed data is damaged")?;
+            decoded = decode_as_stored(self.data, self.raster.size).ok_or(DAMAGED)?;
         } else {
             let unknown = || format!("Greyscope does not read its compression, {}", self.syntax.name());
             self.syntax.pixel_data_reader().ok_or_else(unknown)?.decode_frame(self, 0, &mut decoded)?;

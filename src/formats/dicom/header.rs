@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, Read};
 use std::ops::Range;
 
 use dicom_core::{Tag, VR};
@@ -14,11 +14,19 @@ use dicom_parser::dataset::{LazyDataToken, lazy_read::LazyDataSetReader};
 use dicom_transfer_syntax_registry::TransferSyntaxRegistry;
 
 use super::PREAMBLE_BYTES;
-use crate::formats::Caused;
-use crate::formats::reader::TRUNCATED;
+use crate::formats::cause::{Caused, TRUNCATED};
+use crate::formats::file_cursor::FileCursor;
 
 const IMAGE_GROUP: u16 = 0x0028;
-const OTHER_WANTED: [Tag; 3] = [tags::IMAGER_PIXEL_SPACING, tags::SPACING_BETWEEN_SLICES, tags::FRAME_TIME];
+const OTHER_WANTED: &[Tag] = &[
+    tags::IMAGER_PIXEL_SPACING,
+    tags::SPACING_BETWEEN_SLICES,
+    tags::FRAME_TIME,
+    tags::SERIES_INSTANCE_UID,
+    tags::INSTANCE_NUMBER,
+    tags::IMAGE_POSITION_PATIENT,
+    tags::IMAGE_ORIENTATION_PATIENT,
+];
 const PIXEL_TAGS: [Tag; 3] = [tags::PIXEL_DATA, tags::FLOAT_PIXEL_DATA, tags::DOUBLE_FLOAT_PIXEL_DATA];
 const MOST_ATTRIBUTE_BYTES: u32 = 1024;
 const MOST_FILE_META_BYTES: u64 = 1 << 16;
@@ -30,8 +38,6 @@ pub enum Pixels {
 }
 
 pub struct Header {
-    /// What the ranges of `pixels` count in.
-    pub file: File,
     pub syntax: &'static TransferSyntax,
     pub pixels: Pixels,
     pub has_modality_table: bool,
@@ -40,13 +46,29 @@ pub struct Header {
 }
 
 impl Header {
-    pub fn read(file: File) -> Caused<Self> {
-        let (file, syntax) = open_data_set(file)?;
+    /// With the inflated data set, if the file is deflated. The ranges of `pixels` then count in that.
+    pub fn read(file: &File) -> Caused<(Self, Option<File>)> {
+        let (start, uid) = read_file_meta(file)?;
+        if uid != uids::DEFLATED_EXPLICIT_VR_LITTLE_ENDIAN {
+            return Ok((Self::read_data_set(file, start, &uid)?, None));
+        }
+        let mut inflated = tempfile::tempfile()?;
+        let stream = sirocco::inflate::Reader::new(sirocco::Format::Deflate, FileCursor::at(file, start));
+        io::copy(&mut stream.take(MOST_INFLATED_BYTES), &mut inflated)?;
+        Ok((Self::read_data_set(&inflated, 0, uids::EXPLICIT_VR_LITTLE_ENDIAN)?, Some(inflated)))
+    }
+
+    fn read_data_set(file: &File, start: u64, uid: &str) -> Caused<Self> {
+        let syntax = TransferSyntaxRegistry
+            .get(uid)
+            .ok_or_else(|| format!("Greyscope does not read its transfer syntax, {uid}"))?;
         let file_bytes = file.metadata()?.len();
-        let mut reader = LazyDataSetReader::new_with_ts(BufReader::new(&file), syntax)?;
-        let (mut attributes, mut has_modality_table) = (HashMap::new(), false);
+        let mut reader = LazyDataSetReader::new_with_ts(FileCursor::at(file, start), syntax)?;
+        let mut attributes = HashMap::new();
+        let mut has_modality_table = false;
         // The open sequences, each with how many of its items have begun.
-        let (mut sequences, mut fragments) = (Vec::<(Tag, usize)>::new(), Vec::new());
+        let mut sequences = Vec::<(Tag, usize)>::new();
+        let mut fragments = Vec::new();
         let within_file = |position: u64, length: u32| {
             Some(position..position + u64::from(length)).filter(|range| range.end <= file_bytes).ok_or(TRUNCATED)
         };
@@ -94,8 +116,7 @@ impl Header {
                 _ => {}
             }
         };
-        drop(reader);
-        Ok(Self { file, syntax, pixels, has_modality_table, attributes })
+        Ok(Self { syntax, pixels, has_modality_table, attributes })
     }
 
     pub fn text(&self, frame: usize, tag: Tag) -> Option<&str> {
@@ -111,12 +132,11 @@ impl Header {
     }
 }
 
-/// A file placed at the start of the data set, inflated if need be.
-fn open_data_set(mut file: File) -> Caused<(File, &'static TransferSyntax)> {
+/// Where the data set starts, and its transfer syntax.
+fn read_file_meta(file: &File) -> Caused<(u64, String)> {
     // The crate allocates whatever length an element claims, so the claims are checked first.
     let mut meta = Vec::new();
-    file.seek(SeekFrom::Start(PREAMBLE_BYTES as u64))?;
-    (&file).take(MOST_FILE_META_BYTES).read_to_end(&mut meta)?;
+    FileCursor::at(file, PREAMBLE_BYTES as u64).take(MOST_FILE_META_BYTES).read_to_end(&mut meta)?;
     let mut end = 4;
     while let Some([2, 0, _, _, kind @ .., _, _]) = meta.get(end..end + 8) {
         let has_long_length = [&b"OB"[..], b"OW", b"UN", b"UT", b"UR", b"SQ"].contains(&kind);
@@ -124,16 +144,5 @@ fn open_data_set(mut file: File) -> Caused<(File, &'static TransferSyntax)> {
         end += if has_long_length { 12 } else { 8 } + length.iter().rfold(0, |sum, &byte| sum << 8 | usize::from(byte));
     }
     let meta = FileMetaTable::from_reader(meta.get(..end).ok_or(TRUNCATED)?)?;
-    file.seek(SeekFrom::Start((PREAMBLE_BYTES + end) as u64))?;
-    let mut uid = meta.transfer_syntax();
-    if uid == uids::DEFLATED_EXPLICIT_VR_LITTLE_ENDIAN {
-        let mut inflated = tempfile::tempfile()?;
-        let stream = sirocco::inflate::Reader::new(sirocco::Format::Deflate, io::BufReader::new(file));
-        io::copy(&mut stream.take(MOST_INFLATED_BYTES), &mut inflated)?;
-        inflated.rewind()?;
-        (file, uid) = (inflated, uids::EXPLICIT_VR_LITTLE_ENDIAN);
-    }
-    let syntax =
-        TransferSyntaxRegistry.get(uid).ok_or_else(|| format!("Greyscope does not read its transfer syntax, {uid}"))?;
-    Ok((file, syntax))
+    Ok(((PREAMBLE_BYTES + end) as u64, meta.transfer_syntax().into()))
 }

@@ -2,33 +2,57 @@
 
 use std::fs::File;
 use std::ops::Range;
-use std::sync::Arc;
+use std::path::Path;
 
 use dicom_core::Tag;
 use dicom_dictionary_std::{tags, uids};
 use dicom_encoding::Endianness;
 
 use super::codecs::Frame;
+use super::geometry;
 use super::header::{Header, Pixels};
-use crate::formats::raster::{Colour, Number, Raster, swap_bytes};
-use crate::formats::reader::{MOST_PAGES, TRUNCATED, too_many_pages};
-use crate::formats::{Caused, Page, PageReader};
-use crate::picture::{Calibration, Hyperstack, Metadata, SampleType, Size, Summary};
-use crate::platform::ReadAt;
+use crate::formats::cause::{Caused, MOST_PAGES, TRUNCATED, too_many_pages};
+use crate::formats::raster::{Colour, Fidelity, Number, Raster, swap_bytes};
+use crate::formats::{Band, Contents, FileNotice, Reader};
+use crate::picture::{Info, Plane, SampleType, Size, Summary};
+use crate::platform::FileAt;
 
-pub struct Reader {
+struct DicomReader {
     header: Header,
     raster: Raster,
     bits_stored: usize,
     /// Each frame's runs of bytes.
     frames: Vec<Vec<Range<u64>>>,
-    /// One type for all frames, found when the first is read.
-    sample_type: Option<SampleType>,
+    /// The frame that each page is.
+    page_frames: Vec<usize>,
+    sample_type: SampleType,
 }
 
-impl Reader {
-    pub fn open(file: File) -> Caused<Self> {
-        let header = Header::read(file)?;
+pub fn open(file: &File, _: Option<&Path>) -> Caused<Contents> {
+    let (header, unpacked) = Header::read(file)?;
+    let file = unpacked.as_ref().unwrap_or(file);
+    let mut reader = DicomReader::new(header, file)?;
+    reader.sample_type = reader.choose_sample_type(file)?;
+    let header = &reader.header;
+
+    let mut notices = reader.raster.notices();
+    if header.has_modality_table {
+        let what = "the file's modality lookup table".into();
+        notices.push(FileNotice::NotUnderstood { what, outcome: "the values are those stored" });
+    }
+    let mut info = Info::new(reader.raster.size.into(), reader.sample_type);
+    let number = |tag: Tag| header.number(0, tag, 0).ok().flatten();
+    let window = number(tags::WINDOW_CENTER).zip(number(tags::WINDOW_WIDTH).filter(|width| *width > 0.0));
+    info.metadata.window = window.map(|(centre, width)| (centre - width / 2.0, centre + width / 2.0));
+    info.metadata.shown_inverted = header.text(0, tags::PHOTOMETRIC_INTERPRETATION) == Some("MONOCHROME1");
+    info.metadata.note_unkept("the DICOM header, with its patient details");
+    let place = Some(geometry::place(header, 0));
+    reader.page_frames = geometry::arrange(header, reader.frames.len(), &mut info, &mut notices);
+    Ok(Contents { unpacked, place, ..Contents::new(vec![info], notices, reader) })
+}
+
+impl DicomReader {
+    fn new(header: Header, file: &File) -> Caused<Self> {
         let count =
             |tag: Tag, default: usize| Caused::Ok(header.number(0, tag, 0)?.map_or(default, |number| number as usize));
         let (bits, frame_count) = (count(tags::BITS_ALLOCATED, 0)?, count(tags::NUMBER_OF_FRAMES, 1)?.max(1));
@@ -59,12 +83,13 @@ impl Reader {
         } else if frame_count > MOST_PAGES {
             return Err(too_many_pages());
         }
-        let (bits_stored, frames) =
-            (count(tags::BITS_STORED, bits)?.clamp(1, bits), frames(&header, &raster, frame_count)?);
-        Ok(Self { header, raster, bits_stored, frames, sample_type: None })
+        let bits_stored = count(tags::BITS_STORED, bits)?.clamp(1, bits);
+        let frames = frames(file, &header, &raster, frame_count)?;
+        let sample_type = raster.sample_type();
+        Ok(Self { header, raster, bits_stored, frames, page_frames: Vec::new(), sample_type })
     }
 
-    fn stored(&self, frame: usize) -> Caused<Vec<u8>> {
+    fn stored(&self, file: &File, frame: usize) -> Caused<Vec<u8>> {
         let Self { header, raster, bits_stored, .. } = self;
         raster.stored(|bytes| {
             match (&header.pixels, self.frames[frame].first()) {
@@ -74,19 +99,19 @@ impl Reader {
                 {
                     let lead = (own.start - all.start) as usize % 2;
                     let mut pairs = vec![0; (lead + bytes.len()).next_multiple_of(2)];
-                    header.file.read_exact_at(&mut pairs, own.start - lead as u64)?;
+                    file.read_exact_at(&mut pairs, own.start - lead as u64)?;
                     swap_bytes(&mut pairs, 2);
                     bytes.copy_from_slice(&pairs[lead..][..bytes.len()]);
                     return Ok(());
                 }
-                (Pixels::Native { .. }, Some(own)) => return Ok(header.file.read_exact_at(bytes, own.start)?),
+                (Pixels::Native { .. }, Some(own)) => return Ok(file.read_exact_at(bytes, own.start)?),
                 _ => {}
             }
             let mut data = Vec::new();
             for fragment in &self.frames[frame] {
                 let start = data.len();
                 data.resize(start + (fragment.end - fragment.start) as usize, 0);
-                header.file.read_exact_at(&mut data[start..], fragment.start)?;
+                file.read_exact_at(&mut data[start..], fragment.start)?;
             }
             let photometric = header.text(0, tags::PHOTOMETRIC_INTERPRETATION).unwrap_or_default();
             Frame { syntax: header.syntax, raster, bits_stored: *bits_stored, photometric, data: &data }.decode(bytes)
@@ -117,7 +142,7 @@ impl Reader {
     }
 
     /// Whole-number rescales keep an integer type where the file's values allow it, as CT's do.
-    fn choose_sample_type(&self) -> Caused<SampleType> {
+    fn choose_sample_type(&self, file: &File) -> Caused<SampleType> {
         let rescales = (0..self.frames.len()).map(|frame| self.rescale(frame)).collect::<Caused<Vec<_>>>()?;
         let stored_type = self.raster.sample_type();
         if rescales.iter().all(|&rescale| rescale == (1.0, 0.0)) {
@@ -128,57 +153,24 @@ impl Reader {
             return Ok(SampleType::F32);
         }
         let mut all = Summary::EMPTY;
+        let mut values = Plane::new(self.raster.size, SampleType::F32)?;
         for frame in 0..self.frames.len() {
-            all = all.merged(
-                self.raster.convert(&self.stored(frame)?, SampleType::F32, self.meaning(frame)?)?.plane.summary(),
-            );
+            self.raster.convert(&self.stored(file, frame)?, values.bytes_mut(), SampleType::F32, self.meaning(frame)?);
+            all = all.merged(values.summary());
         }
         let holds = |sample_type: &SampleType| !sample_type.clips(all.min) && !sample_type.clips(all.max);
         Ok([SampleType::I16, SampleType::U16].into_iter().find(holds).unwrap_or(SampleType::F32))
     }
+}
 
-    /// A damaged attribute here costs only itself.
-    fn metadata(&self, frame: usize) -> Metadata {
-        let number = |tag: Tag, index: usize| self.header.number(frame, tag, index).ok().flatten();
-        // The distance between rows comes first.
-        let spacing = |tag: Tag| Calibration::new(number(tag, 1)?, number(tag, 0)?, "mm");
-        let window = number(tags::WINDOW_CENTER, 0).zip(number(tags::WINDOW_WIDTH, 0).filter(|width| *width > 0.0));
-        let stack = |axis: char, key: &str, step: f64| {
-            let (axes, properties) = (vec![(axis, self.frames.len())], vec![(key.into(), step.to_string())]);
-            Arc::new(Hyperstack { axes, properties, ..Hyperstack::default() })
-        };
-        let slices = number(tags::SPACING_BETWEEN_SLICES, 0).map(|spacing| stack('Z', "spacing", spacing.abs()));
-        let movie = number(tags::FRAME_TIME, 0).map(|milliseconds| stack('T', "finterval", milliseconds / 1000.0));
-        Metadata {
-            calibration: spacing(tags::PIXEL_SPACING).or(spacing(tags::IMAGER_PIXEL_SPACING)),
-            window: window.map(|(centre, width)| (centre - width / 2.0, centre + width / 2.0)),
-            shown_inverted: self.header.text(frame, tags::PHOTOMETRIC_INTERPRETATION) == Some("MONOCHROME1"),
-            hyperstack: movie.or(slices).filter(|_| self.frames.len() > 1),
-            run_length: (frame == 0).then_some(self.frames.len()),
-            unkept: vec!["the DICOM header, with its patient details".into()],
-            ..Metadata::default()
-        }
+impl Reader for DicomReader {
+    fn read(&self, file: &File, band: &Band, target: &mut [u8]) -> Caused<Fidelity> {
+        let frame = self.page_frames[band.page];
+        Ok(self.raster.convert(&self.stored(file, frame)?, target, self.sample_type, self.meaning(frame)?))
     }
 }
 
-impl PageReader for Reader {
-    fn page_count(&self) -> usize {
-        self.frames.len()
-    }
-
-    fn read(&mut self, frame: usize) -> Caused<Page> {
-        let sample_type = self.sample_type.map_or_else(|| self.choose_sample_type(), Ok)?;
-        self.sample_type = Some(sample_type);
-        let mut page = self.raster.convert(&self.stored(frame)?, sample_type, self.meaning(frame)?)?;
-        page.metadata = self.metadata(frame);
-        if self.header.has_modality_table {
-            page.notices.push("The file's modality lookup table was not applied: the values are those stored.".into());
-        }
-        Ok(page)
-    }
-}
-
-fn frames(header: &Header, raster: &Raster, count: usize) -> Caused<Vec<Vec<Range<u64>>>> {
+fn frames(file: &File, header: &Header, raster: &Raster, count: usize) -> Caused<Vec<Vec<Range<u64>>>> {
     let frame_bytes = raster.total_bytes() as u64;
     let frames: Vec<Vec<Range<u64>>> = match &header.pixels {
         Pixels::Native { bytes, .. } => {
@@ -191,7 +183,7 @@ fn frames(header: &Header, raster: &Raster, count: usize) -> Caused<Vec<Vec<Rang
             // Only JPEG's kinds split a frame, and each of their frames starts with a marker.
             let starts_frame = |fragment: &Range<u64>| {
                 let mut marker = [0; 3];
-                header.file.read_exact_at(&mut marker, fragment.start).is_ok()
+                file.read_exact_at(&mut marker, fragment.start).is_ok()
                     && [b"\xff\xd8\xff", b"\xff\x4f\xff"].contains(&&marker)
             };
             fragments.chunk_by(|_, next| count == 1 || !starts_frame(next)).map(Vec::from).collect()

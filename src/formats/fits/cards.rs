@@ -75,9 +75,22 @@ impl Cards {
         self.set(key, format!("'{:<8}'", text.chars().take(32).collect::<String>().replace('\'', "''")));
     }
 
-    pub fn add_history(&mut self, line: &str) {
-        let letters: Vec<char> = line.chars().collect();
-        self.0.extend(letters.chunks(CARD_BYTES - 8).map(|part| card("HISTORY ".chars().chain(part.iter().copied()))));
+    pub fn add_history(&mut self, lines: &[String]) {
+        for line in lines {
+            let letters: Vec<char> = line.chars().collect();
+            for part in letters.chunks(CARD_BYTES - 8) {
+                self.0.push(card("HISTORY ".chars().chain(part.iter().copied())));
+            }
+        }
+    }
+
+    /// Each card for which `new_key` has an answer gets that keyword.
+    pub fn rename(&mut self, new_key: impl Fn(&str) -> Option<String>) {
+        for card in &mut self.0 {
+            if let Some(key) = new_key(keyword(card)).filter(|key| key.len() <= 8) {
+                card.replace_range(..8, &format!("{key:<8}"));
+            }
+        }
     }
 
     /// Returns whether any card was removed.

@@ -1,12 +1,15 @@
 //! FITS. Its first row is the bottom one.
 
+mod axes;
 mod cards;
+mod header;
+mod pixel_cards;
 mod read;
 mod wcs;
+mod wcs_follow;
 mod write;
 
 use super::{Format, Writing};
-use crate::picture::SampleType;
 
 const BLOCK_BYTES: usize = 2880;
 
@@ -14,10 +17,6 @@ pub static FITS: Format = Format {
     name: "FITS",
     extensions: &["fits", "fit", "fts"],
     recognises: |head| head.starts_with(b"SIMPLE  ="),
-    open: |file| Ok(Box::new(read::Reader::open(file)?)),
-    writing: Some(Writing {
-        types: &SampleType::ALL,
-        holds_many_pages: true,
-        create: || Box::<write::Writer>::default(),
-    }),
+    open: read::open,
+    writing: Some(Writing::OneFile(write::create)),
 };

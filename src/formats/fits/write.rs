@@ -1,91 +1,132 @@
-//! A run of like pages becomes one image, a cube if there are several. Later runs become extensions.
+//! Each image becomes one header and its data: the first the primary, and the others extensions.
 
 use std::fs::File;
-use std::io::{BufWriter, Seek, Write};
+use std::path::Path;
 
-use super::cards::{Cards, card};
-use super::{BLOCK_BYTES, FITS, wcs};
-use crate::formats::raster::big_endian_rows;
-use crate::formats::{Caused, PageWriter, note_loss};
-use crate::picture::{FitsHeader, Metadata, Notice, Plane, SampleType, Size};
+use rayon::prelude::*;
 
-#[derive(Default)]
-pub struct Writer {
-    /// The image in hand, and how many of its pages are still to come.
-    image: Option<(Size, SampleType)>,
-    pages_left: usize,
+use super::BLOCK_BYTES;
+use super::cards::{CARD_BYTES, Cards, card};
+use super::header::{Header, mandatory_cards};
+use crate::formats::cause::Caused;
+use crate::formats::raster::{reverse_rows, swap_bytes};
+use crate::formats::{Band, FileNotice, Writer};
+use crate::picture::{Axis, Info, SampleType};
+use crate::platform::FileAt;
+
+/// Room for the history that is known only after the pixels.
+const SPARE_CARDS: usize = 36;
+const SPARE_CARDS_PER_CHANNEL: usize = 4;
+const PART_BYTES: usize = 1 << 20;
+
+/// A header and its data.
+struct Unit {
+    info: Info,
+    /// The same image, with its pages in the order of the data.
+    stored: Info,
+    cards: Cards,
+    header_start: u64,
+    data_start: u64,
+    end: u64,
 }
 
-impl PageWriter for Writer {
-    fn write(&mut self, file: &mut File, plane: &Plane, metadata: &Metadata, notices: &mut Vec<Notice>) -> Caused<()> {
-        let shape = (plane.size(), plane.sample_type());
-        if self.pages_left == 0 {
-            self.pages_left = metadata.run_length.unwrap_or(1);
-            let headers = self.headers(plane, metadata, notices);
-            file.write_all(&headers)?;
-            self.image = Some(shape);
-        } else if self.image != Some(shape) {
-            return Err("the pages of one FITS cube must have one size and type".into());
-        }
-        let mut rows = BufWriter::with_capacity(1 << 20, &mut *file);
-        for mut row in big_endian_rows(plane).rev() {
-            if plane.sample_type() == SampleType::U16 {
-                row.iter_mut().step_by(2).for_each(|top| *top ^= 0x80);
+struct FitsWriter {
+    /// A first header with no image, or nothing.
+    empty_primary: Vec<u8>,
+    units: Vec<Unit>,
+    notices: Vec<FileNotice>,
+}
+
+pub fn create(_: &Path, images: &[Info]) -> Box<dyn Writer> {
+    let mut writer = FitsWriter { empty_primary: Vec::new(), units: Vec::new(), notices: Vec::new() };
+    if let Some(header) = images[0].metadata.fits.as_ref().filter(|header| header.is_extension) {
+        let mut cards = mandatory_cards(false, SampleType::U8, &[]);
+        cards.0.extend(header.primary_cards.iter().cloned());
+        writer.empty_primary = serialise(cards, &[], 0);
+    }
+    let mut header_start = writer.empty_primary.len() as u64;
+    for info in images {
+        let Header { cards, page_order } = Header::of(info, header_start > 0, &mut writer.notices);
+        let spare_bytes = CARD_BYTES * (SPARE_CARDS + SPARE_CARDS_PER_CHANNEL * info.extent.along(Axis::C));
+        let mut with_history = cards.clone();
+        with_history.add_history(&info.metadata.history);
+        let header_bytes = ((with_history.0.len() + 1) * CARD_BYTES + spare_bytes).next_multiple_of(BLOCK_BYTES);
+        let data_start = header_start + header_bytes as u64;
+        let data_bytes = info.page_bytes().saturating_mul(info.extent.page_count()).min(isize::MAX as usize);
+        let end = data_start.saturating_add(data_bytes.next_multiple_of(BLOCK_BYTES) as u64);
+        let mut stored = Info::new(info.extent, info.sample_type);
+        stored.metadata.page_order = page_order;
+        writer.units.push(Unit { info: info.clone(), stored, cards, header_start, data_start, end });
+        header_start = end;
+    }
+    Box::new(writer)
+}
+
+impl Writer for FitsWriter {
+    fn write(&self, file: &File, band: &Band, samples: &[u8]) -> Caused<()> {
+        let Unit { info, stored, data_start, .. } = &self.units[band.image];
+        let row_bytes = info.row_bytes();
+        let page_start = data_start + (stored.index_of(info.page_at(band.page)) * info.page_bytes()) as u64;
+        let is_top_down = info.metadata.fits.as_ref().is_some_and(|header| header.is_top_down);
+        let part_rows = PART_BYTES.div_ceil(row_bytes);
+        samples.par_chunks(part_rows * row_bytes).enumerate().try_for_each(|(index, part)| {
+            let mut bytes = part.to_vec();
+            let mut first_row = band.rows.start + index * part_rows;
+            if !is_top_down {
+                reverse_rows(&mut bytes, row_bytes);
+                first_row = info.extent.along(Axis::Y) - first_row - part.len() / row_bytes;
             }
-            rows.write_all(&row)?;
-        }
-        self.pages_left -= 1;
-        if self.pages_left == 0 {
-            let length = rows.stream_position()? as usize;
-            rows.write_all(&vec![0; length.next_multiple_of(BLOCK_BYTES) - length])?;
-        }
-        Ok(rows.flush()?)
+            if info.sample_type == SampleType::U16 {
+                flip_top_bits(&mut bytes);
+            }
+            swap_bytes(&mut bytes, info.sample_type.bytes());
+            Ok(file.write_all_at(&bytes, page_start + (first_row * row_bytes) as u64)?)
+        })
     }
 
-    fn finish(&mut self, _: &mut File, _: &mut Vec<Notice>) -> Caused<()> {
-        if self.pages_left == 0 { Ok(()) } else { Err("the FITS cube is missing pages".into()) }
+    fn finish(&self, file: &File, images: &[Info]) -> Caused<Vec<FileNotice>> {
+        file.write_all_at(&self.empty_primary, 0)?;
+        let mut end = self.units[self.units.len() - 1].end;
+        file.set_len(end)?;
+        // From the last, so that making room for a long history moves only what is finished.
+        for (unit, info) in self.units.iter().zip(images).rev() {
+            let room = unit.data_start - unit.header_start;
+            let header = serialise(unit.cards.clone(), &info.metadata.history, room as usize);
+            let lack = header.len() as u64 - room;
+            if lack > 0 {
+                move_later(file, unit.data_start, end, lack)?;
+                end += lack;
+            }
+            file.write_all_at(&header, unit.header_start)?;
+        }
+        Ok(self.notices.clone())
     }
 }
 
-impl Writer {
-    fn headers(&self, plane: &Plane, metadata: &Metadata, notices: &mut Vec<Notice>) -> Vec<u8> {
-        let FitsHeader { cards, primary_cards, height, outer_axes } =
-            metadata.fits.as_deref().cloned().unwrap_or_default();
-        let mut cards = Cards(cards);
-        if metadata.fits.is_some() {
-            wcs::follow(&mut cards, height, &metadata.placements, notices);
-        } else if let Some(calibration) = &metadata.calibration
-            && wcs::add_linear(&mut cards, calibration).is_none()
-        {
-            note_loss(notices, FITS.name, format_args!("the calibration of {calibration}"));
-        }
-        metadata.history.iter().for_each(|line| cards.add_history(line));
-
-        let mut axes = vec![plane.size().width, plane.size().height];
-        let keeps_its_axes = outer_axes.iter().product::<usize>() == self.pages_left;
-        axes.extend(if keeps_its_axes { outer_axes } else { vec![self.pages_left] });
-        let needs_empty_primary = self.image.is_none() && !primary_cards.is_empty();
-        let is_extension = self.image.is_some() || needs_empty_primary;
-        let primary = needs_empty_primary.then(|| header(false, SampleType::U8, &[], primary_cards));
-        [primary.unwrap_or_default(), header(is_extension, plane.sample_type(), &axes, cards.0)].concat()
+/// FITS stores unsigned samples less 32768, which flips the top bit of each little-endian pair.
+pub fn flip_top_bits(bytes: &mut [u8]) {
+    for pair in bytes.as_chunks_mut().0 {
+        *pair = (u16::from_le_bytes(*pair) ^ 0x8000).to_le_bytes();
     }
 }
 
-fn header(is_extension: bool, sample_type: SampleType, axes: &[usize], others: Vec<String>) -> Vec<u8> {
-    let mut cards = Cards::default();
-    if is_extension {
-        cards.set_text("XTENSION", "IMAGE")
-    } else {
-        cards.set("SIMPLE", 'T')
-    }
-    cards.set("BITPIX", if sample_type.is_integer() { 8 * sample_type.bytes() as i32 } else { -32 });
-    cards.set("NAXIS", axes.len());
-    (1..).zip(axes).for_each(|(number, length)| cards.set(&format!("NAXIS{number}"), length));
-    let marks: &[(&str, &str)] = if is_extension { &[("PCOUNT", "0"), ("GCOUNT", "1")] } else { &[("EXTEND", "T")] };
-    let unsigned: &[(&str, &str)] =
-        if sample_type == SampleType::U16 { &[("BSCALE", "1"), ("BZERO", "32768")] } else { &[] };
-    marks.iter().chain(unsigned).for_each(|(key, value)| cards.set(key, value));
-    let mut bytes = [cards.0, others, vec![card("END".chars())]].concat().concat().into_bytes();
+/// Blank cards before the end make it at least `least_bytes` long.
+fn serialise(mut cards: Cards, history: &[String], least_bytes: usize) -> Vec<u8> {
+    cards.add_history(history);
+    let mut bytes = cards.0.concat().into_bytes();
+    bytes.resize(bytes.len().max(least_bytes.saturating_sub(BLOCK_BYTES)), b' ');
+    bytes.extend(card("END".chars()).bytes());
     bytes.resize(bytes.len().next_multiple_of(BLOCK_BYTES), b' ');
     bytes
+}
+
+fn move_later(file: &File, start: u64, mut end: u64, distance: u64) -> Caused<()> {
+    let mut buffer = vec![0; PART_BYTES];
+    while end > start {
+        let part = &mut buffer[..(end - start).min(PART_BYTES as u64) as usize];
+        end -= part.len() as u64;
+        file.read_exact_at(part, end)?;
+        file.write_all_at(part, end + distance)?;
+    }
+    Ok(())
 }

@@ -1,24 +1,28 @@
 //! Puts a page together from its strips or tiles, on all cores.
 
 use std::fs::File;
+use std::ops::Range;
 
 use rayon::prelude::*;
 use tiff::tags::Tag;
 
 use super::codecs::Codec;
 use super::tags::Tags;
-use crate::formats::Caused;
+use crate::formats::cause::{Caused, TRUNCATED};
 use crate::formats::raster::{Raster, swap_bytes};
-use crate::formats::reader::TRUNCATED;
 use crate::picture::{Size, require_memory};
-use crate::platform::ReadAt;
+use crate::platform::FileAt;
 
 const HORIZONTAL_PREDICTOR: usize = 2;
 const FLOAT_PREDICTOR: usize = 3;
+/// Uncompressed rows are read in parts of about this size, each on one core.
+const RAW_PART_BYTES: usize = 1 << 20;
 
 pub struct Chunks {
     size: Size,
     are_tiles: bool,
+    /// How many there are to each plane of a page.
+    count_per_plane: usize,
     offsets: Vec<u64>,
     byte_counts: Vec<u64>,
     file_bytes: u64,
@@ -28,24 +32,25 @@ pub struct Chunks {
 }
 
 impl Chunks {
-    pub fn read(tags: &mut Tags, raster: &Raster) -> Caused<Self> {
-        let are_tiles = tags.directory.contains(Tag::TileOffsets);
-        let (size, offsets, byte_counts) = if are_tiles {
-            let size = Size::new(tags.number(Tag::TileWidth, 0)?, tags.number(Tag::TileLength, 0)?);
-            (size, Tag::TileOffsets, Tag::TileByteCounts)
+    pub fn read(tags: &Tags, raster: &Raster) -> Caused<Self> {
+        let are_tiles = tags.has(Tag::TileWidth);
+        let size = if are_tiles {
+            Size::new(tags.number(Tag::TileWidth, 0)?, tags.number(Tag::TileLength, 0)?)
         } else {
-            let rows = tags.number(Tag::RowsPerStrip, usize::MAX)?.min(raster.size.height);
-            (Size::new(raster.size.width, rows), Tag::StripOffsets, Tag::StripByteCounts)
+            Size::new(raster.size.width, tags.number(Tag::RowsPerStrip, usize::MAX)?.min(raster.size.height))
         };
-        let (offsets, byte_counts) = (tags.numbers(offsets)?, tags.numbers(byte_counts)?);
-        let count =
-            |length: usize, step: usize| length.checked_next_multiple_of(step).map_or(usize::MAX, |whole| whole / step);
-        let needed = count(raster.size.width, size.width)
-            .saturating_mul(count(raster.size.height, size.height))
-            .saturating_mul(if raster.planar { raster.channels } else { 1 });
+        // Early writers of tiles put their places in the tags for strips.
+        let has_tile_tags = tags.has(Tag::TileOffsets);
+        let offsets = tags.numbers(if has_tile_tags { Tag::TileOffsets } else { Tag::StripOffsets })?;
+        let byte_counts = tags.numbers(if has_tile_tags { Tag::TileByteCounts } else { Tag::StripByteCounts })?;
+        let count = |length: usize, step: usize| if step == 0 { usize::MAX } else { length.div_ceil(step) };
+        let count_per_plane =
+            count(raster.size.width, size.width).saturating_mul(count(raster.size.height, size.height));
+        let needed = count_per_plane.saturating_mul(if raster.planar { raster.channels } else { 1 });
         let is_oversized =
             size.width > raster.size.width.max(1 << 13) * 2 || size.height > raster.size.height.max(1 << 13) * 2;
-        if offsets.len().min(byte_counts.len()) < needed || is_oversized || are_tiles && !size.width.is_multiple_of(8) {
+        let splits_bytes = are_tiles && !size.width.saturating_mul(raster.bits).is_multiple_of(8);
+        if offsets.len().min(byte_counts.len()) < needed || is_oversized || splits_bytes {
             return Err("its strips or tiles do not fit its size".into());
         }
         let codec = Codec::read(tags)?;
@@ -55,82 +60,177 @@ impl Chunks {
             return Err(format!("Greyscope does not read predictor {predictor} with {} bits", raster.bits).into());
         }
         let low_bit_first = tags.number(Tag::FillOrder, 1)? == 2;
-        Ok(Self { size, are_tiles, offsets, byte_counts, file_bytes: tags.file_bytes, codec, predictor, low_bit_first })
+        let file_bytes = tags.tiff.bytes;
+        let mut chunks = Self {
+            size,
+            are_tiles,
+            count_per_plane,
+            offsets,
+            byte_counts,
+            file_bytes,
+            codec,
+            predictor,
+            low_bit_first,
+        };
+        chunks.join_consecutive_strips(raster);
+        Ok(chunks)
+    }
+
+    /// Many writers cut a page into strips of a few kilobytes, and each would cost a call to the system.
+    fn join_consecutive_strips(&mut self, raster: &Raster) {
+        let strip_bytes = (raster.row_bytes() * self.size.height) as u64;
+        let follows = |pair: &[u64]| pair[0] != 0 && pair[0].checked_add(strip_bytes) == Some(pair[1]);
+        if self.are_raw_strips()
+            && self.count_per_plane > 1
+            && self.offsets.len() == self.count_per_plane
+            && self.offsets.windows(2).all(follows)
+        {
+            self.size = raster.size;
+            self.count_per_plane = 1;
+            self.offsets = vec![self.offsets[0]];
+            self.byte_counts = vec![raster.total_bytes() as u64];
+        }
+    }
+
+    pub fn are_raw_strips(&self) -> bool {
+        self.codec == Codec::None && !self.are_tiles
     }
 
     pub fn start_if_raw(&self) -> Option<u64> {
-        (self.codec == Codec::None && !self.are_tiles).then(|| self.offsets[0])
+        self.are_raw_strips().then(|| self.offsets[0])
     }
 
-    pub fn moved_by(mut self, bytes: u64) -> Self {
-        self.offsets.iter_mut().for_each(|offset| *offset = offset.saturating_add(bytes));
-        self
-    }
-
-    /// Fills `page` with little-endian samples.
-    pub fn decode(&self, file: &File, raster: &Raster, page: &mut [u8]) -> Caused<()> {
-        let (row_bytes, across) = (raster.row_bytes(), raster.size.width.div_ceil(self.size.width));
-        let planes = page.chunks_mut(row_bytes * raster.size.height);
-        let bands: Vec<&mut [u8]> = planes.flat_map(|plane| plane.chunks_mut(row_bytes * self.size.height)).collect();
+    /// Fills `bytes` with little-endian samples of these rows, which are all of them unless the strips are raw.
+    /// The samples are those from `first_plane` on, and lie `shift` bytes after where the directory says.
+    pub fn decode(
+        &self,
+        file: &File,
+        raster: &Raster,
+        first_plane: usize,
+        shift: u64,
+        rows: Range<usize>,
+        bytes: &mut [u8],
+    ) -> Caused<()> {
         let chunk = Raster { size: self.size, ..raster.clone() };
-        let tile_bytes = chunk.row_bytes().saturating_mul(self.size.height);
-        if self.are_tiles {
-            require_memory(tile_bytes as u64, || format!("A tile of {} pixels", self.size))?;
-        }
-        bands.into_par_iter().enumerate().try_for_each(|(band_index, band)| {
-            if !self.are_tiles {
-                return self.decode_chunk(file, band_index, &chunk, band);
+        for (plane, bytes) in bytes.chunks_mut(raster.row_bytes() * rows.len()).enumerate() {
+            let first_chunk = (first_plane + plane) * self.count_per_plane;
+            let source = PlaneSource { chunks: self, file, chunk: &chunk, first_chunk, shift };
+            if self.are_raw_strips() {
+                source.read_rows(rows.start, bytes)?;
+            } else {
+                source.decode_all(raster, bytes)?;
             }
-            let mut tile = vec![0; band.len() / row_bytes * chunk.row_bytes()];
-            (0..across).try_for_each(|column| {
-                self.decode_chunk(file, band_index * across + column, &chunk, &mut tile)?;
-                let start = column * chunk.row_bytes();
-                let length = chunk.row_bytes().min(row_bytes - start);
-                for (row, tile_row) in band.chunks_exact_mut(row_bytes).zip(tile.chunks_exact(chunk.row_bytes())) {
-                    row[start..][..length].copy_from_slice(&tile_row[..length]);
-                }
-                Ok(())
-            })
+        }
+        Ok(())
+    }
+}
+
+/// The chunks of one plane of a page.
+struct PlaneSource<'a> {
+    chunks: &'a Chunks,
+    file: &'a File,
+    chunk: &'a Raster,
+    first_chunk: usize,
+    shift: u64,
+}
+
+impl PlaneSource<'_> {
+    fn read_rows(&self, first_row: usize, bytes: &mut [u8]) -> Caused<()> {
+        let row_bytes = self.chunk.row_bytes();
+        let strip_rows = self.chunk.size.height;
+        let part_rows = RAW_PART_BYTES.div_ceil(row_bytes);
+        bytes.par_chunks_mut(part_rows * row_bytes).enumerate().try_for_each(|(index, mut part)| {
+            let mut row = first_row + index * part_rows;
+            while !part.is_empty() {
+                let count = (strip_rows - row % strip_rows).min(part.len() / row_bytes);
+                let rows = part.split_off_mut(..count * row_bytes).expect("it holds that many rows");
+                self.decode_chunk(row / strip_rows, (row % strip_rows * row_bytes) as u64, rows)?;
+                row += count;
+            }
+            Ok(())
         })
     }
 
-    fn decode_chunk(&self, file: &File, index: usize, chunk: &Raster, rows: &mut [u8]) -> Caused<()> {
-        let (offset, count) = (self.offsets[index], self.byte_counts[index]);
+    fn decode_all(&self, page: &Raster, bytes: &mut [u8]) -> Caused<()> {
+        let Size { width, height } = self.chunk.size;
+        let row_bytes = page.row_bytes();
+        let tile_row_bytes = self.chunk.row_bytes();
+        let across = page.size.width.div_ceil(width);
+        if self.chunks.are_tiles {
+            require_memory(tile_row_bytes.saturating_mul(height) as u64, || {
+                format!("A tile of {} pixels", self.chunk.size)
+            })?;
+        }
+        bytes.par_chunks_mut(row_bytes * height).enumerate().try_for_each(|(band_index, band)| {
+            if !self.chunks.are_tiles {
+                return self.decode_chunk(band_index, 0, band);
+            }
+            let mut tile = vec![0; band.len() / row_bytes * tile_row_bytes];
+            for column in 0..across {
+                self.decode_chunk(band_index * across + column, 0, &mut tile)?;
+                let start = column * tile_row_bytes;
+                let length = tile_row_bytes.min(row_bytes - start);
+                for (row, tile_row) in band.chunks_exact_mut(row_bytes).zip(tile.chunks_exact(tile_row_bytes)) {
+                    row[start..][..length].copy_from_slice(&tile_row[..length]);
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Only an uncompressed chunk can have bytes skipped.
+    fn decode_chunk(&self, index: usize, skipped_bytes: u64, rows: &mut [u8]) -> Caused<()> {
+        let Self { chunks, chunk, .. } = self;
+        let offset = chunks.offsets[self.first_chunk + index];
+        let count = chunks.byte_counts[self.first_chunk + index];
         if (offset, count) == (0, 0) {
             // Sparse files leave out the chunks that are all zero.
             rows.fill(0);
             return Ok(());
         }
-        let read = |bytes: &mut [u8]| {
-            file.read_exact_at(bytes, offset)?;
-            if self.low_bit_first {
-                bytes.iter_mut().for_each(|byte| *byte = byte.reverse_bits());
-            }
-            Caused::Ok(())
-        };
-        if offset.saturating_add(if self.codec == Codec::None { rows.len() as u64 } else { count }) > self.file_bytes {
+        let offset = offset.saturating_add(self.shift).saturating_add(skipped_bytes);
+        let length = if chunks.codec == Codec::None { rows.len() as u64 } else { count };
+        if offset.saturating_add(length) > chunks.file_bytes {
             return Err(TRUNCATED.into());
-        } else if self.codec == Codec::None {
-            read(rows)?;
+        }
+        if chunks.codec == Codec::None {
+            self.read_bytes(offset, rows)?;
         } else {
             let mut compressed = vec![0; count as usize];
-            read(&mut compressed)?;
-            self.codec.decompress(&compressed, chunk, rows)?;
+            self.read_bytes(offset, &mut compressed)?;
+            chunks.codec.decompress(&compressed, chunk, rows)?;
         }
-        let (width, stride) = (chunk.bits / 8, if chunk.planar { 1 } else { chunk.channels });
-        for row in rows.chunks_exact_mut(chunk.row_bytes()).filter(|_| chunk.bits.is_multiple_of(8)) {
-            if self.predictor == FLOAT_PREDICTOR {
-                undo_float_prediction(row, width, stride);
-                continue;
-            }
-            if chunk.big_endian {
-                swap_bytes(row, width);
-            }
-            if self.predictor == HORIZONTAL_PREDICTOR {
-                accumulate(row, width, stride);
+        if chunk.bits.is_multiple_of(8) {
+            for row in rows.chunks_exact_mut(chunk.row_bytes()) {
+                self.restore_samples(row);
             }
         }
         Ok(())
+    }
+
+    fn read_bytes(&self, offset: u64, bytes: &mut [u8]) -> Caused<()> {
+        self.file.read_exact_at(bytes, offset)?;
+        if self.chunks.low_bit_first {
+            for byte in bytes {
+                *byte = byte.reverse_bits();
+            }
+        }
+        Ok(())
+    }
+
+    /// Undoes the byte order and the predictor.
+    fn restore_samples(&self, row: &mut [u8]) {
+        let width = self.chunk.bits / 8;
+        let stride = if self.chunk.planar { 1 } else { self.chunk.channels };
+        if self.chunks.predictor == FLOAT_PREDICTOR {
+            return undo_float_prediction(row, width, stride);
+        }
+        if self.chunk.big_endian {
+            swap_bytes(row, width);
+        }
+        if self.chunks.predictor == HORIZONTAL_PREDICTOR {
+            accumulate(row, width, stride);
+        }
     }
 }
 

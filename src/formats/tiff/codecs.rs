@@ -6,12 +6,11 @@ use hayro_ccitt::{DecodeSettings, EncodingMode};
 use tiff::tags::Tag;
 
 use super::tags::Tags;
-use crate::formats::Caused;
+use crate::formats::cause::{Caused, DAMAGED};
 use crate::formats::jpeg::decode_as_stored;
 use crate::formats::raster::Raster;
 
 const GROUP3_OPTIONS: Tag = Tag::Unknown(292);
-const DAMAGED: &str = "its compressed data is damaged";
 
 #[derive(PartialEq)]
 pub enum Codec {
@@ -25,7 +24,7 @@ pub enum Codec {
 }
 
 impl Codec {
-    pub fn read(tags: &mut Tags) -> Caused<Self> {
+    pub fn read(tags: &Tags) -> Caused<Self> {
         Ok(match tags.number(Tag::Compression, 1)? {
             1 => Self::None,
             2 => Self::Fax { encoding: EncodingMode::Group3_1D, has_line_ends: false },

@@ -1,177 +1,177 @@
-//! ImageJ's description, a line for each `key=value`, and its block of labels, LUTs and display ranges.
+//! Reads ImageJ's description, which has a line for each `key=value`.
 
-use std::fmt::Write;
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use tiff::tags::Tag;
 
+use super::imagej_block::{ImagejBlock, LUT_BYTES};
+use super::series::{Series, StoredPage, axes_do_not_add_up};
 use super::tags::{IMAGEJ_COUNTS, IMAGEJ_DATA, Tags};
-use crate::formats::Caused;
-use crate::picture::{Hyperstack, Metadata};
+use crate::formats::FileNotice;
+use crate::formats::cause::Caused;
+use crate::formats::time_unit::TimeUnit;
+use crate::picture::{Axis, Calibration, Channel, Info, Metadata, PagePosition};
 
-const AXES: [(char, &str); 3] = [('C', "channels"), ('Z', "slices"), ('T', "frames")];
-/// Written anew from the image. Every other key passes through.
-const DERIVED_KEYS: [&str; 11] =
-    ["ImageJ", "images", "channels", "slices", "frames", "hyperstack", "unit", "xorigin", "yorigin", "min", "max"];
+/// In ImageJ's usual order of pages, the fastest first.
+pub const AXIS_KEYS: [(Axis, &str); 3] = [(Axis::C, "channels"), (Axis::Z, "slices"), (Axis::T, "frames")];
 /// ImageJ counts signed values from -32768, in its display range too.
 pub const SIGNED_OFFSET: f64 = 32768.0;
-const LUT_BYTES: usize = 768;
+/// With a channel's number after it. ImageJ itself has only pages' labels for channels' names.
+pub const CHANNEL_NAME_KEY: &str = "channelname";
+/// Written anew from the image. Every other key passes through, unless it has become a field.
+const DERIVED_KEYS: [&str; 13] = [
+    "ImageJ",
+    "images",
+    "channels",
+    "slices",
+    "frames",
+    "hyperstack",
+    "order",
+    "unit",
+    "yunit",
+    "xorigin",
+    "yorigin",
+    "min",
+    "max",
+];
 
-#[derive(Clone)]
 pub struct Description {
     properties: Vec<(String, String)>,
-    pub images: usize,
 }
 
 impl Description {
     pub fn parse(text: &str) -> Option<Self> {
         let pairs = text.starts_with("ImageJ=").then(|| text.lines().filter_map(|line| line.split_once('=')))?;
-        let properties = pairs.map(|(key, value)| (key.into(), unescape(value))).collect();
-        let description = Self { properties, images: 1 };
-        Some(Self { images: description.get("images").unwrap_or(1), ..description })
+        Some(Self { properties: pairs.map(|(key, value)| (key.into(), unescape(value))).collect() })
     }
 
     fn get<T: std::str::FromStr>(&self, key: &str) -> Option<T> {
         self.properties.iter().find(|(name, _)| name == key)?.1.trim().parse().ok()
     }
 
-    pub fn unit(&self) -> String {
-        self.get("unit").unwrap_or_default()
+    pub fn image_count(&self) -> usize {
+        self.get("images").unwrap_or(1)
     }
 
-    pub fn read(&self, tags: &mut Tags, big_endian: bool, metadata: &mut Metadata) -> Caused<Hyperstack> {
+    /// Whether the samples of a colour picture are the description's channels.
+    pub fn has_channels(&self, samples: usize) -> bool {
+        self.get("channels") == Some(samples)
+    }
+
+    /// `pages` are alike.
+    pub fn series(&self, tags: &Tags, pages: Vec<StoredPage>, notices: &mut Vec<FileNotice>) -> Caused<Series> {
+        let mut series = Series::plain(pages);
+        let axes = self.axes();
+        let states_axes = axes.iter().any(|(_, length)| *length > 1);
+        if states_axes && !series.set_axes(&axes) {
+            notices.push(axes_do_not_add_up());
+        }
+        let resolution = series.pages[0].layout.resolution;
+        let metadata = &mut series.info.metadata;
+        let is_derived = |key: &str| DERIVED_KEYS.contains(&key) || key.starts_with(CHANNEL_NAME_KEY);
+        metadata.imagej_properties = self.properties.iter().filter(|(key, _)| !is_derived(key)).cloned().collect();
+        self.read_calibration(resolution, metadata, notices);
+        self.read_interval(metadata);
         let origin = ["xorigin", "yorigin"].map(|key| self.get::<f64>(key));
         metadata.origin = (origin != [None; 2]).then(|| origin.map(Option::unwrap_or_default));
-        let offset = if tags.number(Tag::SampleFormat, 1)? == 2 { SIGNED_OFFSET } else { 0.0 };
-        let window = self.get::<f64>("min").zip(self.get::<f64>("max"));
-        metadata.window = window.map(|(least, most)| (least - offset, most - offset));
-        let mut stack = Hyperstack {
-            axes: AXES.map(|(axis, key)| (axis, self.get(key).unwrap_or(1))).into(),
-            properties: self.properties.iter().filter(|(key, _)| !DERIVED_KEYS.contains(&&**key)).cloned().collect(),
-            ..Hyperstack::default()
-        };
-        if stack.axes.iter().all(|(_, length)| *length == 1) {
-            stack.axes = vec![('Z', self.images)];
-        }
-        let (counts, block) = (tags.numbers(IMAGEJ_COUNTS)?, tags.bytes(IMAGEJ_DATA)?);
-        if read_block(&counts, &block, big_endian, &mut stack, &mut metadata.unkept).is_none() && !block.is_empty() {
-            metadata.unkept.push("ImageJ's labels and LUTs, which are damaged".into());
-        }
-        let palette = tags.numbers(Tag::ColorMap)?;
-        if stack.luts.is_empty() && palette.len() == LUT_BYTES {
-            stack.luts.push(palette.iter().map(|level| (level >> 8) as u8).collect());
-        } else if stack.luts.is_empty() && tags.number(Tag::PhotometricInterpretation, 1)? == 0 {
-            stack.luts.push((0..=255).rev().cycle().take(LUT_BYTES).collect());
-        }
-        Ok(stack)
+        self.read_display(tags, &mut series.info)?;
+        Ok(series)
     }
-}
 
-/// The first entry lists the kinds and counts of those that follow.
-fn read_block(
-    counts: &[u64],
-    mut block: &[u8],
-    big_endian: bool,
-    stack: &mut Hyperstack,
-    unkept: &mut Vec<String>,
-) -> Option<()> {
-    fn words<const BYTES: usize>(bytes: &[u8], big_endian: bool) -> impl Iterator<Item = [u8; BYTES]> {
-        bytes
-            .as_chunks::<BYTES>()
-            .0
-            .iter()
-            .map(move |word| std::array::from_fn(|i| word[if big_endian { i } else { BYTES - 1 - i }]))
+    /// The fastest first.
+    fn axes(&self) -> Vec<(Axis, usize)> {
+        let mut axes: Vec<_> = AXIS_KEYS.iter().map(|&(axis, key)| (axis, self.get(key).unwrap_or(1))).collect();
+        let order = self.get::<String>("order").unwrap_or_default().to_uppercase();
+        axes.sort_by_key(|(axis, _)| order.find(axis.letter()));
+        axes
     }
-    let mut entries = counts.iter().map(|&count| block.split_off(..count as usize));
-    let header: Vec<[u8; 4]> = words(entries.next()??, big_endian).collect();
-    let text = |entry: &[u8]| {
-        let text = String::from_utf16_lossy(&words(entry, big_endian).map(u16::from_be_bytes).collect::<Vec<_>>());
-        let kept: Vec<&str> = text.split('\n').filter(|line| !is_dicom_line(line)).collect();
-        (kept.join("\n"), kept.len() != text.split('\n').count())
-    };
-    let mut note = |what: &str| unkept.extend((!unkept.iter().any(|known| known == what)).then(|| what.to_owned()));
-    for &[kind, count] in header.strip_prefix(&[*b"IJIJ"])?.as_chunks().0 {
-        for _ in 0..u32::from_be_bytes(count) {
-            let entry = entries.next()??;
-            match &kind {
-                b"info" | b"labl" => {
-                    let (text, had_dicom) = text(entry);
-                    if had_dicom {
-                        note("the DICOM header that ImageJ kept, which may name the patient");
-                    }
-                    if &kind == b"info" { stack.info = text } else { stack.labels.push(text) }
-                }
-                b"rang" => stack.ranges = words(entry, big_endian).map(f64::from_be_bytes).collect(),
-                b"luts" if entry.len() == LUT_BYTES => stack.luts.push(entry.into()),
-                _ => note("ImageJ's selections, overlays and properties"),
+
+    /// The resolution tags count in the description's units, whatever their own says.
+    fn read_calibration(&self, resolution: Option<[f64; 2]>, metadata: &mut Metadata, notices: &mut Vec<FileNotice>) {
+        let unit = self.get::<String>("unit").unwrap_or_default();
+        let in_unit = resolution.and_then(|[x, y]| Calibration::new(1.0 / x, 1.0 / y, &unit));
+        let Some(mut calibration) = in_unit.or(metadata.calibration.take()) else { return };
+        let unit = calibration.unit.clone();
+        let converted = |length: f64, key: &str| {
+            let own = Calibration::new(length, length, &self.get::<String>(key).unwrap_or(unit.clone()))?;
+            if own.unit == unit { Some(length) } else { Some(own.in_unit(&unit)?.x) }
+        };
+        calibration.z = self.get::<f64>("spacing").and_then(|spacing| converted(spacing.abs(), "zunit"));
+        if calibration.z.is_some() {
+            metadata.imagej_properties.retain(|(key, _)| key != "spacing" && key != "zunit");
+        }
+        metadata.calibration = converted(calibration.y, "yunit").map(|y| Calibration { y, ..calibration });
+        if metadata.calibration.is_none() {
+            let what = "a pixel size whose width and height are in unrelated units".into();
+            notices.push(FileNotice::NotUnderstood { what, outcome: "the image has no calibration" });
+        }
+    }
+
+    fn read_interval(&self, metadata: &mut Metadata) {
+        let name = self.get::<String>("tunit");
+        let unit = name.as_deref().map_or(Some(TimeUnit::SECOND), TimeUnit::named);
+        metadata.interval = unit.zip(self.get::<f64>("finterval")).and_then(|(unit, count)| unit.to_seconds(count));
+        if metadata.interval.is_some() {
+            metadata.time_unit = name;
+            metadata.imagej_properties.retain(|(key, _)| key != "finterval" && key != "tunit");
+        }
+    }
+
+    fn read_display(&self, tags: &Tags, info: &mut Info) -> Caused<()> {
+        let bytes = tags.bytes(IMAGEJ_DATA)?;
+        let block = ImagejBlock::read(&tags.numbers(IMAGEJ_COUNTS)?, &bytes, tags.tiff.big_endian, &mut info.metadata);
+        if block.is_none() && !bytes.is_empty() {
+            info.metadata.note_unkept("ImageJ's labels and LUTs, which are damaged");
+        }
+        let mut block = block.unwrap_or_default();
+        let palette = tags.numbers(Tag::ColorMap)?;
+        if block.luts.is_empty() && palette.len() == LUT_BYTES {
+            block.luts.push(palette.iter().map(|level| (level >> 8) as u8).collect());
+        }
+        let is_signed_16 = tags.number(Tag::SampleFormat, 1)? == 2 && tags.number(Tag::BitsPerSample, 1)? == 16;
+        let offset = if is_signed_16 { SIGNED_OFFSET } else { 0.0 };
+        let window = |least: f64, most: f64| (least - offset, most - offset);
+
+        let channel_count = info.extent.along(Axis::C);
+        let mut channels = vec![Channel::default(); channel_count];
+        for (index, channel) in channels.iter_mut().enumerate() {
+            channel.name = self.get(&format!("{CHANNEL_NAME_KEY}{}", index + 1)).unwrap_or_default();
+            channel.lut = block.luts.get(index).cloned();
+            if channel_count > 1 {
+                channel.window = block.ranges.as_chunks().0.get(index).map(|&[least, most]| window(least, most));
             }
         }
+        // With several channels, the description's range is only that of the one last shown.
+        if channel_count == 1 {
+            info.metadata.window = self.get("min").zip(self.get("max")).map(|(least, most)| window(least, most));
+        }
+        read_labels(block.labels, &mut channels, info);
+        if channels.iter().any(|channel| *channel != Channel::default()) {
+            info.metadata.channels = channels;
+        }
+        info.metadata.description = block.info.into();
+        Ok(())
     }
-    Some(())
 }
 
-/// Such as "0010,0010  Patient's Name: ...".
-fn is_dicom_line(line: &str) -> bool {
-    let tag = line.get(..9).and_then(|tag| tag.split_once(','));
-    tag.is_some_and(|(group, element)| {
-        [group, element].iter().all(|half| half.len() == 4 && u16::from_str_radix(half, 16).is_ok())
-    })
-}
-
-/// Whether ImageJ's one order of pages, channels within slices within frames, is the stack's.
-pub fn can_describe(stack: &Hyperstack) -> bool {
-    let places = stack
-        .axes
-        .iter()
-        .filter(|(_, length)| *length > 1)
-        .map(|(axis, _)| AXES.iter().position(|(name, _)| name == axis));
-    places.is_sorted()
-}
-
-pub fn describe(stack: &Hyperstack, metadata: &Metadata, page_count: usize) -> String {
-    let mut text = "ImageJ=1.11a\n".to_owned();
-    let mut line = |key: &str, value: &dyn ToString| {
-        writeln!(text, "{key}={}", escape(&value.to_string())).expect("a string takes any text")
-    };
-    line("images", &page_count);
-    let axes: Vec<_> = AXES.iter().filter(|(axis, _)| stack.length(*axis) > 1).collect();
-    axes.iter().for_each(|(axis, key)| line(key, &stack.length(*axis)));
-    if axes.len() > 1 || stack.length('C') > 1 {
-        line("hyperstack", &true);
+/// Labels that change only with the channel are the channels' names.
+fn read_labels(labels: Vec<String>, channels: &mut [Channel], info: &mut Info) {
+    let page_count = info.extent.page_count();
+    let mut by_page = BTreeMap::new();
+    for (index, label) in labels.into_iter().take(page_count).enumerate().filter(|(_, label)| !label.is_empty()) {
+        by_page.insert(info.page_at(index), label);
     }
-    metadata.calibration.iter().for_each(|calibration| line("unit", &calibration.unit.replace("µm", "micron")));
-    for (keys, values) in [(["xorigin", "yorigin"], metadata.origin), (["min", "max"], metadata.window.map(Into::into))]
-    {
-        keys.iter().zip(values.iter().flatten()).for_each(|(key, value)| line(key, value));
+    let first_of_channel = |page: PagePosition| by_page.get(&page.with(Axis::Z, 0).with(Axis::T, 0));
+    let follow_channels =
+        by_page.len() == page_count && by_page.iter().all(|(&page, own)| first_of_channel(page) == Some(own));
+    if channels.len() > 1 && follow_channels && channels.iter().all(|channel| channel.name.is_empty()) {
+        for (page, label) in &by_page {
+            channels[page.c].name = label.clone();
+        }
     }
-    stack.properties.iter().for_each(|(key, value)| line(key, value));
-    text
-}
-
-/// The byte counts and the block, little-endian, if there is anything to put in it.
-pub fn block(stack: &Hyperstack) -> Option<(Vec<u32>, Vec<u8>)> {
-    let text = |text: &String| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
-    let ranges = Some(stack.ranges.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<u8>>());
-    let kinds: [(&[u8; 4], Vec<Vec<u8>>); 4] = [
-        (b"info", Some(&stack.info).filter(|info| !info.is_empty()).map(text).into_iter().collect()),
-        (b"labl", stack.labels.iter().map(text).collect()),
-        (b"rang", ranges.filter(|bytes| !bytes.is_empty()).into_iter().collect()),
-        (b"luts", stack.luts.clone()),
-    ];
-    let mut entries = vec![b"JIJI".to_vec()];
-    for (kind, contents) in kinds.into_iter().filter(|(_, contents)| !contents.is_empty()) {
-        entries[0].extend(kind.iter().rev().chain(&(contents.len() as u32).to_le_bytes()));
-        entries.extend(contents);
-    }
-    (entries.len() > 1).then(|| (entries.iter().map(|entry| entry.len() as u32).collect(), entries.concat()))
-}
-
-/// The description is read as Java properties, in which anything else is `\u` and four hex digits.
-fn escape(text: &str) -> String {
-    let unit = |unit: u16| match u8::try_from(unit) {
-        Ok(byte @ b' '..=b'~') if byte != b'\\' => char::from(byte).to_string(),
-        _ => format!("\\u{unit:04X}"),
-    };
-    text.encode_utf16().map(unit).collect()
+    by_page.retain(|page, label| channels[page.c].name != *label);
+    info.metadata.labels = Arc::new(by_page);
 }
 
 fn unescape(text: &str) -> String {

@@ -1,74 +1,155 @@
-//! The part of OME-XML that gives a stack its axes and sizes.
+//! Reads the part of OME-XML that gives each image its pages, axes, sizes and channels.
 
-use crate::picture::{Calibration, Hyperstack, Metadata, SampleType, Size};
+use std::sync::Arc;
 
-pub fn read(description: &str, metadata: &mut Metadata) -> Option<Hyperstack> {
-    let document = roxmltree::Document::parse(description).ok().filter(|xml| xml.root_element().has_tag_name("OME"))?;
-    let pixels = document.descendants().find(|node| node.has_tag_name("Pixels"))?;
-    let number = |name: &str| pixels.attribute(name)?.parse::<f64>().ok();
-    let length = |axis: char| {
-        let size = number(&format!("PhysicalSize{axis}"))?;
-        Calibration::new(
-            size,
-            size,
-            &pixels.attribute(&*format!("PhysicalSize{axis}Unit")).unwrap_or("µm").replace('\u{212b}', "Å"),
-        )
-    };
-    let mut stack = Hyperstack::default();
-    if let Some(x) = length('X') {
-        let in_unit_of_x = |axis: char| length(axis)?.in_unit(&x.unit).map(|length| length.x);
-        metadata.calibration = Calibration::new(x.x, in_unit_of_x('Y').unwrap_or(x.x), &x.unit);
-        stack.properties.extend(in_unit_of_x('Z').map(|spacing| ("spacing".into(), spacing.to_string())));
-    }
-    if let Some(interval) = number("TimeIncrement") {
-        let unit = pixels.attribute("TimeIncrementUnit").filter(|unit| *unit != "s").unwrap_or("sec");
-        stack.properties.extend([("finterval".into(), interval.to_string()), ("tunit".into(), unit.into())]);
-    }
-    let order = pixels.attribute("DimensionOrder").and_then(|order| order.strip_prefix("XY")).unwrap_or("CZT");
-    stack.axes = order.chars().map(|axis| (axis, number(&format!("Size{axis}")).unwrap_or(1.0) as usize)).collect();
-    metadata.unkept.push("the OME metadata beyond the axes and their sizes".into());
-    stack.axes.iter().all(|(axis, _)| "CZT".contains(*axis)).then_some(stack)
+use roxmltree::{Document, Node};
+
+use super::layout::{Layout, Layouts};
+use super::series::{Series, StoredPage, axes_do_not_add_up};
+use crate::formats::FileNotice;
+use crate::formats::cause::MOST_PAGES;
+use crate::formats::time_unit::TimeUnit;
+use crate::picture::{Axis, Calibration, Channel, Extent, Info, Metadata, PageOrder, PagePosition, SampleType, Size};
+
+pub fn parse(description: &str) -> Option<Document<'_>> {
+    Document::parse(description.trim()).ok().filter(|xml| xml.root_element().has_tag_name("OME"))
 }
 
-/// For a stack whose order of pages ImageJ's description cannot state.
-pub fn describe(stack: &Hyperstack, metadata: &Metadata, size: Size, sample_type: SampleType) -> String {
-    let sample_type = match sample_type {
-        SampleType::U8 => "uint8",
-        SampleType::U16 => "uint16",
-        SampleType::I16 => "int16",
-        SampleType::F32 => "float",
-    };
-    let order: String = stack.axes.iter().map(|(axis, _)| axis).collect();
-    let mut attributes = format!(r#"DimensionOrder="XY{order}" Type="{sample_type}" BigEndian="false""#);
-    let mut add = |name: &str, value: &dyn ToString| {
-        let escaped = |letter: char| {
-            if letter.is_ascii_alphanumeric() || ".-".contains(letter) {
-                letter.into()
-            } else {
-                format!("&#{};", u32::from(letter))
-            }
+/// None, with a notice, if the description does not fit the file.
+pub fn series(document: &Document, layouts: &Layouts, notices: &mut Vec<FileNotice>) -> Option<Vec<Series>> {
+    let mut all = Vec::new();
+    let mut next_directory = 0;
+    let mut page_count = 0;
+    for pixels in document.descendants().filter(|node| node.has_tag_name("Pixels")) {
+        let series = read_series(pixels, layouts, &mut next_directory);
+        page_count += series.as_ref().map_or(0, |series| series.pages.len());
+        let Some(series) = series.filter(|_| page_count <= MOST_PAGES) else {
+            notices.push(axes_do_not_add_up());
+            return None;
         };
-        attributes += &format!(r#" {name}="{}""#, value.to_string().chars().map(escaped).collect::<String>());
-    };
-    for (axis, length) in [('X', size.width), ('Y', size.height)].iter().chain(&stack.axes) {
-        add(&format!("Size{axis}"), length);
+        all.push(series);
     }
-    if let Some(Calibration { x, y, unit, .. }) = &metadata.calibration {
-        let spacing = stack.property("spacing").and_then(|spacing| spacing.parse().ok());
-        for (axis, length) in [('X', *x), ('Y', *y)].into_iter().chain(spacing.map(|spacing| ('Z', spacing))) {
-            add(&format!("PhysicalSize{axis}"), &length);
-            add(&format!("PhysicalSize{axis}Unit"), &unit.replace("inch", "in"));
+    Some(all).filter(|all| !all.is_empty())
+}
+
+fn children<'a, 'input>(node: Node<'a, 'input>, name: &'static str) -> impl Iterator<Item = Node<'a, 'input>> {
+    node.children().filter(move |child| child.has_tag_name(name))
+}
+
+fn number<T: std::str::FromStr>(node: Node, attribute: &str) -> Option<T> {
+    node.attribute(attribute)?.trim().parse().ok()
+}
+
+fn read_series(pixels: Node, layouts: &Layouts, next_directory: &mut usize) -> Option<Series> {
+    let first_directory =
+        children(pixels, "TiffData").next().map_or(*next_directory, |data| number(data, "IFD").unwrap_or(0));
+    let first = layouts.get(first_directory)?.as_ref()?;
+    let colours_are_channels = children(pixels, "Channel").count() == number::<usize>(pixels, "SizeC")?;
+    let band_count = first.band_count(colours_are_channels);
+
+    // A plane is one directory, which may hold several channels.
+    let mut planes = Info::new(Extent::of_page(Size::new(1, 1)), SampleType::U8);
+    let mut order = Vec::new();
+    for letter in pixels.attribute("DimensionOrder").unwrap_or("XYCZT").chars().skip(2) {
+        let axis = Axis::OF_PAGES.into_iter().find(|axis| axis.letter() == letter)?;
+        let length: usize = number(pixels, &format!("Size{letter}")).unwrap_or(1);
+        let samples = if axis == Axis::C { first.raster.channels } else { 1 };
+        planes.extent = planes.extent.with(axis, (length / samples).max(1));
+        order.push(axis);
+    }
+    planes.metadata.page_order = PageOrder::with_fastest_first(&order);
+    if planes.extent.page_count().saturating_mul(band_count) > MOST_PAGES {
+        return None;
+    }
+    let directories = find_planes(pixels, &planes, layouts, next_directory)?;
+
+    let mut info = planes.clone();
+    info.extent = info.extent.with(Axis::C, planes.extent.along(Axis::C) * band_count);
+    let mut pages = Vec::new();
+    for index in 0..info.extent.page_count() {
+        let page = info.page_at(index);
+        let layout = &directories[planes.index_of(page.with(Axis::C, page.c / band_count))];
+        pages.push(StoredPage::all_in(layout, colours_are_channels).get(page.c % band_count)?.clone());
+    }
+    if !pages.iter().all(|page| page.is_like(&pages[0])) {
+        return None;
+    }
+    let mut series = Series::plain(pages);
+    let axes: Vec<(Axis, usize)> = order.iter().map(|&axis| (axis, info.extent.along(axis))).collect();
+    if !series.set_axes(&axes) {
+        return None;
+    }
+    read_metadata(pixels, &mut series.info);
+    Some(series)
+}
+
+/// The directory of each plane, in the order of `planes`.
+fn find_planes(pixels: Node, planes: &Info, layouts: &Layouts, next_directory: &mut usize) -> Option<Vec<Arc<Layout>>> {
+    let plane_count = planes.extent.page_count();
+    let mut found = vec![None; plane_count];
+    let mut place = |first_plane: usize, first_directory: usize, count: usize| {
+        for (slot, layout) in found.iter_mut().skip(first_plane).zip(layouts.iter().skip(first_directory)).take(count) {
+            slot.clone_from(layout);
         }
+    };
+    if children(pixels, "TiffData").next().is_none() {
+        place(0, *next_directory, plane_count);
     }
-    if let Some(interval) = stack.property("finterval") {
-        add("TimeIncrement", &interval);
-        add("TimeIncrementUnit", &stack.property("tunit").filter(|unit| *unit != "sec").unwrap_or("s"));
+    for data in children(pixels, "TiffData") {
+        let mut first = PagePosition::default();
+        for axis in Axis::OF_PAGES {
+            let index = number(data, &format!("First{}", axis.letter())).unwrap_or(0);
+            first = first.with(axis, Some(index).filter(|&index| index < planes.extent.along(axis))?);
+        }
+        let directory: Option<usize> = number(data, "IFD");
+        let usual_count = if directory.is_some() { 1 } else { plane_count };
+        let count = number(data, "PlaneCount").or(number(data, "NumPlanes")).unwrap_or(usual_count);
+        place(planes.index_of(first), directory.unwrap_or(0), count);
     }
-    let channels: String = (0..stack.length('C'))
-        .map(|index| format!(r#"<Channel ID="Channel:0:{index}" SamplesPerPixel="1"/>"#))
-        .collect();
-    let planes: usize = stack.axes.iter().map(|(_, length)| length).product();
-    format!(
-        r#"<?xml version="1.0" encoding="UTF-8"?><OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06"><Image ID="Image:0"><Pixels ID="Pixels:0" {attributes}>{channels}<TiffData IFD="0" PlaneCount="{planes}"/></Pixels></Image></OME>"#
-    )
+    *next_directory += plane_count;
+    found.into_iter().collect()
+}
+
+fn read_metadata(pixels: Node, info: &mut Info) {
+    let metadata = &mut info.metadata;
+    let image = pixels.parent().unwrap_or(pixels);
+    metadata.name = image.attribute("Name").unwrap_or_default().into();
+    metadata.description = children(image, "Description").find_map(|node| node.text()).unwrap_or_default().into();
+    metadata.calibration = calibration(pixels).or(metadata.calibration.take());
+    read_interval(pixels, metadata);
+    let channels: Vec<Channel> = children(pixels, "Channel").map(channel).collect();
+    if channels.len() == info.extent.along(Axis::C) && channels.iter().any(|channel| *channel != Channel::default()) {
+        metadata.channels = channels;
+    }
+    let carried = ["OME", "Image", "Description", "Pixels", "Channel", "LightPath", "TiffData", "UUID"];
+    let mut elements = pixels.document().descendants().filter(Node::is_element);
+    if elements.any(|node| !carried.contains(&node.tag_name().name())) {
+        metadata.note_unkept("the OME metadata beyond the axes, their sizes and the channels");
+    }
+}
+
+fn calibration(pixels: Node) -> Option<Calibration> {
+    let length = |axis: char| {
+        let size = number(pixels, &format!("PhysicalSize{axis}"))?;
+        let unit = pixels.attribute(&*format!("PhysicalSize{axis}Unit")).unwrap_or("µm");
+        Calibration::new(size, size, &unit.replace('\u{212b}', "Å"))
+    };
+    let along_x = length('X')?;
+    let in_unit_of_x = |axis: char| length(axis)?.in_unit(&along_x.unit).map(|length| length.x);
+    Some(Calibration { y: in_unit_of_x('Y').unwrap_or(along_x.x), z: in_unit_of_x('Z'), ..along_x })
+}
+
+fn read_interval(pixels: Node, metadata: &mut Metadata) {
+    let name = pixels.attribute("TimeIncrementUnit").filter(|name| *name != "s");
+    let unit = name.map_or(Some(TimeUnit::SECOND), TimeUnit::named);
+    metadata.interval = unit.zip(number(pixels, "TimeIncrement")).and_then(|(unit, count)| unit.to_seconds(count));
+    metadata.time_unit = name.map(String::from);
+}
+
+/// Its colour is a signed number whose bytes are red, green, blue and alpha.
+fn channel(node: Node) -> Channel {
+    let colour = number::<i64>(node, "Color").map(|colour| (colour as u32).to_be_bytes());
+    let ramp = |top: u8| (0..=255).map(move |level| (level * u32::from(top) / 255) as u8);
+    let lut = colour.map(|[red, green, blue, _]| ramp(red).chain(ramp(green)).chain(ramp(blue)).collect());
+    Channel { name: node.attribute("Name").unwrap_or_default().into(), lut, window: None }
 }

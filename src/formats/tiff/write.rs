@@ -1,180 +1,211 @@
 //! Writes every page's pixels, uncompressed and consecutive, and then the directories.
 
 use std::fs::File;
-use std::io::{Seek, Write};
+use std::path::Path;
 
 use tiff::tags::Tag;
 
 use super::directory::Directory;
 use super::tags::{IMAGEJ_COUNTS, IMAGEJ_DATA};
-use super::{TIFF, imagej, ome};
-use crate::formats::{Caused, PageWriter, note_loss};
-use crate::picture::{Calibration, Hyperstack, Metadata, Notice, Plane, SampleType, Size};
+use super::{TIFF, imagej_write, ome_write};
+use crate::formats::cause::Caused;
+use crate::formats::{Band, FileNotice, Writer};
+use crate::picture::{Axis, Calibration, Channel, Info, SampleType, Size};
+use crate::platform::FileAt;
 
-/// Room for BigTIFF's header, since the size is known only at the end.
-const HEADER_BYTES: usize = 16;
+/// Room for BigTIFF's header, since the size of the directories is known only at the end.
+const HEADER_BYTES: u64 = 16;
 const STRIP_BYTES: usize = 1 << 20;
+const MIN_IS_WHITE: u16 = 0;
+const MIN_IS_BLACK: u16 = 1;
+const PALETTE: u16 = 3;
 
-struct Written {
-    offset: u64,
-    size: Size,
-    sample_type: SampleType,
-    calibration: Option<Calibration>,
+/// Which description the first directory has.
+#[derive(Clone, Copy, PartialEq)]
+enum Dialect {
+    Plain,
+    Imagej,
+    Ome,
 }
 
-#[derive(Default)]
-pub struct Writer {
-    pages: Vec<Written>,
-    rows_in_hand: usize,
-    /// The first page's, with the history of all.
-    metadata: Metadata,
+/// Where an image's pixels go.
+struct Space {
+    start: u64,
+    row_bytes: u64,
+    height: u64,
 }
 
-impl PageWriter for Writer {
-    fn takes_bands(&self) -> bool {
-        true
+impl Space {
+    fn offset_of(&self, page: usize, row: usize) -> u64 {
+        self.start + (page as u64 * self.height + row as u64) * self.row_bytes
+    }
+}
+
+struct TiffWriter {
+    dialect: Dialect,
+    spaces: Vec<Space>,
+    end_of_pixels: u64,
+}
+
+pub fn create(path: &Path, images: &[Info]) -> Box<dyn Writer> {
+    let mut spaces = Vec::new();
+    let mut end = HEADER_BYTES;
+    for info in images {
+        spaces.push(Space {
+            start: end,
+            row_bytes: info.row_bytes() as u64,
+            height: info.extent.along(Axis::Y) as u64,
+        });
+        end = end.saturating_add((info.page_bytes() as u64).saturating_mul(info.extent.page_count() as u64));
+    }
+    Box::new(TiffWriter { dialect: choose_dialect(path, images), spaces, end_of_pixels: end })
+}
+
+fn choose_dialect(path: &Path, images: &[Info]) -> Dialect {
+    let second_extension = Path::new(path.file_stem().unwrap_or_default()).extension();
+    let is_named_ome = second_extension.is_some_and(|extension| extension.eq_ignore_ascii_case("ome"));
+    let would_merge = |pair: &[Info]| {
+        let shape = |info: &Info| (info.extent.page_size(), info.sample_type, info.metadata.calibration.clone());
+        shape(&pair[0]) == shape(&pair[1])
+    };
+    match images {
+        _ if is_named_ome => Dialect::Ome,
+        [info] if !imagej_write::can_describe(info) => Dialect::Ome,
+        [info] if says_more_than_tags(info) || needs_imagej(info) => Dialect::Imagej,
+        [_] => Dialect::Plain,
+        _ if images.iter().any(|info| says_more_than_tags(info) || !info.metadata.name.is_empty()) => Dialect::Ome,
+        _ if images.windows(2).any(would_merge) => Dialect::Ome,
+        _ => Dialect::Plain,
+    }
+}
+
+fn says_more_than_tags(info: &Info) -> bool {
+    let metadata = &info.metadata;
+    let has_named_axes = info.page_axes().iter().any(|&axis| axis != Axis::Z || metadata.z_is_depth);
+    let has_spacing = metadata.interval.is_some() || metadata.calibration.as_ref().is_some_and(|size| size.z.is_some());
+    let has_text = !metadata.labels.is_empty() || !metadata.description.is_empty();
+    has_named_axes || has_spacing || has_text || !metadata.channels.is_empty()
+}
+
+/// What only ImageJ's description can state, and is not worth an OME one.
+fn needs_imagej(info: &Info) -> bool {
+    let metadata = &info.metadata;
+    let has_other_unit = metadata.calibration.as_ref().is_some_and(|size| !["inch", "cm", "m"].contains(&&*size.unit));
+    // Without it, min-is-white bytes are read as a scan's shades, and inverted.
+    let has_inverted_bytes = metadata.shown_inverted && info.sample_type == SampleType::U8;
+    let has_properties =
+        metadata.window.is_some() || metadata.origin.is_some() || !metadata.imagej_properties.is_empty();
+    has_other_unit || has_inverted_bytes || has_properties
+}
+
+impl Writer for TiffWriter {
+    fn write(&self, file: &File, band: &Band, samples: &[u8]) -> Caused<()> {
+        Ok(file.write_all_at(samples, self.spaces[band.image].offset_of(band.page, band.rows.start))?)
     }
 
-    fn write_band(&mut self, file: &mut File, rows: &Plane, top: usize) -> Caused<()> {
-        if file.stream_position()? == 0 {
-            file.write_all(&[0; HEADER_BYTES])?;
-        }
-        let row_bytes = rows.size().width * rows.sample_type().bytes();
-        file.seek_relative(-(((self.rows_in_hand - top) * row_bytes) as i64))?;
-        self.rows_in_hand = top + rows.size().height;
-        Ok(file.write_all(rows.bytes())?)
-    }
-
-    fn write(&mut self, file: &mut File, plane: &Plane, metadata: &Metadata, _: &mut Vec<Notice>) -> Caused<()> {
-        self.write_band(file, plane, self.rows_in_hand)?;
-        if self.pages.is_empty() {
-            self.metadata = metadata.clone();
-        }
-        let unseen: Vec<String> =
-            metadata.history.iter().filter(|line| !self.metadata.history.contains(line)).cloned().collect();
-        self.metadata.history.extend(unseen);
-        let (size, sample_type) =
-            (Size::new(plane.size().width, std::mem::take(&mut self.rows_in_hand)), plane.sample_type());
-        let offset = file.stream_position()? - (size.area() * sample_type.bytes()) as u64;
-        self.pages.push(Written { offset, size, sample_type, calibration: metadata.calibration.clone() });
-        Ok(())
-    }
-
-    fn finish(&mut self, file: &mut File, notices: &mut Vec<Notice>) -> Caused<()> {
-        if file.stream_position()? % 2 == 1 {
-            file.write_all(&[0])?;
-        }
-        let start = file.stream_position()?;
-        let mut losses = Vec::new();
-        let mut directories = self.directories(start, false, &mut losses);
+    fn finish(&self, file: &File, images: &[Info]) -> Caused<Vec<FileNotice>> {
+        let start = self.end_of_pixels.next_multiple_of(2);
+        let mut notices = Vec::new();
+        let mut directories = self.directories(images, start, false, &mut notices);
         let mut header = [&b"II*\0"[..], &(start as u32).to_le_bytes()].concat();
         if start + directories.len() as u64 > u32::MAX.into() {
-            directories = self.directories(start, true, &mut losses);
+            directories = self.directories(images, start, true, &mut notices);
             header = [&b"II+\0\x08\0\0\0"[..], &start.to_le_bytes()].concat();
         }
-        losses.dedup();
-        notices.extend(losses);
-        file.write_all(&directories)?;
-        file.rewind()?;
-        Ok(file.write_all(&header)?)
+        file.write_all_at(&directories, start)?;
+        file.write_all_at(&header, 0)?;
+        Ok(notices)
     }
 }
 
-impl Writer {
-    fn directories(&self, start: u64, is_big: bool, losses: &mut Vec<Notice>) -> Vec<u8> {
-        let (first, stack) = (&self.pages[0], self.stack());
-        let as_imagej = stack.as_ref().is_some_and(imagej::can_describe);
+impl TiffWriter {
+    fn directories(&self, images: &[Info], start: u64, is_big: bool, notices: &mut Vec<FileNotice>) -> Vec<u8> {
         let mut bytes = Vec::new();
-        for (index, page) in self.pages.iter().enumerate() {
-            let mut directory = page.directory(is_big);
-            if let Some(calibration) = &page.calibration
-                && add_resolution(&mut directory, calibration, as_imagej).is_none()
-            {
-                note_loss(losses, TIFF.name, format_args!("the calibration of {calibration}"));
-            }
-            if index == 0 && !self.metadata.history.is_empty() {
-                directory.text(Tag::Software, &self.metadata.history.join("\n"));
-            }
-            match &stack {
-                Some(stack) if as_imagej => self.add_imagej(&mut directory, stack, index),
-                Some(stack) if index == 0 => {
-                    directory.text(
-                        Tag::ImageDescription,
-                        &ome::describe(stack, &self.metadata, first.size, first.sample_type),
-                    );
+        for (image, info) in images.iter().enumerate() {
+            let page_count = info.extent.page_count();
+            for page in 0..page_count {
+                let mut directory = Directory::new(is_big);
+                add_pixels(&mut directory, info, self.spaces[image].offset_of(page, 0));
+                self.add_colours(&mut directory, info, notices);
+                if let Some(calibration) = &info.metadata.calibration
+                    && add_resolution(&mut directory, calibration, self.dialect == Dialect::Imagej).is_none()
+                    && self.dialect != Dialect::Ome
+                {
+                    FileNotice::calibration_lost(TIFF.name, calibration).add_once(notices);
                 }
-                _ => {}
+                if bytes.is_empty() {
+                    self.add_description(&mut directory, images, notices);
+                }
+                let is_last = image + 1 == images.len() && page + 1 == page_count;
+                bytes.extend(directory.serialise(start + bytes.len() as u64, is_last));
             }
-            bytes.extend(directory.serialise(start + bytes.len() as u64, index + 1 == self.pages.len()));
         }
         bytes
     }
 
-    /// None where plain tags say everything, or where the pages differ and so are no stack.
-    fn stack(&self) -> Option<Hyperstack> {
-        let (first, metadata) = (&self.pages[0], &self.metadata);
-        let is_alike = |page: &Written| {
-            (page.size, page.sample_type, &page.calibration) == (first.size, first.sample_type, &first.calibration)
-        };
-        let has_other_unit = first.calibration.as_ref().is_some_and(|size| !["inch", "cm", "m"].contains(&&*size.unit));
-        let mut stack = match &metadata.hyperstack {
-            _ if !self.pages.iter().all(is_alike) => return None,
-            Some(stack) => Hyperstack::clone(stack),
-            None if has_other_unit || metadata.window.is_some() => Hyperstack::default(),
-            None => return None,
-        };
-        if stack.axes.iter().map(|(_, length)| length).product::<usize>() != self.pages.len() {
-            stack.axes = vec![('Z', self.pages.len())];
-            stack.labels.clear();
+    fn add_colours(&self, directory: &mut Directory, info: &Info, notices: &mut Vec<FileNotice>) {
+        let is_bytes = info.sample_type == SampleType::U8;
+        let mut photometric = MIN_IS_BLACK;
+        if info.metadata.shown_inverted && is_bytes && self.dialect == Dialect::Plain {
+            FileNotice::ShownInverted.add_once(notices);
+        } else if info.metadata.shown_inverted {
+            photometric = MIN_IS_WHITE;
         }
-        Some(stack)
-    }
-
-    fn add_imagej(&self, directory: &mut Directory, stack: &Hyperstack, index: usize) {
-        let sample_type = self.pages[0].sample_type;
         // ImageJ shows a lone LUT only if it is the palette. Other readers would then give colours for 16-bit values.
-        if let ([lut], SampleType::U8) = (&stack.luts[..], sample_type) {
-            directory.shorts(Tag::PhotometricInterpretation, &[3]);
+        if let [Channel { lut: Some(lut), .. }] = &info.metadata.channels[..]
+            && is_bytes
+            && self.dialect == Dialect::Imagej
+        {
+            photometric = PALETTE;
             directory.shorts(Tag::ColorMap, &lut.iter().map(|&level| u16::from(level) * 257).collect::<Vec<_>>());
         }
-        if index > 0 {
-            return;
+        directory.shorts(Tag::PhotometricInterpretation, &[photometric]);
+    }
+
+    fn add_description(&self, directory: &mut Directory, images: &[Info], notices: &mut Vec<FileNotice>) {
+        let mut history = images[0].metadata.history.clone();
+        for line in images.iter().flat_map(|info| &info.metadata.history) {
+            if !history.contains(line) {
+                history.push(line.clone());
+            }
         }
-        let offset = if sample_type == SampleType::I16 { imagej::SIGNED_OFFSET } else { 0.0 };
-        let window = self.metadata.window.map(|(least, most)| (least + offset, most + offset));
-        let metadata = Metadata { window, ..self.metadata.clone() };
-        directory.text(Tag::ImageDescription, &imagej::describe(stack, &metadata, self.pages.len()));
-        if let Some((counts, block)) = imagej::block(stack) {
-            directory.longs(IMAGEJ_COUNTS, &counts);
-            directory.bytes(IMAGEJ_DATA, &block);
+        if !history.is_empty() {
+            directory.text(Tag::Software, &history.join("\n"));
+        }
+        match self.dialect {
+            Dialect::Plain => {}
+            Dialect::Ome => directory.text(Tag::ImageDescription, &ome_write::describe(images, notices)),
+            Dialect::Imagej => {
+                directory.text(Tag::ImageDescription, &imagej_write::describe(&images[0]));
+                if let Some((counts, block)) = imagej_write::block(&images[0]).serialise() {
+                    directory.longs(IMAGEJ_COUNTS, &counts);
+                    directory.bytes(IMAGEJ_DATA, &block);
+                }
+            }
         }
     }
 }
 
-impl Written {
-    fn directory(&self, is_big: bool) -> Directory {
-        let (mut directory, Size { width, height }) = (Directory::new(is_big), self.size);
-        let row_bytes = width * self.sample_type.bytes();
-        let rows = (STRIP_BYTES / row_bytes).clamp(1, height);
-        let strip = |row: usize| (self.offset + (row * row_bytes) as u64, (rows.min(height - row) * row_bytes) as u64);
-        let (offsets, byte_counts): (Vec<u64>, Vec<u64>) = (0..height).step_by(rows).map(strip).unzip();
-        let number = match self.sample_type {
-            SampleType::U8 | SampleType::U16 => 1,
-            SampleType::I16 => 2,
-            SampleType::F32 => 3,
-        };
-        directory.longs(Tag::ImageWidth, &[width as u32]);
-        directory.longs(Tag::ImageLength, &[height as u32]);
-        directory.shorts(Tag::BitsPerSample, &[8 * self.sample_type.bytes() as u16]);
-        directory.shorts(Tag::SampleFormat, &[number]);
-        for tag in [Tag::Compression, Tag::PhotometricInterpretation, Tag::SamplesPerPixel] {
-            directory.shorts(tag, &[1]);
-        }
-        directory.longs(Tag::RowsPerStrip, &[rows as u32]);
-        directory.offsets(Tag::StripOffsets, &offsets);
-        directory.offsets(Tag::StripByteCounts, &byte_counts);
-        directory
-    }
+fn add_pixels(directory: &mut Directory, info: &Info, offset: u64) {
+    let Size { width, height } = info.extent.page_size();
+    let row_bytes = info.row_bytes();
+    let rows = (STRIP_BYTES / row_bytes).clamp(1, height);
+    let strip = |row: usize| (offset + (row * row_bytes) as u64, (rows.min(height - row) * row_bytes) as u64);
+    let (offsets, byte_counts): (Vec<u64>, Vec<u64>) = (0..height).step_by(rows).map(strip).unzip();
+    let number = match info.sample_type {
+        SampleType::U8 | SampleType::U16 => 1,
+        SampleType::I16 => 2,
+        SampleType::F32 => 3,
+    };
+    directory.longs(Tag::ImageWidth, &[width as u32]);
+    directory.longs(Tag::ImageLength, &[height as u32]);
+    directory.shorts(Tag::BitsPerSample, &[8 * info.sample_type.bytes() as u16]);
+    directory.shorts(Tag::SampleFormat, &[number]);
+    directory.shorts(Tag::Compression, &[1]);
+    directory.shorts(Tag::SamplesPerPixel, &[1]);
+    directory.longs(Tag::RowsPerStrip, &[rows as u32]);
+    directory.offsets(Tag::StripOffsets, &offsets);
+    directory.offsets(Tag::StripByteCounts, &byte_counts);
 }
 
 /// TIFF's own units are the inch and the centimetre. ImageJ's description can name any.

@@ -1,0 +1,141 @@
+//! One file of any format, with the reader for it.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::cause::{Caused, MOST_PAGES, guarded, too_many_pages};
+use super::file_cursor::FileCursor;
+use super::raster::Fidelity;
+use super::{Band, Contents, FORMATS, Format};
+use crate::error::Result;
+use crate::picture::PagePosition;
+
+const HEAD_BYTES: u64 = 132;
+
+pub struct ImageFile {
+    pub name: String,
+    pub format: &'static Format,
+    pub contents: Contents,
+    path: Option<PathBuf>,
+    /// Once it is closed, the file is opened for each read.
+    file: Option<File>,
+    was_unpacked: bool,
+    version: Version,
+}
+
+/// What changes when a file is written to.
+#[derive(PartialEq)]
+struct Version {
+    bytes: u64,
+    modified: Option<SystemTime>,
+}
+
+impl Version {
+    fn of(file: &File) -> Caused<Self> {
+        let found = file.metadata()?;
+        Ok(Self { bytes: found.len(), modified: found.modified().ok() })
+    }
+}
+
+impl ImageFile {
+    pub fn open(path: &Path) -> Result<Self> {
+        let name = path.display().to_string();
+        guarded(|| name.clone(), || Self::from_file(&name, open_ordinary_file(path)?, Some(path)))
+    }
+
+    pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Self> {
+        let open = || {
+            let mut file = tempfile::tempfile()?;
+            file.write_all(bytes)?;
+            Self::from_file(name, file, None)
+        };
+        guarded(|| name.into(), open)
+    }
+
+    pub fn recognise(path: &Path) -> Option<&'static Format> {
+        format_of(&open_ordinary_file(path).ok()?).ok()
+    }
+
+    fn from_file(name: &str, file: File, path: Option<&Path>) -> Caused<Self> {
+        let version = Version::of(&file)?;
+        let format = format_of(&file)?;
+        let contents = (format.open)(&file, path)?;
+        if contents.images.is_empty() {
+            return Err(format!("this {} file holds no image", format.name).into());
+        }
+        let page_count = contents.images.iter().fold(0usize, |sum, info| sum.saturating_add(info.extent.page_count()));
+        if page_count > MOST_PAGES {
+            return Err(too_many_pages());
+        }
+        let was_unpacked = contents.unpacked.is_some();
+        let path = path.map(PathBuf::from);
+        Ok(Self { name: name.into(), format, contents, path, file: Some(file), was_unpacked, version })
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.version.bytes as usize
+    }
+
+    /// For one of more files than a process may keep open.
+    pub fn close(&mut self) {
+        self.file = None;
+        self.contents.unpacked = None;
+    }
+
+    pub fn read(&self, image: usize, page: PagePosition, rows: Range<usize>, target: &mut [u8]) -> Result<Fidelity> {
+        let band = Band { image, page: self.contents.images[image].index_of(page), rows };
+        guarded(|| self.name_of(&band), || self.read_band(&band, target))
+    }
+
+    fn read_band(&self, band: &Band, target: &mut [u8]) -> Caused<Fidelity> {
+        if let Some(file) = &self.file {
+            return self.read_from(file, self.contents.unpacked.as_ref(), band, target);
+        }
+        let path = self.path.as_deref().expect("only a file with a path is closed");
+        let file = open_ordinary_file(path)?;
+        let unpacked = if self.was_unpacked { (self.format.open)(&file, Some(path))?.unpacked } else { None };
+        self.read_from(&file, unpacked.as_ref(), band, target)
+    }
+
+    fn read_from(&self, file: &File, unpacked: Option<&File>, band: &Band, target: &mut [u8]) -> Caused<Fidelity> {
+        let read = self.contents.reader.read(unpacked.unwrap_or(file), band, target);
+        // A result must not mix the pixels of two versions of its input.
+        if Version::of(file)? != self.version {
+            return Err("it was changed after it was opened; open it again once it is complete".into());
+        }
+        read
+    }
+
+    fn name_of(&self, band: &Band) -> String {
+        let page_counts: Vec<usize> = self.contents.images.iter().map(|info| info.extent.page_count()).collect();
+        if page_counts == [1] {
+            return self.name.clone();
+        }
+        let earlier_pages: usize = page_counts[..band.image].iter().sum();
+        format!("page {} of {}", earlier_pages + band.page + 1, self.name)
+    }
+}
+
+pub fn open_ordinary_file(path: &Path) -> Caused<File> {
+    // Opening a pipe could wait for ever.
+    match path.metadata()? {
+        found if found.is_dir() => Err("it is a folder".into()),
+        found if !found.is_file() => Err("it is not an ordinary file".into()),
+        _ => Ok(File::open(path)?),
+    }
+}
+
+fn format_of(file: &File) -> Caused<&'static Format> {
+    let mut head = Vec::new();
+    FileCursor::at(file, 0).take(HEAD_BYTES).read_to_end(&mut head)?;
+    if head.is_empty() {
+        return Err("the file is empty".into());
+    }
+    FORMATS.iter().copied().find(|format| (format.recognises)(&head)).ok_or_else(|| {
+        let names: Vec<&str> = FORMATS.iter().map(|format| format.name).collect();
+        format!("it is not an image in a format that Greyscope reads ({})", names.join(", ")).into()
+    })
+}

@@ -1,0 +1,166 @@
+//! The images of one file, or of several files as a stack, read by region.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use rayon::prelude::*;
+
+use super::cause::guarded;
+use super::image_file::ImageFile;
+use super::raster::Fidelity;
+use super::stack::{PageOrigin, Stack};
+use super::{FileNotice, Folder, Format, Output};
+use crate::error::Result;
+use crate::picture::{Axis, Block, Info, PagePosition, Plane, Region, Sample, Size, with_sample};
+
+/// Several threads may read it at once.
+pub struct Picture {
+    name: String,
+    /// Of a stack, its first file's.
+    pub format: &'static Format,
+    images: Vec<Info>,
+    files: Vec<ImageFile>,
+    /// For each image of a stack, where its pages are, in the order of memory.
+    origins: Option<Vec<Vec<PageOrigin>>>,
+    reads_rows: Vec<bool>,
+    notices: Mutex<Vec<FileNotice>>,
+}
+
+impl Picture {
+    pub fn open(path: &Path) -> Result<Self> {
+        Ok(Self::of_file(ImageFile::open(path)?))
+    }
+
+    pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Self> {
+        Ok(Self::of_file(ImageFile::from_bytes(name, bytes)?))
+    }
+
+    /// Several files as one stack. A folder among the paths stands for its images.
+    pub fn open_stack(paths: &[PathBuf]) -> Result<Self> {
+        let mut notices = Vec::new();
+        let files = Folder::files_of_stack(paths, &mut notices)?;
+        let mut picture = match &files[..] {
+            [file] => Self::open(file)?,
+            _ => Self::of_stack(Output::describe_paths(paths), Stack::open(&files)?),
+        };
+        picture.notices.get_mut().unwrap().extend(notices);
+        Ok(picture)
+    }
+
+    /// The format of a file, if it is an image.
+    pub fn recognise(path: &Path) -> Option<&'static Format> {
+        ImageFile::recognise(path)
+    }
+
+    /// What the files of one DICOM series have in common. Any other file has none.
+    pub fn series_of(path: &Path) -> Option<String> {
+        super::dicom::series_of(path)
+    }
+
+    fn of_file(file: ImageFile) -> Self {
+        let images = file.contents.images.clone();
+        let notices = file.contents.notices.clone();
+        Self::new(file.name.clone(), images, vec![file], None, notices)
+    }
+
+    fn of_stack(name: String, stack: Stack) -> Self {
+        Self::new(name, stack.images, stack.files, Some(stack.origins), stack.notices)
+    }
+
+    fn new(
+        name: String,
+        images: Vec<Info>,
+        files: Vec<ImageFile>,
+        origins: Option<Vec<Vec<PageOrigin>>>,
+        notices: Vec<FileNotice>,
+    ) -> Self {
+        let all_read_rows = |image: usize| files.iter().all(|file| file.contents.reader.reads_rows(image));
+        let reads_rows = (0..images.len()).map(all_read_rows).collect();
+        Self { name, format: files[0].format, images, files, origins, reads_rows, notices: Mutex::new(notices) }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn file_bytes(&self) -> usize {
+        self.files.iter().map(ImageFile::bytes).sum()
+    }
+
+    /// There is at least one.
+    pub fn images(&self) -> &[Info] {
+        &self.images
+    }
+
+    /// Of all its images together.
+    pub fn page_count(&self) -> usize {
+        self.images.iter().map(|info| info.extent.page_count()).sum()
+    }
+
+    /// The image and the place in it of a page, counted through all the images in the file's order.
+    pub fn locate_page(&self, mut index: usize) -> (usize, PagePosition) {
+        let mut image = 0;
+        while index >= self.images[image].extent.page_count() {
+            index -= self.images[image].extent.page_count();
+            image += 1;
+        }
+        (image, self.images[image].page_at(index))
+    }
+
+    /// Whether some rows of a page cost only their share of it.
+    pub fn reads_rows(&self, image: usize) -> bool {
+        self.reads_rows[image]
+    }
+
+    /// What opening and reading have changed so far, each once.
+    pub fn notices(&self) -> Vec<FileNotice> {
+        self.notices.lock().unwrap().clone()
+    }
+
+    /// The block has exactly the region's pages. It holds whole rows, and whole pages unless `reads_rows`.
+    pub fn read(&self, image: usize, region: Region) -> Result<Block> {
+        let info = &self.images[image];
+        let whole = info.extent.whole();
+        assert!(whole.contains(region), "{region:?} lies outside the image");
+        let rows = if self.reads_rows(image) { region.along(Axis::Y) } else { whole.along(Axis::Y) };
+        let region = region.with(Axis::X, whole.along(Axis::X)).with(Axis::Y, rows.clone());
+        let mut block = guarded(|| self.name.clone(), || Ok(Block::new(region, info.sample_type)?))?;
+        block.par_pages_mut().try_for_each(|(page, target)| self.read_rows(image, page, rows.clone(), target))?;
+        Ok(block)
+    }
+
+    pub fn read_page(&self, image: usize, page: PagePosition) -> Result<Block> {
+        self.read(image, Region::in_page(page, self.images[image].extent.page_size().whole()))
+    }
+
+    fn read_rows(&self, image: usize, page: PagePosition, rows: Range<usize>, target: &mut [u8]) -> Result<()> {
+        let info = &self.images[image];
+        let origin = match &self.origins {
+            Some(origins) => origins[image][info.extent.whole().index_of(page)],
+            None => PageOrigin { file: 0, page },
+        };
+        let file = &self.files[origin.file];
+        let stored_type = file.contents.images[image].sample_type;
+        let fidelity = if stored_type == info.sample_type {
+            file.read(image, origin.page, rows, target)?
+        } else {
+            let mut narrow = Plane::new(Size::new(info.extent.along(Axis::X), rows.len()), stored_type)?;
+            let fidelity = file.read(image, origin.page, rows, narrow.bytes_mut())?;
+            with_sample!(stored_type, Narrow => with_sample!(info.sample_type, Wide => {
+                widen::<Narrow, Wide>(narrow.samples(), bytemuck::cast_slice_mut(target))
+            }));
+            fidelity
+        };
+        if fidelity == Fidelity::Rounded {
+            FileNotice::Rounded(stored_type).add_once(&mut self.notices.lock().unwrap());
+        }
+        Ok(())
+    }
+}
+
+fn widen<Narrow: Sample, Wide: Sample>(samples: &[Narrow], target: &mut [Wide]) {
+    for (wide, &narrow) in target.iter_mut().zip(samples) {
+        *wide = Wide::nearest(narrow.into());
+    }
+}
