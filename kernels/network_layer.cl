@@ -102,7 +102,7 @@ KERNEL network_layer(TILE_PARAMETERS, int4 area, int4 channels, global const flo
     Tile* pixels = &layer.pixels;
     pixels->target_width = area.x, pixels->target_height = area.y, pixels->shift_x = area.z, pixels->shift_y = area.w;
 #ifdef SECOND
-    layer.second = second + second_layout.x, layer.second_pitch = second_layout.y;
+    layer.second = SECOND_PAGE, layer.second_pitch = second_layout.y;
 #endif
 #ifdef ALIGNED_VECTORS
     int own = get_local_id(1) * GROUP_WIDTH + get_local_id(0);

@@ -15,13 +15,12 @@ INLINE Floats ratio(Floats x, Floats other, float4 k) {
 INLINE Floats fraction(Floats x, Floats other, float4 k) {
     Floats part = LESSER(GREATER((x - k.s0) * k.s1, (Floats)(0.0f)), (Floats)(1.0f));
     if (k.s2 != 1.0f) part = part > 1e-30f ? exp2(k.s2 * log2(GREATER(part, (Floats)(1e-30f)))) : (Floats)(0.0f);
-    return part;
+    return k.s3 * part;
 }
 
 #ifdef SECOND
 #define OTHER(column, row, whole) \
-    load_second_at(second + second_layout.x + min(row, second_layout.w - 1) * second_layout.y, column, \
-                   second_layout.z, whole)
+    load_second_at(SECOND_PAGE + min(row, second_layout.w - 1) * second_layout.y, column, second_layout.z, whole)
 #else
 #define OTHER(x, y, whole) (Floats)(0.0f)
 #endif

@@ -16,10 +16,12 @@ typedef Floats IN_A_ROW StoredFloats;
 
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_WIDTH, GROUP_HEIGHT, 1))) void
 
-// A layout is (offset, pitch, width, height). `shift` is the target's origin less the source's.
+// A layout is (offset, pitch, width, height) of the first page. `shift` is the target's origin less the source's.
+// The third dimension of a launch counts pages, which lie `page_strides` apart in the source and in the target.
 #define TILE_PARAMETERS                                                                                       \
     global const IN* restrict source, int4 source_layout, global OUT* restrict target, int4 target_layout, \
-        int2 shift, global uint* tally
+        int2 shift, int2 page_strides, global uint* tally
+#define PAGE ((int)get_global_id(2))
 
 typedef struct {
     global const IN* source;
@@ -30,14 +32,17 @@ typedef struct {
     Ints clipped;  // -1 for each, as a true comparison is
 } Tile;
 
-#define OPEN_TILE(tile)                                                                        \
-    Tile tile = {source + source_layout.x, target + target_layout.x, source_layout.y, source_layout.z, \
-                 source_layout.w, target_layout.y, target_layout.z, target_layout.w, shift.x, shift.y, (Ints)(0)}
+#define OPEN_TILE(tile)                                             \
+    Tile tile = {source + source_layout.x + PAGE * page_strides.x, \
+                 target + target_layout.x + PAGE * page_strides.y, \
+                 source_layout.y, source_layout.z, source_layout.w, \
+                 target_layout.y, target_layout.z, target_layout.w, \
+                 shift.x, shift.y, (Ints)(0)}
 
 // The tally counts finished groups, which exposes a driver that skips work, and clipped pixels.
 // Groups spread over its slots so that they do not queue for one address.
 INLINE void close_tile(const Tile* tile, global uint* tally) {
-    global uint* slot = tally + (get_group_id(0) + 7 * get_group_id(1)) % TALLY_SLOTS * TALLY_SLOT_LENGTH;
+    global uint* slot = tally + ((uint)get_group_id(0) + 7 * (uint)get_group_id(1) + PAGE) % TALLY_SLOTS * TALLY_SLOT_LENGTH;
     if (get_local_id(0) == 0 && get_local_id(1) == 0) atomic_inc(slot);
 #ifdef OUT_MOST
     Lanes(int) clipped = {tile->clipped};
@@ -71,7 +76,8 @@ INLINE InVector load(const Tile* tile, global const IN* row, int x, bool whole) 
 }
 
 #ifdef SECOND
-#define SECOND_PARAMETERS , global const SECOND* restrict second, int4 second_layout
+#define SECOND_PARAMETERS , global const SECOND* restrict second, int4 second_layout, int second_page_stride
+#define SECOND_PAGE (second + second_layout.x + PAGE * second_page_stride)
 typedef VECTOR(SECOND) IN_A_ROW StoredSecond;
 
 INLINE Floats load_second_at(global const SECOND* row, int x, int width, bool whole) {

@@ -19,6 +19,8 @@ pub enum Error {
     },
     /// An output's name is taken, and replacing was not allowed.
     AlreadyExists(PathBuf),
+    /// No device did the work. The text says why each did not.
+    NoDevice(String),
     Cancelled,
 }
 
@@ -27,7 +29,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Usage(sentence) | Self::Failed(sentence) => formatter.write_str(sentence),
+            Self::Usage(sentence) | Self::Failed(sentence) | Self::NoDevice(sentence) => formatter.write_str(sentence),
             Self::CannotRead { name, cause } => write!(formatter, "Cannot read {name}: {cause}."),
             Self::CannotWrite { name, cause } => write!(formatter, "Cannot write {name}: {cause}."),
             Self::AlreadyExists(path) => {

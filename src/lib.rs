@@ -2,11 +2,15 @@
 
 pub mod error;
 
+pub mod control;
+
 mod platform;
 
 pub mod picture;
 
 pub mod formats;
+
+pub mod source;
 
 pub mod opencl;
 

@@ -9,7 +9,7 @@ use super::state::State;
 use crate::engine::Engine;
 
 pub type Update = Box<dyn FnOnce(&mut State) + Send>;
-type EngineWork = Box<dyn FnOnce(&mut Engine, &Outbox) + Send>;
+type EngineWork = Box<dyn FnOnce(&Engine, &Outbox) + Send>;
 
 #[derive(Clone)]
 pub struct Outbox {
@@ -31,12 +31,12 @@ pub struct Background {
 }
 
 impl Background {
-    pub fn new(context: &Context, mut engine: Engine) -> Self {
+    pub fn new(context: &Context, engine: Engine) -> Self {
         let (sender, updates) = mpsc::channel();
         let outbox = Outbox { updates: sender, context: context.clone() };
         let (engine_work, queue) = mpsc::channel::<EngineWork>();
         let engine_outbox = outbox.clone();
-        thread::spawn(move || queue.iter().for_each(|work| work(&mut engine, &engine_outbox)));
+        thread::spawn(move || queue.iter().for_each(|work| work(&engine, &engine_outbox)));
         Self { outbox, updates, engine_work }
     }
 
@@ -54,7 +54,7 @@ impl Background {
     }
 
     /// The engine does one thing at a time, in the order asked.
-    pub fn with_engine(&self, work: impl FnOnce(&mut Engine, &Outbox) + Send + 'static) {
+    pub fn with_engine(&self, work: impl FnOnce(&Engine, &Outbox) + Send + 'static) {
         self.engine_work.send(Box::new(work)).expect("the engine's thread lives as long as the window");
     }
 }

@@ -7,16 +7,16 @@ use super::display::Shown;
 use super::settings::Tab;
 use super::state::{DeviceEntry, Difference, State};
 use crate::devices::{Device, Kind};
-use crate::engine::{Comparison, DeviceReport, Options, SelfTest};
+use crate::engine::{DeviceReport, Options, SelfTest};
 use crate::user_kernel::UserKernel;
 
 impl State {
     pub fn compare_devices(&mut self) {
-        let (Some(request), Some(input)) = (self.request(), &self.input) else { return };
-        let (plane, catalog) = (input.shown.plane.clone(), self.catalog.clone());
+        let Some(request) = self.request() else { return };
+        let catalog = self.catalog.clone();
         self.open_tab(Tab::Timing);
         self.start_task("Comparing devices", false, move |engine, control, outbox| {
-            let mut comparison = Comparison::new(engine, &plane, &request.recipe, &request.options, control);
+            let mut comparison = request.comparison(engine, control)?;
             for device in catalog.full_listing(control.cancel_flag()).devices {
                 let (report, request) = (comparison.measure(&device)?, request.clone());
                 outbox.send(move |state| state.record_device(report, Some(&request)));
@@ -26,13 +26,13 @@ impl State {
     }
 
     pub fn show_difference(&mut self, device: Device) {
-        let (Some(request), Some(input)) = (self.request(), &self.input) else { return };
-        let plane = input.shown.plane.clone();
+        let Some(request) = self.request() else { return };
         self.start_task("Finding the difference", false, move |engine, control, outbox| {
-            let mut comparison = Comparison::new(engine, &plane, &request.recipe, &request.options, control);
+            let mut comparison = request.comparison(engine, control)?;
             let (difference, against) = comparison.difference(&device)?;
-            let shown = Shown::of_difference(difference);
-            let is_same = shown.range == (0.0, 0.0) && shown.plane.summary().missing == 0;
+            let page = request.page_in(difference.region());
+            let shown = Shown::of_difference(difference.cut_to(page)?.plane().clone());
+            let is_same = shown.range == (0.0, 0.0) && shown.missing == 0;
             let title = format!("{} less {against}{}", device.name(), if is_same { ": no pixel differs" } else { "" });
             let difference = Difference { title, shown };
             outbox.send(move |state| {
@@ -100,17 +100,15 @@ impl State {
     /// Runs the steps again, also on a device that was set aside.
     pub fn retry(&mut self) {
         self.background.with_engine(|engine, _| engine.retry_devices());
-        self.preview.requested = None;
+        self.preview.start_afresh();
     }
 
     /// Compiles the steps from source on this device, which need not be the chosen one.
     pub fn rebuild(&mut self, device: Device) {
-        let (Some(request), Some(input)) = (self.request(), &self.input) else { return };
-        let plane = input.shown.plane.clone();
+        let Some(request) = self.request() else { return };
         self.start_task("Rebuilding", false, move |engine, control, outbox| {
             engine.rebuild(&device);
-            let report =
-                Comparison::new(engine, &plane, &request.recipe, &request.options, control).measure(&device)?;
+            let report = request.comparison(engine, control)?.measure(&device)?;
             outbox.send(move |state| state.record_device(report, Some(&request)));
             Ok(())
         });

@@ -10,7 +10,6 @@ use super::saving::{Consent, Saved};
 use super::state::State;
 use crate::error::file_name;
 use crate::formats::FORMATS;
-use crate::picture::Notice;
 
 /// rfd answers a missing dialog as it does Cancel, but sooner than a person could.
 const QUICKEST_CANCEL: Duration = Duration::from_millis(500);
@@ -43,7 +42,7 @@ pub enum Dialog {
     /// What a file will not hold. It gets its name once the thread that wrote it is sent word.
     ConfirmLosses {
         path: PathBuf,
-        losses: Vec<Notice>,
+        losses: Vec<String>,
         go_on: Sender<()>,
     },
     /// With what is unsaved.

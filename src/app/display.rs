@@ -108,25 +108,29 @@ pub struct Shown {
     pub plane: Arc<Plane>,
     pub histogram: Histogram,
     pub range: (f64, f64),
+    /// How many of its pixels are.
+    pub missing: u64,
     pub window: DisplayWindow,
     pub first_window: DisplayWindow,
 }
 
 impl Shown {
     pub fn new(plane: Arc<Plane>, metadata: &Metadata) -> Self {
-        let (histogram, range) = (Histogram::of(&plane), plane.summary().range());
+        let histogram = Histogram::of_plane(&plane);
+        let summary = plane.summary();
+        let range = summary.range();
         let stored = metadata.window.filter(|(black, white)| black < white && (white - black).is_finite());
         let (black, white) = match plane.sample_type() {
             SampleType::U8 => stored.unwrap_or((0.0, 255.0)),
             _ => stored.unwrap_or(histogram.bulk().unwrap_or(range)),
         };
         let window = DisplayWindow { black, white, inverted: metadata.shown_inverted };
-        Self { plane, histogram, range, window, first_window: window }
+        Self { plane, histogram, range, missing: summary.missing, window, first_window: window }
     }
 
     /// With zero in the middle.
-    pub fn of_difference(plane: Plane) -> Self {
-        let shown = Self::new(Arc::new(plane), &Metadata::default());
+    pub fn of_difference(plane: Arc<Plane>) -> Self {
+        let shown = Self::new(plane, &Metadata::default());
         let white = Some(shown.range.1.max(-shown.range.0)).filter(|&most| most > 0.0).unwrap_or(1.0);
         let window = DisplayWindow { black: -white, white, inverted: false };
         Self { window, first_window: window, ..shown }

@@ -7,7 +7,7 @@ use super::dialog::{Dialog, typed_path};
 use super::settings::Tab;
 use super::state::State;
 use crate::engine::{Batch, Control, Destinations, Engine, Existing, FileJob, FileReport};
-use crate::picture::Notice;
+use crate::formats::FileNotice;
 
 /// What the user fills in.
 pub struct FolderForm {
@@ -21,7 +21,7 @@ pub struct FolderForm {
 pub struct FolderRun {
     pub control: Arc<Control>,
     pub files: Vec<(FileJob, Option<FileReport>)>,
-    pub notices: Vec<Notice>,
+    pub notices: Vec<FileNotice>,
 }
 
 impl State {
@@ -43,7 +43,7 @@ impl State {
             outbox.send(move |state| {
                 let run = state.folder_run.as_mut().expect("one runs at a time");
                 run.files = files;
-                run.notices = notices.iter().map(ToString::to_string).collect();
+                run.notices = notices;
             });
             Batch::new(engine, &recipe, &options, control, existing).run(&jobs, |index, mut file| {
                 file.report.attempts.clear();
@@ -58,7 +58,7 @@ impl State {
         let (control, catalog) = (self.tasks.last().expect("just added").control.clone(), self.catalog.clone());
         self.folder_run = Some(FolderRun { control, files: Vec::new(), notices: Vec::new() });
         self.open_tab(Tab::Folder);
-        self.background.spawn(move |outbox| task(&mut Engine::new(catalog), outbox));
+        self.background.spawn(move |outbox| task(&Engine::new(catalog), outbox));
     }
 
     pub fn is_running_folder(&self) -> bool {

@@ -13,6 +13,7 @@ mod kernel_files;
 mod measuring;
 mod opening;
 mod preview;
+mod request;
 mod saving;
 mod settings;
 mod state;

@@ -9,10 +9,11 @@ use super::dialog::{Dialog, Loss};
 use super::display::Shown;
 use super::frame::Camera;
 use super::state::{Message, State};
-use crate::engine::Destinations;
+use crate::engine::{Control, Destinations};
 use crate::error::{Error, Result, file_name};
-use crate::formats::Picture;
-use crate::picture::{Axis, Metadata, Notice, PagePosition};
+use crate::formats::{FileNotice, Picture};
+use crate::picture::{Axis, Metadata, PagePosition, Region};
+use crate::source::{BlockLimits, Cached, FileImage};
 use crate::steps::Recipe;
 use crate::user_kernel::UserKernel;
 
@@ -88,6 +89,10 @@ pub struct Input {
     pub source: Source,
     /// Kept open, so that what is saved comes from the same file as what is shown.
     pub picture: Arc<Picture>,
+    /// Which of its images the page belongs to.
+    pub image: usize,
+    /// That image, with the pages and statistics that the preview has needed.
+    pub pixels: Arc<Cached>,
     pub format: &'static str,
     pub page_count: usize,
     /// Counted through all the images.
@@ -95,16 +100,32 @@ pub struct Input {
     pub position: PagePosition,
     pub shown: Shown,
     pub metadata: Metadata,
-    pub notices: Vec<Notice>,
+    pub notices: Vec<FileNotice>,
+}
+
+/// What one page of a file leaves to the next.
+struct OpenFile {
+    picture: Arc<Picture>,
+    image: usize,
+    pixels: Arc<Cached>,
 }
 
 impl Input {
-    fn load(source: Source, page: usize, picture: Option<Arc<Picture>>) -> Result<Self> {
-        let picture = picture.map_or_else(|| source.open().map(Arc::new), Ok)?;
+    fn load(source: Source, page: usize, open: Option<OpenFile>) -> Result<Self> {
+        let picture = match &open {
+            Some(open) => open.picture.clone(),
+            None => Arc::new(source.open()?),
+        };
         let (image, position) = picture.locate_page(page);
+        let pixels = match open.filter(|open| open.image == image) {
+            Some(open) => open.pixels,
+            None => Cached::new(Arc::new(FileImage { picture: picture.clone(), index: image }), BlockLimits::new(None)),
+        };
+        let region = Region::in_page(position, picture.images()[image].extent.page_size().whole());
+        let block = pixels.read_and_keep(region, &Control::default())?.cut_to(region)?;
         let mut metadata = picture.images()[image].metadata.clone();
         metadata.window = metadata.window_of(position.c);
-        let shown = Shown::new(picture.read_page(image, position)?.plane().clone(), &metadata);
+        let shown = Shown::new(block.plane().clone(), &metadata);
         Ok(Self {
             source,
             format: picture.format.name,
@@ -113,7 +134,9 @@ impl Input {
             position,
             shown,
             metadata,
-            notices: picture.notices().iter().map(ToString::to_string).collect(),
+            notices: picture.notices(),
+            image,
+            pixels,
             picture,
         })
     }
@@ -194,10 +217,14 @@ impl State {
         if same_file.is_some_and(|input| input.page == page) {
             return;
         }
-        let picture = same_file.map(|input| input.picture.clone());
+        let open = same_file.map(|input| OpenFile {
+            picture: input.picture.clone(),
+            image: input.image,
+            pixels: input.pixels.clone(),
+        });
         self.is_loading = true;
         self.background.spawn(move |outbox| {
-            let loaded = Input::load(source.clone(), page, picture);
+            let loaded = Input::load(source.clone(), page, open);
             outbox.send(move |state| state.receive_page(&source, loaded));
         });
     }
@@ -214,7 +241,7 @@ impl State {
                 self.input = Some(input);
             }
             (Ok(input), None) => {
-                (self.input, self.preview.result, self.preview.glimpse) = (Some(input), None, None);
+                (self.input, self.preview.result, self.preview.visible_part) = (Some(input), None, None);
                 (self.camera, self.measuring.line, self.measuring.rectangle) = (Camera::default(), None, None);
                 if let Some(file) = source.file() {
                     self.recent.retain(|known| known != file);

@@ -1,52 +1,21 @@
 //! Keeps the result in step with the image, the steps and the device.
 
-use std::mem::discriminant;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use super::display::{ColourMap, Look, Palette, Shown, Stretch};
 use super::frame::Frame;
+use super::request::{BoundRecipe, Outcome, Request, VisiblePart};
 use super::state::{DeviceEntry, State};
 use crate::devices::DeviceChoice;
-use crate::engine::{Control, DeviceReport, Engine, Glimpse, Options, Report};
+use crate::engine::{Control, DeviceReport, Engine, Report};
 use crate::error::{Error, Result};
-use crate::picture::{Metadata, Placement, Plane, Size};
-use crate::steps::{Recipe, Step, Value};
+use crate::picture::{Plane, SampleType, Size};
+use crate::steps::Value;
 
 /// A run that is outdated sooner than this still shows something, so that a dragged slider does on its way.
 const OUTDATED_RUN_GRACE: Duration = Duration::from_millis(150);
-/// The rest of the image waits this long after its visible part, in case the slider moves on.
-const REST_DELAY: Duration = Duration::from_millis(200);
-
-#[derive(Clone)]
-pub struct Request {
-    plane: Weak<Plane>,
-    pub recipe: Recipe,
-    pub options: Options,
-}
-
-impl Request {
-    /// Whatever the device.
-    pub fn is_same_work(&self, other: &Self) -> bool {
-        self.plane.ptr_eq(&other.plane)
-            && (&self.recipe, self.options.output_type) == (&other.recipe, other.options.output_type)
-    }
-
-    pub fn is_same(&self, other: &Self) -> bool {
-        self.is_same_work(other) && self.options == other.options
-    }
-}
-
-/// A whole result, checked.
-pub struct Outcome {
-    pub shown: Shown,
-    pub metadata: Metadata,
-    pub placements: Vec<Placement>,
-    /// Otherwise it is drawn with the input's window, so that the two can be compared.
-    pub has_own_window: bool,
-    request: Request,
-}
 
 pub struct Running {
     pub control: Arc<Control>,
@@ -61,19 +30,35 @@ pub struct Preview {
     pub running: Option<Running>,
     pub result: Option<Outcome>,
     /// The visible part of a newer result, drawn over the older.
-    pub glimpse: Option<Glimpse>,
+    pub visible_part: Option<VisiblePart>,
     pub report: Report,
     /// Why the last run has no result.
     pub error: Option<Error>,
-    /// The kinds of step whose programs were last built ahead, and the control of that.
-    warmed: Option<(String, Arc<Control>)>,
+    bound: BoundRecipe,
+    /// What the programs were last built ahead for, and the control of that.
+    warmed: Option<(KindOfWork, Arc<Control>)>,
+}
+
+/// What decides which programs a recipe's sliders can call for.
+#[derive(PartialEq)]
+struct KindOfWork {
+    sample_type: SampleType,
+    device: DeviceChoice,
+    steps: Vec<(&'static str, Vec<Value>)>,
+}
+
+impl Preview {
+    /// The next frame runs the steps again, with nothing kept of how devices fared.
+    pub fn start_afresh(&mut self) {
+        self.requested = None;
+        self.bound = BoundRecipe::default();
+    }
 }
 
 impl State {
     /// What the window is set to compute.
     pub fn request(&self) -> Option<Request> {
-        let options = self.options();
-        Some(Request { plane: Arc::downgrade(&self.input.as_ref()?.shown.plane), recipe: self.recipe(), options })
+        Some(Request::new(self.input.as_ref()?, self.recipe(), self.options()))
     }
 
     /// The result, if it is that of the image and the steps as they are now.
@@ -83,7 +68,7 @@ impl State {
 
     pub fn update_preview(&mut self) {
         self.forget_absent_device();
-        let (Some(request), Some(input)) = (self.request(), &self.input) else {
+        let Some(request) = self.request() else {
             self.preview.running.iter().for_each(|running| running.control.supersede());
             self.preview = Preview { running: self.preview.running.take(), ..Preview::default() };
             return;
@@ -104,18 +89,20 @@ impl State {
             }
             return;
         }
-        let (plane, mut metadata) = (input.shown.plane.clone(), input.metadata.clone());
-        let control = Arc::new(self.control_with_glimpse(&request));
+        let control = Arc::new(Control::default());
         self.preview.requested = Some(request.clone());
         self.preview.error.take_if(|error| *error == Error::Cancelled);
         self.preview.running = Some(Running { control: control.clone(), start: Instant::now(), has_shown: false });
         self.difference = None;
+        let bound = self.preview.bound.clone();
+        let visible = self.camera.region;
         self.background.with_engine(move |engine, outbox| {
-            let mut report = Report::default();
-            let result = engine.run(&plane, &request.recipe, &request.options, &control, &mut report);
-            report.describe_result(&request.recipe, &mut metadata);
-            let result = result.map(|plane| Shown::new(plane, &metadata));
-            outbox.send(move |state| state.receive_preview(request, result, metadata, report));
+            let show = |part: VisiblePart| {
+                let request = request.clone();
+                outbox.send(move |state| state.receive_visible_part(&request, part));
+            };
+            let (result, report) = bound.compute(engine, &request, visible, show, &control);
+            outbox.send(move |state| state.receive_preview(request, result, report));
         });
     }
 
@@ -130,20 +117,13 @@ impl State {
         }
     }
 
-    fn control_with_glimpse(&self, request: &Request) -> Control {
-        let (outbox, plane) = (self.background.outbox(), request.plane.clone());
-        Control::showing_first(self.camera.region, move |glimpse, control| {
-            let (start, plane) = (Instant::now(), plane.clone());
-            outbox.send(move |state| {
-                state.preview.running.iter_mut().for_each(|running| running.has_shown = true);
-                if state.request().is_some_and(|wanted| wanted.plane.ptr_eq(&plane)) {
-                    state.preview.glimpse = Some(glimpse);
-                }
-            });
-            while start.elapsed() < REST_DELAY && control.is_wanted() {
-                thread::sleep(Duration::from_millis(1));
-            }
-        })
+    fn receive_visible_part(&mut self, request: &Request, part: VisiblePart) {
+        if let Some(running) = &mut self.preview.running {
+            running.has_shown = true;
+        }
+        if self.request().is_some_and(|wanted| wanted.is_same_page(request)) {
+            self.preview.visible_part = Some(part);
+        }
     }
 
     pub fn cancel_preview(&mut self) {
@@ -153,58 +133,65 @@ impl State {
         }
     }
 
-    fn receive_preview(&mut self, request: Request, result: Result<Shown>, metadata: Metadata, report: Report) {
-        report.attempts.iter().for_each(|attempt| self.record_device(attempt.clone(), Some(&request)));
-        let input = self.input.as_ref().filter(|input| request.plane.ptr_eq(&Arc::downgrade(&input.shown.plane)));
+    fn receive_preview(&mut self, request: Request, result: Result<Outcome>, report: Report) {
+        for attempt in &report.attempts {
+            self.record_device(attempt.clone(), Some(&request));
+        }
+        let is_still_shown = self.request().is_some_and(|now| now.is_same_page(&request));
+        let input = self.input.as_ref().filter(|_| is_still_shown);
         let preview = &mut self.preview;
         preview.running = None;
         match (result, input) {
             (Err(Error::Cancelled), _) if preview.error == Some(Error::Cancelled) => {
-                (preview.result, preview.glimpse) = (None, None)
+                preview.result = None;
+                preview.visible_part = None;
             }
             (Err(Error::Cancelled), _) | (_, None) => preview.requested = None,
-            (Ok(mut shown), Some(input)) => {
+            (Ok(mut outcome), Some(input)) => {
                 // Of a user's kernel, nobody knows what the values mean until they are there.
-                let has_own_window = match request.recipe.has_kernel() {
-                    true => !input.shown.suits(&shown),
-                    false => report.has_new_range,
-                };
-                if let Some(earlier) = preview.result.as_ref().filter(|earlier| earlier.has_own_window) {
-                    shown.keep_adjustment(&earlier.shown);
+                if request.recipe.has_kernel() {
+                    outcome.has_own_window = !input.shown.suits(&outcome.shown);
                 }
-                let placements = report.placements.clone();
-                preview.result =
-                    Some(Outcome { shown, metadata, placements, has_own_window, request: request.clone() });
-                (preview.glimpse, preview.report, preview.error) = (None, report, None);
+                if let Some(earlier) = preview.result.as_ref().filter(|earlier| earlier.has_own_window) {
+                    outcome.shown.keep_adjustment(&earlier.shown);
+                }
+                preview.result = Some(outcome);
+                preview.visible_part = None;
+                preview.report = report;
+                preview.error = None;
                 self.warm_up(request);
             }
             (Err(error), _) => {
                 // While a kernel's source is broken, its last good image stays.
-                preview
-                    .result
-                    .take_if(|earlier| !(request.recipe.has_kernel() && earlier.request.plane.ptr_eq(&request.plane)));
-                (preview.glimpse, preview.report, preview.error) = (None, report, Some(error));
+                let stays = |earlier: &Outcome| request.recipe.has_kernel() && earlier.request.is_same_page(&request);
+                preview.result.take_if(|earlier| !stays(earlier));
+                preview.visible_part = None;
+                preview.report = report;
+                preview.error = Some(error);
             }
         }
     }
 
     /// Has another worker build what the sliders may come to need.
     fn warm_up(&mut self, Request { recipe, options, .. }: Request) {
-        let Some(sample_type) = self.input.as_ref().map(|input| input.shown.plane.sample_type()) else { return };
-        let kind_of = |step: &Step| {
-            let values = step
-                .given()
-                .map(|(_, value)| (discriminant(value), matches!(value, Value::Choice(_)).then_some(value)));
-            format!("{} {:?}", step.name(), values.collect::<Vec<_>>())
-        };
-        let kinds =
-            format!("{sample_type} {:?} {:?}", options.device, recipe.steps.iter().map(kind_of).collect::<Vec<_>>());
-        if self.preview.warmed.as_ref().is_some_and(|(warmed, _)| *warmed == kinds) {
+        let Some(info) = self.input.as_ref().map(|input| input.picture.images()[input.image].clone()) else { return };
+        let mut steps = Vec::new();
+        for step in &recipe.steps {
+            // Moving a slider makes no other kind of work.
+            let without_number =
+                |value: &Value| if let Value::Number(_) = value { Value::Number(0.0) } else { value.clone() };
+            steps.push((step.name(), step.given().map(|(_, value)| without_number(value)).collect()));
+        }
+        let kind = KindOfWork { sample_type: info.sample_type, device: options.device.clone(), steps };
+        if self.preview.warmed.as_ref().is_some_and(|(warmed, _)| *warmed == kind) {
             return;
         }
-        let (control, catalog) = (Arc::new(Control::default()), self.catalog.clone());
-        self.preview.warmed.replace((kinds, control.clone())).inspect(|(_, earlier)| earlier.supersede());
-        thread::spawn(move || Engine::new(catalog).warm_up(sample_type, &recipe, &options, &control));
+        let control = Arc::new(Control::default());
+        if let Some((_, earlier)) = self.preview.warmed.replace((kind, control.clone())) {
+            earlier.supersede();
+        }
+        let engine = Engine::new(self.catalog.clone());
+        thread::spawn(move || engine.warm_up(&info, &recipe, &options, &control));
     }
 
     pub fn record_device(&mut self, report: DeviceReport, request: Option<&Request>) {
@@ -239,9 +226,11 @@ impl State {
 
     /// The newest result's size, and where the input lies in it.
     pub fn geometry(&self) -> Option<(Size, Frame)> {
-        let (input, Preview { glimpse, result, .. }) = (self.input.as_ref()?.shown.plane.size(), &self.preview);
-        let placements =
-            glimpse.as_ref().map(|glimpse| &glimpse.placements).or(result.as_ref().map(|result| &result.placements));
+        let (input, Preview { visible_part, result, .. }) = (self.input.as_ref()?.shown.plane.size(), &self.preview);
+        let placements = visible_part
+            .as_ref()
+            .map(|visible_part| &visible_part.placements)
+            .or(result.as_ref().map(|result| &result.placements));
         let placements = placements.map_or(&[][..], Vec::as_slice);
         Some((placements.last().map_or(input, |last| last.to.page_size()), Frame::result_from_input(input, placements)))
     }

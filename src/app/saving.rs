@@ -9,10 +9,11 @@ use super::background::Outbox;
 use super::dialog::Dialog;
 use super::display::{ColourMap, Palette, Stretch};
 use super::state::{Message, State};
-use crate::engine::{Batch, Existing};
+use crate::engine::{Batch, Existing, Report, describe_result};
 use crate::error::{Error, Result};
-use crate::formats::{Format, Output, write_atomically};
-use crate::picture::{Block, Info, Metadata, Notice, PagePosition, Plane, SampleType, require_memory};
+use crate::formats::{Format, Output, Picture, write_atomically};
+use crate::picture::{Block, Info, Metadata, PagePosition, Plane, SampleType, require_memory};
+use crate::steps::Recipe;
 use crate::user_kernel::TEMPLATE;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,13 +58,12 @@ impl State {
     pub fn save(&mut self, saved: Saved, chosen: PathBuf, consent: Consent) {
         let extension = self.suggested_path(saved).extension().unwrap_or_default().to_owned();
         let path = if chosen.extension().is_some() { chosen.clone() } else { chosen.with_extension(extension) };
-        let page_count = self.input.as_ref().filter(|_| saved == Saved::Data).map_or(1, |input| input.page_count);
+        let data = self.input.as_ref().filter(|_| saved == Saved::Data).map(|input| input.picture.clone());
+        let recipe = self.recipe();
         self.message = None;
         self.background.spawn(move |outbox| {
             let paths = match saved {
-                Saved::Data | Saved::AsShown => {
-                    Format::for_output(&path).and_then(|_| Output::paths(&path, page_count))
-                }
+                Saved::Data | Saved::AsShown => image_paths(&path, data.as_deref(), &recipe),
                 _ => Ok(vec![path.clone()]),
             };
             let taken =
@@ -111,10 +111,9 @@ impl State {
         let existing = if overwrite { Existing::Overwrite } else { Existing::Refuse };
         self.start_task("Saving", true, move |engine, control, outbox| {
             let batch = Batch::new(engine, &request.recipe, &request.options, control, existing);
-            let file = batch.save(&picture, &path, |report| confirm(outbox, &path, report.losses()));
-            let (paths, losses) = (file.outputs?, file.report.losses());
-            let remarks = file.report.notices().into_iter().filter(|notice| !losses.contains(notice));
-            let message = saved_message(&paths, file.report.fallback_story().into_iter().chain(remarks).collect());
+            let file = batch.save(picture, &path, |report| confirm(outbox, &path, sentences(report, true)));
+            let remarks = file.report.fallback_story().into_iter().chain(sentences(&file.report, false));
+            let message = saved_message(&file.outputs?, remarks.collect());
             source.note_saved();
             outbox.send(|state| (state.message, state.saved_steps) = (Some(message), steps));
             Ok(())
@@ -137,9 +136,9 @@ impl State {
         let mut losses = vec![format!(
             "It holds 8-bit shades{stretch} for the values {black} to {white}, and not the values themselves."
         )];
-        losses.extend(
-            (input.page_count > 1).then(|| format!("It holds only page {} of {}.", input.page + 1, input.page_count)),
-        );
+        if result.page_count > 1 {
+            losses.push(format!("It holds only page {} of {}.", result.page + 1, result.page_count));
+        }
         losses.extend(fits.map(|_| "It does not hold the FITS header with its sky coordinates.".into()));
         self.start_task("Exporting", true, move |_, _, outbox| {
             let metadata = Metadata { calibration, history, ..Metadata::default() };
@@ -156,7 +155,12 @@ impl State {
     }
 }
 
-fn write_shades(output: &Output, plane: &Plane, palette: Palette, losses: &mut Vec<Notice>) -> Result<()> {
+/// The notices that tell of a loss, or the others.
+fn sentences(report: &Report, of_losses: bool) -> Vec<String> {
+    report.notices().iter().filter(|notice| notice.is_loss() == of_losses).map(ToString::to_string).collect()
+}
+
+fn write_shades(output: &Output, plane: &Plane, palette: Palette, losses: &mut Vec<String>) -> Result<()> {
     let (size, is_grey) = (plane.size(), palette.look.map == ColourMap::Grey && plane.summary().missing == 0);
     if is_grey || !output.holds_colour() {
         losses.extend((!is_grey).then(|| "It is grey, with missing pixels black. PNG keeps the colours.".into()));
@@ -168,8 +172,18 @@ fn write_shades(output: &Output, plane: &Plane, palette: Palette, losses: &mut V
     output.write_in_colour(rgb.as_flattened())
 }
 
+/// The files that an image is saved as: the recipe's result for `data`, or else a single page.
+fn image_paths(path: &Path, data: Option<&Picture>, recipe: &Recipe) -> Result<Vec<PathBuf>> {
+    Format::for_output(path)?;
+    let mut page_count = 0;
+    for info in data.iter().flat_map(|picture| picture.images()) {
+        page_count += describe_result(recipe, info)?.extent.page_count();
+    }
+    Output::paths(path, page_count.max(1))
+}
+
 /// Waits for the user's word, if anything would be lost.
-fn confirm(outbox: &Outbox, path: &Path, losses: Vec<Notice>) -> Result<()> {
+fn confirm(outbox: &Outbox, path: &Path, losses: Vec<String>) -> Result<()> {
     if losses.is_empty() {
         return Ok(());
     }
@@ -189,6 +203,6 @@ fn csv(rows: &[Vec<String>]) -> Vec<u8> {
     writer.into_inner().expect("memory takes any text")
 }
 
-fn saved_message(paths: &[PathBuf], notices: Vec<Notice>) -> Message {
+fn saved_message(paths: &[PathBuf], notices: Vec<String>) -> Message {
     Message::Done(format!("Saved {}.", Output::describe_paths(paths)), notices)
 }

@@ -15,12 +15,13 @@ use super::frame::Camera;
 use super::kernel_files::KernelFiles;
 use super::measuring::Measuring;
 use super::opening::{Input, Source};
-use super::preview::{Preview, Request};
+use super::preview::Preview;
+use super::request::Request;
 use super::settings::{Layout, Settings, Tab};
 use crate::devices::{Catalog, DeviceChoice, Launcher};
 use crate::engine::{Control, DeviceReport, Engine, Options};
 use crate::error::{Error, Result};
-use crate::picture::{Notice, SampleType};
+use crate::picture::SampleType;
 use crate::steps::Recipe;
 
 /// Something that the user started and can cancel.
@@ -33,7 +34,7 @@ pub struct Task {
 
 pub enum Message {
     Error(String),
-    Done(String, Vec<Notice>),
+    Done(String, Vec<String>),
 }
 
 /// A device's latest timing and build log.
@@ -154,9 +155,9 @@ impl State {
         name: &'static str,
         writes: bool,
         work: Work,
-    ) -> impl FnOnce(&mut Engine, &Outbox) + use<Work>
+    ) -> impl FnOnce(&Engine, &Outbox) + use<Work>
     where
-        Work: FnOnce(&mut Engine, &Control, &Outbox) -> Result<()>,
+        Work: FnOnce(&Engine, &Control, &Outbox) -> Result<()>,
     {
         let control = Arc::new(Control::default());
         self.tasks.push(Task { name, control: control.clone(), writes });
@@ -174,7 +175,7 @@ impl State {
         &mut self,
         name: &'static str,
         writes: bool,
-        work: impl FnOnce(&mut Engine, &Control, &Outbox) -> Result<()> + Send + 'static,
+        work: impl FnOnce(&Engine, &Control, &Outbox) -> Result<()> + Send + 'static,
     ) {
         let task = self.task(name, writes, work);
         self.background.with_engine(task);

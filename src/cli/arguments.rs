@@ -256,7 +256,7 @@ impl Survey {
         let named = self.choices.iter().map(|choice| choice.matches(&listing)).collect::<Result<Vec<_>>>()?.concat();
         let devices: Vec<Device> =
             listing.devices.iter().filter(|device| named.is_empty() || named.contains(device)).cloned().collect();
-        let mut engine = Engine::new(catalog);
+        let engine = Engine::new(catalog);
         devices.iter().filter(|_| self.rebuild).for_each(|device| engine.rebuild(device));
         Ok((engine, devices))
     }

@@ -12,7 +12,7 @@ use crate::user_kernel::{Diagnostic, UserKernel};
 
 /// Fails if a device that meets the kernel's needs cannot build it.
 pub fn build(arguments: Build) -> Result<Answer> {
-    let (kernel, (mut engine, mut devices)) = (Arc::new(UserKernel::load(&arguments.file)), arguments.survey.start()?);
+    let (kernel, (engine, mut devices)) = (Arc::new(UserKernel::load(&arguments.file)), arguments.survey.start()?);
     devices.retain(|device| device.kind != Kind::Builtin);
     if devices.is_empty() {
         let mistake = kernel.interface.as_ref().err().map(|mistake| format!("{mistake}.\n"));

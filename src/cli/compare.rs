@@ -5,31 +5,35 @@ use super::{Answer, build, milliseconds, table, tell};
 use crate::engine::{Comparison, Control, DeviceReport, Options, Timing};
 use crate::error::Result;
 use crate::formats::{Output, make_folder};
-use crate::picture::{Block, Info, PagePosition};
+use crate::picture::{Info, PagePosition};
+use crate::source::FileImage;
 
 const DEFAULT_STEP: &str = "scale-up2";
 
 pub fn compare(arguments: Compare) -> Result<Answer> {
     let mut recipe = arguments.work.recipe()?;
-    let picture = arguments.inputs.open()?;
-    let page = picture.read_page(0, PagePosition::default())?;
-    picture.notices().iter().for_each(tell);
+    let input = FileImage { picture: arguments.inputs.open()?.into(), index: 0 };
     if recipe.steps.is_empty() {
         tell(format_args!("No step was given, so this compares {DEFAULT_STEP}."));
         recipe.steps.push(DEFAULT_STEP.parse()?);
     }
     let options = Options { output_type: arguments.work.output_type, ..arguments.survey.limits.options() };
-    let (mut engine, devices) = arguments.survey.start()?;
+    let (engine, devices) = arguments.survey.start()?;
     let control = Control::default();
-    let mut comparison = Comparison::new(&mut engine, page.plane(), &recipe, &options, &control);
+    let mut comparison = Comparison::new(&engine, &input, PagePosition::default(), &recipe, &options, &control)?;
+    input.picture.notices().iter().for_each(tell);
     let reports = devices.iter().map(|device| comparison.measure(device)).collect::<Result<Vec<_>>>()?;
     if let Some(folder) = &arguments.differences {
         make_folder(folder)?;
         for device in reports.iter().filter(|report| report.failure.is_none()).map(|report| &report.device) {
-            let ((difference, against), name) = (comparison.difference(device)?, device.id.replace(':', "-"));
-            let path = folder.join(name).with_added_extension("tif");
-            let output = Output::create(&path, &[Info::of_plane(&difference)], arguments.overwrite)?;
-            output.write(0, &Block::of_page(PagePosition::default(), difference.into()))?;
+            let (difference, against) = comparison.difference(device)?;
+            let path = folder.join(device.id.replace(':', "-")).with_added_extension("tif");
+            let output = Output::create(
+                &path,
+                &[Info::new(difference.region().extent(), difference.sample_type())],
+                arguments.overwrite,
+            )?;
+            output.write(0, &difference)?;
             tell(format_args!("Wrote {}: {} less {against}.", output.publish()?[0].display(), device.name()));
         }
     }

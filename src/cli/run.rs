@@ -50,12 +50,12 @@ pub fn run(arguments: Run) -> Result<Answer> {
         bar.suspend(|| tell_of_file(&jobs[index], &file, has_many, stories_told));
         reports.insert(index, file);
     };
-    let mut engine = Engine::new(catalog);
+    let engine = Engine::new(catalog);
     thread::scope(|scope| {
         let (alive, ended) = std::sync::mpsc::channel::<()>();
         scope.spawn(|| {
             let _alive = alive;
-            let batch = Batch::new(&mut engine, &recipe, &options, &control, existing);
+            let batch = Batch::new(&engine, &recipe, &options, &control, existing);
             batch.reserve_names(&all.jobs);
             batch.run(&jobs, on_done);
         });
@@ -83,9 +83,7 @@ pub fn run(arguments: Run) -> Result<Answer> {
 fn tell_of_file(job: &FileJob, file: &FileReport, is_one_of_many: bool, stories_told: &mut HashSet<String>) {
     let prefix = if is_one_of_many { format!("{}: ", job.input.display()) } else { String::new() };
     // An error that no device was left has the whole story in it.
-    let is_in_error =
-        |error: &Error| file.report.fallbacks.iter().all(|fallback| error.to_string().contains(&fallback.detail));
-    let story = file.report.fallback_story().filter(|_| !file.outputs.as_ref().is_err_and(is_in_error));
+    let story = file.report.fallback_story().filter(|_| !matches!(file.outputs, Err(Error::NoDevice(_))));
     if let Some(story) = story.filter(|story| stories_told.insert(story.clone())) {
         tell(story);
     }
@@ -116,7 +114,8 @@ fn entry(job: &FileJob, FileReport { outputs, report }: &FileReport) -> serde_js
         "output": written.first().cloned().unwrap_or(job.output.display().to_string()),
         "outputs": written,
         "device": report.substitute.as_ref().or(report.device.as_ref()).map(|device| json!({ "id": device.id, "name": device.name(), "kind": device.kind })),
-        "notices": report.notices(),
+        "notices": report.notices().iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "chosen": report.chosen,
         "error": outputs.as_ref().err().map(ToString::to_string),
         "fallbacks": report.fallbacks,
         "printed": report.printed.text(),

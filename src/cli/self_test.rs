@@ -7,7 +7,7 @@ use crate::error::Result;
 
 /// Fails if a usable device fails a test, or if no device was usable.
 pub fn self_test(survey: Survey) -> Result<Answer> {
-    let (mut engine, devices) = survey.start()?;
+    let (engine, devices) = survey.start()?;
     let (mut text, mut entries, mut failures) =
         (format!("Greyscope {}\n", env!("CARGO_PKG_VERSION")), Vec::new(), Vec::new());
     for device in &devices {

@@ -1,18 +1,19 @@
-//! One OpenCL device's try at a job: build, prove, then run and check tile after tile.
+//! One OpenCL device's try at a task: build, prove, then run and check tile after tile.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use super::check::{fits_single_precision, known_answer_tile, noise};
-use super::job::Pass;
-use super::pipeline::{Stage, footprint, work};
-use super::tile_plan::{Expectation, Held, Prepared, Route};
+use super::check::{Checker, fits_single_precision, known_answer_tile, noise};
+use super::dispatcher::Task;
+use super::pipeline::Pipeline;
+use super::tile_plan::{Expectation, Prepared, TilePlanner};
 use super::tiler::Tiler;
-use super::{Control, DeviceReport, Options, Timing};
-use crate::devices::{Build, Halt, Kind, Link, Patience};
+use super::{DeviceReport, Options, Timing};
+use crate::control::Control;
+use crate::devices::{Build, Device, Halt, Kind, Link, Patience};
 use crate::error::describe_bytes;
-use crate::opencl::{Buffer, Failure, Reason};
-use crate::picture::Plane;
+use crate::opencl::{Buffer, Failure, Outcome, Reason};
+use crate::picture::{Block, Plane, Region};
 use crate::steps::{Schedule, Walk};
 
 /// Well under a display watchdog's 2 s.
@@ -21,8 +22,10 @@ const TILE_TIME: Duration = Duration::from_millis(250);
 const MOST_BUFFER_BYTES: usize = 1 << 30;
 /// On a CPU, larger buffers between steps cost more in first touches than fewer launches save.
 const PIXELS_BETWEEN_STEPS_PER_CORE: usize = 4 << 20;
-/// The device works on one tile while the one before it is checked.
-const TILES_UNDER_WAY: usize = 2;
+/// Where transfers overlap kernels, a tile moves at most this much. A smaller transfer would be mostly latency.
+const OVERLAPPED_TILE_BYTES: usize = 24 << 20;
+/// One tile is checked while the device computes the next, and a GPU receives a third.
+const TILES_UNDER_WAY: usize = 3;
 
 struct Attempt<'a> {
     options: &'a Options,
@@ -33,37 +36,51 @@ struct Attempt<'a> {
 /// Returns how many pixels were clipped.
 pub fn run(
     link: &mut Link,
-    pass: Pass,
+    task: &Task,
     options: &Options,
+    checker: &Checker,
     control: &Control,
     report: &mut DeviceReport,
 ) -> Result<u64, Halt> {
-    fits_single_precision(&pass.pipeline.stages, pass.input)?;
+    fits_single_precision(&task.pipeline.stages, task.largest_magnitude)?;
     let patience = Patience { timeout: options.timeout, cancel: control.cancel_flag() };
     let attempt = Attempt { options, schedule: Schedule::new(link.device(), options.schedule), patience };
-    let result = attempt.run(link, pass, control, report);
+    let result = attempt.run(link, task, checker, control, report);
     if result.is_err() {
         report.add_last_words(&link.disconnect());
     }
+    let clipped = result?;
     // A superseded job has stopped between tiles, which leaves the worker fit for the next.
-    result.and_then(|clipped| if control.is_wanted() { Ok(clipped) } else { Err(Halt::Cancelled) })
+    if control.is_wanted() { Ok(clipped) } else { Err(Halt::Cancelled) }
 }
 
 impl Attempt<'_> {
-    fn run(&self, link: &mut Link, pass: Pass, control: &Control, report: &mut DeviceReport) -> Result<u64, Halt> {
-        let (start, stages) = (Instant::now(), &pass.pipeline.stages);
+    fn run(
+        &self,
+        link: &mut Link,
+        task: &Task,
+        checker: &Checker,
+        control: &Control,
+        report: &mut DeviceReport,
+    ) -> Result<u64, Halt> {
+        let start = Instant::now();
         link.connect(self.patience)?;
         let mut programs = Vec::new();
-        for stage in stages {
-            programs.push(self.prepare(link, stage, pass.input, &programs, report)?);
+        for stage in 0..task.pipeline.stages.len() {
+            programs.push(self.prepare(link, task.pipeline, stage, &programs, report)?);
         }
         report.timing.setup += start.elapsed();
 
-        let (inputs, output) = (&[Held::whole(pass.input)], Held { plane: pass.output, rect: pass.rect });
-        let (schedule, checks_every_pixel) = (self.schedule, self.options.checks_every_pixel);
-        let route =
-            Route { stages, programs: &programs, schedule, image: pass.input, inputs, output, checks_every_pixel };
-        let result = self.run_tiles(link, &route, control, report);
+        let planner = TilePlanner {
+            pipeline: task.pipeline,
+            programs: &programs,
+            schedule: self.schedule,
+            inputs: task.inputs,
+            output: task.output,
+            checker: (!self.options.checks_every_pixel).then_some(checker),
+            is_test: false,
+        };
+        let result = TileRun::new(self, link.device(), &planner, task.region).run(link, control, report);
         link.record_job(result.as_ref().err());
         result
     }
@@ -71,124 +88,184 @@ impl Attempt<'_> {
     fn prepare(
         &self,
         link: &mut Link,
-        stage: &Stage,
-        image: &Plane,
+        pipeline: &Pipeline,
+        index: usize,
         earlier: &[Prepared],
         report: &mut DeviceReport,
     ) -> Result<Prepared, Halt> {
-        let kernels = stage.operation.kernels(&self.schedule, stage.sources[0].1);
-        let program = kernels.program(&self.schedule, &stage.source_types(), stage.output.sample_type);
+        let stage = &pipeline.stages[index];
+        let input_types = pipeline.source_types(index);
+        let output_type = pipeline.shapes[pipeline.target_of(index)].sample_type;
+        let (kernels, program) = pipeline.program(index, &self.schedule);
         let prove = |link: &mut Link, key: &str| {
-            self.prove(link, stage, image, Prepared { kernels: kernels.clone(), key: key.into() })
+            self.prove(link, &pipeline.only(index), Prepared { kernels: kernels.clone(), key: key.into() })
         };
         let mut build = Build::default();
         let key = link.prepare(stage.name, &program, self.patience, &mut build, &prove);
         if !earlier.iter().any(|prepared| key.as_ref() == Ok(&prepared.key)) {
             report.timing.build += build.time;
-            let name = format!("{} ({} to {})", stage.name, stage.sources[0].1, stage.output.sample_type);
+            let name = format!("{} ({} to {output_type})", stage.name, input_types[0]);
             report.add_build(&name, &program, &build, " and passed its known-answer test", key.as_ref().err());
         }
         Ok(Prepared { kernels, key: key? })
     }
 
-    /// The known-answer test: a small tile of noise, checked in full.
-    fn prove(&self, link: &mut Link, stage: &Stage, image: &Plane, program: Prepared) -> Result<(), Halt> {
-        let stages = &[stage.alone()];
-        let tile = known_answer_tile(stages);
-        let needed = footprint(stages, tile);
+    /// The known-answer test of a pipeline of one stage: a small tile of noise, checked in full.
+    fn prove(&self, link: &mut Link, pipeline: &Pipeline, program: Prepared) -> Result<(), Halt> {
         let no_memory = |_| Failure::new(Reason::Memory, "was left too little memory for a test");
-        let noise = |(index, sample_type): (usize, _)| {
-            noise(needed[index].size(), [sample_type, stage.output.sample_type], index as u64).map_err(no_memory)
+        let tile = known_answer_tile(pipeline);
+        let regions = pipeline.regions(tile);
+        let output_type = pipeline.output().sample_type;
+        let mut inputs = Vec::new();
+        for (image, input_type) in pipeline.source_types(0).into_iter().enumerate() {
+            inputs.push(noise(regions[image], [input_type, output_type], image as u64).map_err(no_memory)?);
+        }
+        let blank = Block::new(tile, output_type).map_err(no_memory)?;
+        let blank = Plane::from_fn(blank.plane().size(), output_type, |_, _| f64::NAN).map_err(no_memory)?;
+        let planner = TilePlanner {
+            pipeline,
+            programs: &[program],
+            schedule: self.schedule,
+            inputs: &inputs,
+            output: &Block::of_plane(tile, blank.into()),
+            checker: None,
+            is_test: true,
         };
-        let planes = stage.source_types().into_iter().enumerate().map(noise).collect::<Result<Vec<_>, _>>()?;
-        let output = Plane::from_fn(tile.size(), stage.output.sample_type, |_, _| f64::NAN).map_err(no_memory)?;
-        let inputs = &planes.iter().zip(needed).map(|(plane, rect)| Held { plane, rect }).collect::<Vec<_>>();
-        let (programs, output) = (&[program], Held { plane: &output, rect: tile });
-        let route =
-            Route { stages, programs, schedule: self.schedule, image, inputs, output, checks_every_pixel: true };
-        self.run_tiles(link, &route, &Control::default(), &mut DeviceReport::new(link.device().clone())).map(drop)
+        let mut report = DeviceReport::new(link.device().clone());
+        TileRun::new(self, link.device(), &planner, tile).run(link, &Control::default(), &mut report)?;
+        Ok(())
     }
+}
 
-    /// Returns how many pixels were clipped.
-    fn run_tiles(
-        &self,
-        link: &mut Link,
-        route: &Route,
-        control: &Control,
-        report: &mut DeviceReport,
-    ) -> Result<u64, Halt> {
-        let device = link.device();
-        let largest_buffer = MOST_BUFFER_BYTES.min(device.facts.largest_allocation as usize);
-        let mut memory_limit = (device.facts.global_memory as usize / 2).min(4 * largest_buffer);
-        memory_limit = memory_limit.min(self.options.memory.unwrap_or(usize::MAX));
-        // A guess at what a slow device of this kind does in a tile's time, until a tile has been timed.
+/// The tiles of one region on their way through a worker.
+struct TileRun<'a> {
+    attempt: &'a Attempt<'a>,
+    planner: &'a TilePlanner<'a>,
+    region: Region,
+    tiler: Tiler<'a>,
+    /// What a slow device of this kind does in a tile's time. It stands until a tile has been timed.
+    guessed_work: f64,
+    largest_buffer: usize,
+    memory_limit: usize,
+    overlaps: bool,
+    /// Each with the memory that its plan takes.
+    under_way: VecDeque<(Expectation, usize)>,
+    first_submitted: Option<Instant>,
+    timing: Timing,
+}
+
+impl<'a> TileRun<'a> {
+    fn new(attempt: &'a Attempt, device: &Device, planner: &'a TilePlanner, region: Region) -> Self {
+        let units = device.facts.compute_units.max(1) as usize;
         let work_per_unit = match device.kind {
             _ if device.is_emulated() => 2e5,
             Kind::Cpu => 2e9,
             // A watchdog sees one launch at a time.
-            _ => 4e8 * route.stages.len().min(8) as f64,
+            _ => 4e8 * planner.pipeline.stages.len().min(8) as f64,
         };
-        let units = device.facts.compute_units.max(1);
-        let guessed_work = work_per_unit * f64::from(units);
-        let mut tiler = Tiler::new(route.stages, route.output.rect, guessed_work);
-        if self.schedule.walk == Walk::Cpu {
-            tiler.most_pixels_between_steps = PIXELS_BETWEEN_STEPS_PER_CORE * units as usize;
+        let guessed_work = work_per_unit * units as f64;
+        let mut tiler = Tiler::new(planner.pipeline, region, guessed_work);
+        let is_gpu = attempt.schedule.walk == Walk::Gpu;
+        let overlaps =
+            is_gpu && attempt.options.overlaps_transfers && tiler.transfer_bytes(region) > OVERLAPPED_TILE_BYTES;
+        if overlaps {
+            tiler.most_transfer_bytes = OVERLAPPED_TILE_BYTES;
         }
+        if !is_gpu {
+            tiler.most_pixels_between_steps = PIXELS_BETWEEN_STEPS_PER_CORE * units;
+        }
+        let largest_buffer = MOST_BUFFER_BYTES.min(device.facts.largest_allocation as usize);
+        let memory = (device.facts.global_memory as usize / 2).min(4 * largest_buffer);
+        let memory = memory.min(attempt.options.memory.unwrap_or(usize::MAX));
+        Self {
+            attempt,
+            planner,
+            region,
+            tiler,
+            guessed_work,
+            largest_buffer,
+            // Two plans that overlap are on the device together.
+            memory_limit: if overlaps { memory / 2 } else { memory },
+            overlaps,
+            under_way: VecDeque::new(),
+            first_submitted: None,
+            timing: Timing::default(),
+        }
+    }
 
-        let mut random = fastrand::Rng::with_seed(route.output.rect.area() as u64);
-        let mut under_way: VecDeque<(Expectation, usize)> = VecDeque::new();
-        let (mut clipped, mut done, mut first_submitted, mut timing) = (0, 0, None, Timing::default());
+    /// Returns how many pixels were clipped.
+    fn run(mut self, link: &mut Link, control: &Control, report: &mut DeviceReport) -> Result<u64, Halt> {
+        let mut clipped = 0;
+        let mut done = 0;
         loop {
-            while under_way.len() < TILES_UNDER_WAY
+            while self.under_way.len() < TILES_UNDER_WAY
                 && control.is_wanted()
-                && let Some(tile) = tiler.next()
+                && let Some(tile) = self.tiler.next()
             {
-                let (plan, expectation) = route.plan(tile, memory_limit, &mut random);
-                if plan.bytes() <= memory_limit && plan.buffers.iter().map(Buffer::bytes).max() <= Some(largest_buffer)
-                {
-                    report.timing.kernel += route.gather_for_device(&expectation);
-                    under_way.push_back((expectation, plan.bytes()));
-                    first_submitted.get_or_insert_with(Instant::now);
-                    link.submit(plan);
-                } else if !tiler.put_back_halves(tile) {
-                    let room = describe_bytes(memory_limit as u64);
-                    return Err(Failure::new(Reason::Memory, format!("cannot fit the smallest tile in {room}")).into());
-                }
+                self.submit(link, tile, report)?;
             }
-            let Some((expectation, bytes)) = under_way.pop_front() else { break };
-            timing.check += route.gather_for_checks(&expectation);
-            let outcome = match link.collect(self.patience) {
+            let Some((expectation, bytes)) = self.under_way.pop_front() else { break };
+            let outcome = match link.collect(self.attempt.patience) {
                 Err(Halt::Failed(Failure { reason: Reason::Memory, .. })) => {
-                    memory_limit = memory_limit.min(bytes / 2);
-                    tiler.put_back(expectation.tile);
+                    self.memory_limit = self.memory_limit.min(bytes / 2);
+                    self.tiler.put_back(expectation.tile);
                     continue;
                 }
                 outcome => outcome?,
             };
-            timing.upload += outcome.upload;
-            timing.download += outcome.download;
-            timing.kernel = match first_submitted {
-                // The gaps between tiles count too.
-                Some(first) if done > 0 => first.elapsed().saturating_sub(timing.upload + timing.download),
-                _ => outcome.kernel,
-            };
-            for (&step, time) in expectation.launched_steps.iter().zip(&outcome.launches) {
-                report.add_step_time(step, *time);
-            }
-            let speed = work(route.stages, expectation.tile) / outcome.kernel.as_secs_f64();
-            // The floor is for a device whose time is mostly latency, which smaller tiles would only multiply.
-            tiler.most_work = (speed * TILE_TIME.min(self.options.timeout / 4).as_secs_f64()).max(guessed_work / 32.0);
+            self.note_times(&expectation, &outcome, done == 0, report);
 
             let start = Instant::now();
-            clipped += route.verify(&expectation, &outcome)?;
-            timing.check += start.elapsed();
-            done += expectation.tile.area();
-            control.set_progress(done, route.output.rect.area());
+            clipped += self.planner.verify(&expectation, &outcome)?;
+            self.timing.check += start.elapsed();
+            if let Some(checker) = self.planner.checker {
+                checker.add_time(start.elapsed());
+            }
+            done += expectation.tile.pixel_count();
+            control.set_progress(done, self.region.pixel_count());
         }
-        report.timing.upload += timing.upload;
-        report.timing.kernel += timing.kernel;
-        report.timing.download += timing.download;
-        report.timing.check += timing.check;
+        report.timing += self.timing;
         Ok(clipped)
+    }
+
+    /// A tile that does not fit goes back to the tiler in halves.
+    fn submit(&mut self, link: &mut Link, tile: Region, report: &mut DeviceReport) -> Result<(), Failure> {
+        let (mut plan, expectation) = self.planner.plan(tile, self.memory_limit);
+        if self.first_submitted.is_none() {
+            report.timing.kernel += expectation.time_on_host;
+        }
+        let has_large_buffer = plan.buffers.iter().map(Buffer::bytes).any(|bytes| bytes > self.largest_buffer);
+        if plan.bytes() > self.memory_limit || has_large_buffer {
+            if self.tiler.put_back_halves(tile) {
+                return Ok(());
+            }
+            let room = describe_bytes(self.memory_limit as u64);
+            return Err(Failure::new(Reason::Memory, format!("cannot fit the smallest tile in {room}")));
+        }
+        plan.overlaps = self.overlaps;
+        self.under_way.push_back((expectation, plan.bytes()));
+        self.first_submitted.get_or_insert_with(Instant::now);
+        link.submit(plan);
+        Ok(())
+    }
+
+    /// Also sizes the next tiles by the speed that this one showed.
+    fn note_times(&mut self, expectation: &Expectation, outcome: &Outcome, is_first: bool, report: &mut DeviceReport) {
+        self.timing.upload += outcome.upload;
+        self.timing.download += outcome.download;
+        self.timing.kernel = match self.first_submitted {
+            // The gaps between tiles count too.
+            Some(start) if !is_first && !self.overlaps => {
+                start.elapsed().saturating_sub(self.timing.upload + self.timing.download)
+            }
+            _ => self.timing.kernel + outcome.kernel,
+        };
+        for (&step, time) in expectation.launched_steps.iter().zip(&outcome.launches) {
+            report.add_step_time(step, *time);
+        }
+        let speed = self.planner.pipeline.work(expectation.tile) / outcome.kernel.as_secs_f64();
+        let tile_time = TILE_TIME.min(self.attempt.options.timeout / 4);
+        // The floor is for a device whose time is mostly latency, which smaller tiles would only multiply.
+        self.tiler.most_work = (speed * tile_time.as_secs_f64()).max(self.guessed_work / 32.0);
     }
 }

@@ -1,8 +1,11 @@
 //! Judges a device by recomputing patches of its work with the reference.
 
-use super::pipeline::{Stage, aligned, work};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use super::pipeline::{Pipeline, Stage, aligned};
 use crate::opencl::{Failure, Reason};
-use crate::picture::{Patch, Plane, Rect, SampleType, Size};
+use crate::picture::{Axis, Block, Extent, Patches, Plane, Region, SampleType, Size};
 use crate::steps::Accuracy;
 
 /// Of the largest magnitude that a step read, times its gain.
@@ -10,20 +13,56 @@ const FLOAT_TOLERANCE: f64 = 1e-4;
 /// What f32 can lose over the longest sums. It passes half a count only at high gains or for huge float inputs.
 const SUM_ERROR: f64 = 4e-6;
 
-/// The last corner, the first, and others by chance. They are smaller and fewer where the reference is slow.
-pub fn patches_to_check(stage: &Stage, tile: Rect, random: &mut fastrand::Rng) -> Vec<Rect> {
-    let reads_far = stage.operation.needs(tile.part(Size::new(1, 1), [0.5; 2])).area() > 1000;
-    let width = ((4e5 / stage.operation.work_per_pixel()) as usize).clamp(1, 16);
-    let (size, count) = if reads_far { (Size::new(width, 1), 2) } else { (Size::new(width, 3), 4) };
-    let mut by_chance = || [random.f64(), random.f64()];
-    [[1.0; 2], by_chance(), [0.0; 2], by_chance()].iter().take(count).map(|&place| tile.part(size, place)).collect()
+/// Checks are thorough while they have taken less than this, or less than this share of the time so far.
+const FREE_TIME: Duration = Duration::from_millis(8);
+const SHARE_OF_TIME: f64 = 0.02;
+/// How many operations of the reference a row of a patch may take.
+const THOROUGH_WORK: f64 = 1e5;
+const THRIFTY_WORK: f64 = 2e4;
+const WIDEST_PATCH: usize = 16;
+/// A stage that reads so many pixels for one is slow to check however small the patch.
+const FAR_REACH: usize = 1000;
+const MOST_KNOWN_ANSWER_WORK: f64 = 3e6;
+
+/// Chooses the patches for all the jobs of an engine, so that no two tiles have the same, and keeps their cost in bounds.
+pub struct Checker {
+    start: Instant,
+    spent: Mutex<Duration>,
+    random: Mutex<fastrand::Rng>,
 }
 
-pub fn judge(stage: &Stage, inputs: &[Patch], output: &Patch) -> Result<(), Failure> {
-    let (rect, output_type, operation) = (output.rect(), stage.output.sample_type, &stage.operation);
-    let expected = operation.reference(&inputs.iter().collect::<Vec<_>>(), rect);
-    let expected: Vec<f64> = expected.values().iter().map(|&value| output_type.nearest(value)).collect();
-    let read = inputs.iter().map(Patch::largest_magnitude).fold(operation.largest_constant(), f64::max);
+impl Checker {
+    pub fn new() -> Self {
+        Self { start: Instant::now(), spent: Mutex::default(), random: Mutex::new(fastrand::Rng::with_seed(0)) }
+    }
+
+    pub fn add_time(&self, time: Duration) {
+        *self.spent.lock().unwrap() += time;
+    }
+
+    /// One by chance and one in the last corner. While there is time, another by chance and one in the first corner.
+    pub fn patches(&self, stage: &Stage, tile: Region) -> Vec<Region> {
+        let is_thorough = *self.spent.lock().unwrap() < FREE_TIME.max(self.start.elapsed().mul_f64(SHARE_OF_TIME));
+        let one_pixel = tile.part(Extent::from_fn(|_| 1), |_| 0.5);
+        let reads_far = stage.operation.needs(0, one_pixel).pixel_count() > FAR_REACH;
+        let (count, rows) = match (is_thorough, reads_far) {
+            (true, false) => (4, 3),
+            (true, true) | (false, false) => (2, 1),
+            (false, true) => (1, 1),
+        };
+        let work = if is_thorough { THOROUGH_WORK } else { THRIFTY_WORK };
+        let width = ((work / stage.operation.work_per_pixel()) as usize).clamp(1, WIDEST_PATCH);
+        let extent = Extent::of_page(Size::new(width, rows));
+        let mut random = self.random.lock().unwrap();
+        let mut by_chance = || tile.part(extent, |_| random.f64());
+        let patches = [by_chance(), tile.part(extent, |_| 1.0), by_chance(), tile.part(extent, |_| 0.0)];
+        patches[..count].into()
+    }
+}
+
+pub fn judge(stage: &Stage, output_type: SampleType, inputs: &[Patches], output: &Patches) -> Result<(), Failure> {
+    let operation = &stage.operation;
+    let read = inputs.iter().map(Patches::largest_magnitude).fold(operation.largest_constant(), f64::max);
     // A device may flush values below the least normal float to zero.
     let flushed = f64::from(f32::MIN_POSITIVE);
     let tolerance = |expected: f64| match operation.accuracy() {
@@ -33,23 +72,28 @@ pub fn judge(stage: &Stage, inputs: &[Patch], output: &Patch) -> Result<(), Fail
             FLOAT_TOLERANCE * expected.abs().max(gain * read) + flushed * gain.max(1.0) * operation.work_per_pixel()
         }
     };
-    let is_right = |got: f64, expected: f64| (got - expected).abs() <= tolerance(expected);
-    match output.values().iter().zip(&expected).enumerate().find(|&(_, (&got, &expected))| !is_right(got, expected)) {
-        None => Ok(()),
-        Some((index, (&got, &expected))) => {
-            let (x, y) = (rect.x + index % rect.width, rect.y + index / rect.width);
-            let (got, expected) = (got as f32, expected as f32);
-            let detail = format!("gave {got:?} at x {x}, y {y}, where {} should give {expected:?}", stage.name);
-            Err(Failure::new(Reason::WrongResult, detail))
+    let inputs: Vec<&Patches> = inputs.iter().collect();
+    for (page, patch) in output.iter() {
+        let rect = patch.rect();
+        let reference = operation.reference(&inputs, page, rect);
+        for (index, (&got, &exact)) in patch.values().iter().zip(reference.values()).enumerate() {
+            let expected = output_type.nearest(exact);
+            let is_right =
+                if expected.is_finite() { (got - expected).abs() <= tolerance(expected) } else { !got.is_finite() };
+            if !is_right {
+                let place = format!("x {}, y {}", rect.x + index % rect.width, rect.y + index / rect.width);
+                let detail =
+                    format!("gave {:?} at {place}, where {} should give {:?}", got as f32, stage.name, expected as f32);
+                return Err(Failure::new(Reason::WrongResult, detail));
+            }
         }
     }
+    Ok(())
 }
 
 /// Kernels compute in f32, where an overflow would spread as NaN. The reference computes in f64.
-pub fn fits_single_precision(stages: &[Stage], input: &Plane) -> Result<(), Failure> {
-    let sample_type = input.sample_type();
-    let (least, most) = if sample_type.is_integer() { sample_type.limits() } else { input.summary().range() };
-    let mut magnitude = most.max(-least);
+pub fn fits_single_precision(stages: &[Stage], largest_input: f64) -> Result<(), Failure> {
+    let mut magnitude = largest_input;
     for stage in stages {
         let Accuracy::Rounded { gain } = stage.operation.accuracy() else { continue };
         magnitude = magnitude.max(stage.operation.largest_constant());
@@ -62,19 +106,28 @@ pub fn fits_single_precision(stages: &[Stage], input: &Plane) -> Result<(), Fail
     Ok(())
 }
 
-/// The part of a stage's output that its known-answer test covers: a few blocks, with the last row and column.
-pub fn known_answer_tile(stage: &[Stage; 1]) -> Rect {
-    let (whole, channels) = (stage[0].output.size.whole(), stage[0].operation.channels());
-    let tile = |size: &Size| aligned(whole.part(Size::new(size.width, size.height * channels), [1.0; 2]));
-    let sizes = [Size::new(53, 19), Size::new(21, 9), Size::new(1, 1)];
-    sizes.iter().map(tile).find(|&tile| work(stage, tile) < 3e6).unwrap_or(tile(&sizes[2]))
+/// The part of one stage's output that its known-answer test covers: a few blocks at the far end of the last pages.
+pub fn known_answer_tile(pipeline: &Pipeline) -> Region {
+    let whole = pipeline.output().extent.whole();
+    let features = pipeline.stages[0].operation.features();
+    let tile = |[width, height, pages]: [usize; 3]| {
+        let extent = Extent::of_page(Size::new(width, height * features)).with(whole.longest_page_axis(), pages);
+        aligned(whole.part(extent, |_| 1.0))
+    };
+    let quick = [[53, 19, 2], [21, 9, 2], [21, 9, 1]]
+        .map(tile)
+        .into_iter()
+        .find(|&tile| pipeline.work(tile) < MOST_KNOWN_ANSWER_WORK);
+    quick.unwrap_or(tile([1, 1, 1]))
 }
 
-/// Noise of the first type, over the values that both hold.
-pub fn noise(size: Size, types: [SampleType; 2], seed: u64) -> crate::error::Result<Plane> {
-    let (least, most) =
-        types.map(SampleType::limits).iter().fold((-1e5, 1e5), |a: (f64, f64), b| (a.0.max(b.0), a.1.min(b.1)));
-    Plane::from_fn(size, types[0], |x, y| {
-        least + (most - least) * fastrand::Rng::with_seed(seed << 32 | (y * size.width + x) as u64).f64()
-    })
+/// Noise of the first type, over the values that both types hold.
+pub fn noise(region: Region, types: [SampleType; 2], seed: u64) -> crate::error::Result<Block> {
+    let least = types.iter().map(|sample_type| sample_type.limits().0).fold(-1e5, f64::max);
+    let most = types.iter().map(|sample_type| sample_type.limits().1).fold(1e5, f64::min);
+    let width = region.extent().along(Axis::X);
+    let plane = Plane::from_fn(Size::new(width, region.pixel_count() / width), types[0], |x, y| {
+        least + (most - least) * fastrand::Rng::with_seed(seed << 32 | (y * width + x) as u64).f64()
+    })?;
+    Ok(Block::of_plane(region, plane.into()))
 }

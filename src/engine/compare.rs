@@ -5,13 +5,15 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use super::job::{Done, Job};
-use super::pipeline::{reference, work};
+use super::dispatcher::Dispatcher;
+use super::fitting::fit;
 use super::tiler::Tiler;
-use super::{Control, DeviceReport, Engine, Options, Report, Timing};
+use super::{DeviceReport, Engine, Options, Processed, Timing};
+use crate::control::Control;
 use crate::devices::{Device, Kind};
 use crate::error::{Error, Result};
-use crate::picture::{Plane, SampleType};
+use crate::picture::{Block, PagePosition, Placement, Plane, Region, SampleType};
+use crate::source::{BlockLimits, Cached, MemoryImage, Source};
 use crate::steps::Recipe;
 
 const MOST_RUNS: usize = 21;
@@ -21,100 +23,150 @@ const RUNS_TIME: Duration = Duration::from_millis(1500);
 const MOST_REFERENCE_WORK: f64 = 4e8;
 const REFERENCE_TILES: usize = 32;
 
+/// What one device made of the job.
+#[derive(Clone)]
+struct Measurement {
+    report: DeviceReport,
+    result: Option<Block>,
+}
+
 /// Devices are measured against the reference or, where a user's kernel has none, against the OpenCL CPU device.
 pub struct Comparison<'a> {
-    engine: &'a mut Engine,
-    input: &'a Plane,
+    engine: &'a Engine,
+    input: MemoryImage,
     recipe: &'a Recipe,
-    options: &'a Options,
+    options: Options,
     control: &'a Control,
-    /// The devices that were tried as the baseline, with the result of the one that gave it.
-    baselines: Vec<(DeviceReport, Option<Arc<Plane>>)>,
+    /// The devices that were tried as the baseline. Only the last can have a result.
+    baselines: Vec<Measurement>,
 }
 
 impl<'a> Comparison<'a> {
+    /// It takes this page of the input, or the whole volume or series around it where a step reads across pages.
     pub fn new(
-        engine: &'a mut Engine,
-        input: &'a Plane,
+        engine: &'a Engine,
+        input: &dyn Source,
+        page: PagePosition,
         recipe: &'a Recipe,
-        options: &'a Options,
+        options: &Options,
         control: &'a Control,
-    ) -> Self {
-        Self { engine, input, recipe, options, control, baselines: Vec::new() }
+    ) -> Result<Self> {
+        let mut info = input.info().clone();
+        let mut region = Region::in_page(page, info.extent.page_size().whole());
+        for axis in fit(recipe, &info, None)?.page_axes {
+            region = region.with(axis, 0..info.extent.along(axis));
+        }
+        let block = input.read(region, control)?.cut_to(region)?;
+        info.follow(Placement::cropped(region));
+        Ok(Self {
+            engine,
+            input: MemoryImage::new(info, block.plane().clone()),
+            recipe,
+            options: Options { overlaps_transfers: false, ..options.clone() },
+            control,
+            baselines: Vec::new(),
+        })
     }
 
     /// The times are medians of warm runs.
     pub fn measure(&mut self, device: &Device) -> Result<DeviceReport> {
         let baseline = if self.recipe.has_kernel() { self.baseline()? } else { None };
-        let (mut report, result) = self.result_on(device, MOST_RUNS)?;
+        let Measurement { mut report, result } = self.measure_on(device, MOST_RUNS)?;
         if let (Some(result), Some((name, baseline))) = (result, baseline) {
             let difference = subtract(&result, &baseline)?;
-            let (values, (least, most)) = (difference.samples::<f32>(), difference.summary().range());
+            let summary = difference.plane().summary();
             report.max_error =
-                Some(if difference.summary().missing > 0 { f64::INFINITY } else { most.max(-least).abs() });
+                Some(if summary.missing > 0 { f64::INFINITY } else { summary.largest_magnitude().abs() });
+            let values = difference.plane().samples::<f32>();
             report.differing_pixels = Some(values.par_iter().filter(|&&value| value != 0.0).count() as u64);
             report.measured_against = Some(name);
         }
         Ok(report)
     }
 
+    /// The report of a single run.
+    pub(super) fn measure_once(&self, device: &Device) -> Result<DeviceReport> {
+        Ok(self.measure_on(device, 0)?.report)
+    }
+
     /// The device's result less the baseline's, and the baseline's name. A pixel that only one of them has is missing.
-    pub fn difference(&mut self, device: &Device) -> Result<(Plane, String)> {
-        let (name, baseline) =
-            self.baseline()?.ok_or(Error::Failed("No OpenCL CPU device gave a result to compare with.".into()))?;
-        let (report, result) = self.result_on(device, 0)?;
+    pub fn difference(&mut self, device: &Device) -> Result<(Block, String)> {
+        let Some((name, baseline)) = self.baseline()? else {
+            return Err(Error::Failed("No OpenCL CPU device gave a result to compare with.".into()));
+        };
+        let Measurement { report, result } = self.measure_on(device, 0)?;
         let result = result.ok_or_else(|| Error::Failed(report.explanation().unwrap_or_default()))?;
         Ok((subtract(&result, &baseline)?, name))
     }
 
-    fn baseline(&mut self) -> Result<Option<(String, Arc<Plane>)>> {
-        let (listing, needs) = (self.engine.catalog.full_listing(self.control.cancel_flag()), self.recipe.needs()?);
+    fn baseline(&mut self) -> Result<Option<(String, Block)>> {
+        let listing = self.engine.catalog.full_listing(self.control.cancel_flag());
+        let needs = self.recipe.needs()?;
         loop {
-            if let Some((report, Some(result))) = self.baselines.last() {
+            if let Some(Measurement { report, result: Some(result) }) = self.baselines.last() {
                 let name = if self.recipe.has_kernel() { report.device.name() } else { "the reference" };
                 return Ok(Some((name.into(), result.clone())));
             }
-            let tried: Vec<String> = self.baselines.iter().map(|(report, _)| report.device.id.clone()).collect();
+            let tried: Vec<String> = self.baselines.iter().map(|tried| tried.report.device.id.clone()).collect();
             let device = if self.recipe.has_kernel() { listing.substitute(&needs, &tried) } else { Device::builtin() };
             if device.suits(&needs).is_err() {
                 return Ok(None);
             }
-            let outcome = self.result_on(&device, MOST_RUNS)?;
-            self.baselines.push(outcome);
+            self.baselines.push(self.measure_on(&device, MOST_RUNS)?);
         }
     }
 
-    fn result_on(&mut self, device: &Device, warm_runs: usize) -> Result<(DeviceReport, Option<Arc<Plane>>)> {
-        if let Some(known) = self.baselines.iter().find(|(report, _)| report.device == *device) {
+    fn measure_on(&self, device: &Device, warm_runs: usize) -> Result<Measurement> {
+        if let Some(known) = self.baselines.iter().find(|known| known.report.device == *device) {
             return Ok(known.clone());
         }
-        let mut job = Job::new(self.recipe, self.input, self.options.output_type)?;
-        let (mut report, mut done) = self.engine.attempt(device, &mut job, self.options, self.control)?;
-        let (start, mut runs) = (Instant::now(), Vec::new());
+        let mut run = self.run(device)?;
+        let mut timings = Vec::new();
         // `builtin` has nothing to warm up, and can be slow.
         if device.kind == Kind::Builtin || warm_runs == 0 {
-            runs.push(report.timing);
+            timings.push(run.1.report.timing);
         }
-        let time_is_up = |runs: &[Timing]| runs.last().is_some_and(|last| start.elapsed() + last.total > RUNS_TIME);
-        while report.failure.is_none() && runs.len() < warm_runs && !time_is_up(&runs) {
-            drop(done);
-            (report, done) = self.engine.attempt(device, &mut job, self.options, self.control)?;
-            runs.push(report.timing);
+        let start = Instant::now();
+        let time_is_up =
+            |timings: &[Timing]| timings.last().is_some_and(|last| start.elapsed() + last.total > RUNS_TIME);
+        while run.1.result.is_some() && timings.len() < warm_runs && !time_is_up(&timings) {
+            // The next run reuses this one's memory.
+            drop(run);
+            run = self.run(device)?;
+            timings.push(run.1.report.timing);
         }
-        let Some(done) = done else { return Ok((report, None)) };
-        report.timing = medians(&runs);
-        if !self.recipe.has_kernel() {
-            report.max_error = Some(max_error(&job, &done, self.control)?);
+        let (processed, mut measurement) = run;
+        if let Some(result) = &measurement.result {
+            measurement.report.timing = medians(&timings);
+            if !self.recipe.has_kernel() {
+                measurement.report.max_error = Some(max_error(&processed, result, self.control)?);
+            }
         }
-        Ok((report, Some(Arc::new(job.finish(done, &mut Report::default())))))
+        Ok(measurement)
+    }
+
+    /// Each run starts from the pixels alone, so it pays for all the statistics that its steps need.
+    fn run(&self, device: &Device) -> Result<(Processed, Measurement)> {
+        let input = Cached::new(Arc::new(self.input.clone()), BlockLimits::new(self.options.memory));
+        let dispatcher = Dispatcher::new(self.engine.clone(), self.recipe, &self.options)?.confined_to(device);
+        let processed = Processed::new(input, self.recipe, dispatcher)?;
+        let result = match processed.read(processed.info().extent.whole(), self.control) {
+            Ok(result) => Some(result),
+            Err(Error::NoDevice(_)) => None,
+            Err(error) => return Err(error),
+        };
+        let report = processed.report().attempts.pop().unwrap_or_else(|| DeviceReport::new(device.clone()));
+        Ok((processed, Measurement { report, result }))
     }
 }
 
-fn subtract(result: &Plane, baseline: &Plane) -> Result<Plane> {
-    Plane::from_fn(result.size(), SampleType::F32, |x, y| match [result, baseline].map(|plane| plane.value(x, y)) {
-        [own, other] if !own.is_finite() && !other.is_finite() => 0.0,
-        [own, other] => own - other,
-    })
+fn subtract(result: &Block, baseline: &Block) -> Result<Block> {
+    let difference = Plane::from_fn(result.plane().size(), SampleType::F32, |x, y| {
+        let own = result.plane().value(x, y);
+        let other = baseline.plane().value(x, y);
+        if own.is_finite() || other.is_finite() { own - other } else { 0.0 }
+    })?;
+    Ok(Block::of_plane(result.region(), difference.into()))
 }
 
 fn medians(runs: &[Timing]) -> Timing {
@@ -133,22 +185,37 @@ fn medians(runs: &[Timing]) -> Timing {
     }
 }
 
-/// Of the last pass, given its actual input.
-pub(super) fn max_error(job: &Job, done: &Done, control: &Control) -> Result<f64> {
-    let (stages, whole, output_type) = (&done.pipeline.stages, done.output.size().whole(), done.output.sample_type());
-    let tiles: Vec<_> = Tiler::new(stages, whole, MOST_REFERENCE_WORK / REFERENCE_TILES as f64).collect();
-    let count = if work(stages, whole) <= MOST_REFERENCE_WORK { tiles.len() } else { REFERENCE_TILES.min(tiles.len()) };
+/// The largest difference of the last pass from its reference, given its actual input.
+fn max_error(processed: &Processed, result: &Block, control: &Control) -> Result<f64> {
+    processed.with_chain(|chain| {
+        let Some(pass) = chain.passes.last() else { return Ok(0.0) };
+        let whole = result.region();
+        let pipeline = pass.typical_pipeline(whole.page(0), control)?;
+        let tiles: Vec<Region> = Tiler::new(&pipeline, whole, MOST_REFERENCE_WORK / REFERENCE_TILES as f64).collect();
+        let is_small = pipeline.work(whole) <= MOST_REFERENCE_WORK;
+        let count = if is_small { tiles.len() } else { REFERENCE_TILES.min(tiles.len()) };
+        let mut largest: f64 = 0.0;
+        for index in 0..count {
+            control.check()?;
+            let tile = tiles[index * (tiles.len() - 1) / (count - 1).max(1)];
+            largest = largest.max(largest_difference(result, &pass.reference(tile, control)?));
+        }
+        Ok(largest)
+    })
+}
+
+fn largest_difference(result: &Block, reference: &Block) -> f64 {
+    let rect = reference.region().rect();
     let mut largest: f64 = 0.0;
-    for tile in (0..count).map(|index| tiles[index * (tiles.len() - 1) / (count - 1).max(1)]) {
-        control.check()?;
-        let (expected, got) = (reference(stages, job.input_of(Some(done)), tile), done.output.patch(tile));
-        let errors = expected
-            .values()
-            .iter()
-            .zip(got.values())
-            .map(|(&expected, got)| (output_type.nearest(expected) - got).abs());
-        largest =
-            errors.fold(largest, |largest, error| if error.is_nan() { f64::INFINITY } else { largest.max(error) });
+    for page in reference.region().pages() {
+        let [got, expected] = [result, reference].map(|block| block.plane().patch(block.locate(page, rect)));
+        for (got, expected) in got.values().iter().zip(expected.values()) {
+            match (got.is_finite(), expected.is_finite()) {
+                (true, true) => largest = largest.max((got - expected).abs()),
+                (false, false) => {}
+                _ => return f64::INFINITY,
+            }
+        }
     }
-    Ok(largest)
+    largest
 }

@@ -1,204 +1,223 @@
-//! A run of steps fitted to one input: their operations, with the sizes and types between them.
+//! The operations of one pass, with the extents and types between them.
 
 use std::sync::Arc;
 
-use crate::error::Result;
-use crate::picture::{Patch, Placement, Plane, Rect, SampleType, Size};
+use crate::opencl::Program;
+use crate::picture::{Axis, Block, Extent, Patches, Placement, Region, SampleType};
 use crate::steps::{
-    Accuracy, CHANNEL_ALIGNMENT, COLUMN_ALIGNMENT, Input, KernelCall, Operation, ROW_ALIGNMENT, Recipe, Shape, Unbound,
+    Accuracy, COLUMN_ALIGNMENT, FEATURE_ALIGNMENT, KernelCall, Kernels, Operand, Operation, Parts, ROW_ALIGNMENT,
+    Schedule,
 };
 
-/// The images of a list of stages are numbered: first its inputs, then each stage's output.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shape {
+    pub extent: Extent,
+    pub sample_type: SampleType,
+}
+
 #[derive(Clone)]
 pub struct Stage {
+    /// Its step's name.
     pub name: &'static str,
     /// Its step's place in the recipe.
     pub step: usize,
     pub operation: Arc<dyn Operation>,
-    /// The images that it reads, and their types.
-    pub sources: Vec<(usize, SampleType)>,
-    pub output: Shape,
+    /// The numbers of the images that it reads.
+    pub sources: Vec<usize>,
 }
 
-impl Stage {
-    /// To be run by itself, with each source as an input.
-    pub fn alone(&self) -> Self {
-        Self { sources: self.sources.iter().map(|(_, sample_type)| *sample_type).enumerate().collect(), ..self.clone() }
-    }
-
-    /// For each source, the part that this part of the output depends on.
-    pub fn needs(&self, output: Rect) -> impl Iterator<Item = Rect> + use<> {
-        [self.operation.needs(output), self.operation.needs_of_second(output)].into_iter().take(self.sources.len())
-    }
-
-    pub fn source_types(&self) -> Vec<SampleType> {
-        self.sources.iter().map(|(_, sample_type)| *sample_type).collect()
-    }
-}
-
-/// A step that needs statistics of its whole input, or a user's kernel, starts a new pipeline, so a recipe may be several.
+/// Its images are numbered: first its inputs, and then each stage's output.
 #[derive(Clone)]
 pub struct Pipeline {
+    /// Which image of the first step each input is.
+    pub inputs: Vec<Operand>,
     pub stages: Vec<Stage>,
-    /// A user's kernel is a pipeline by itself, with no stages.
-    pub kernel: Option<KernelCall>,
-    /// Its first step's place in the recipe.
-    pub first_step: usize,
-    output: Shape,
-    /// Whether a step so far gives another quantity than brightness, as an edge filter does.
-    gives_float: bool,
-    pub has_new_range: bool,
-    /// Whether fitting the steps took a pass over the pixels.
-    pub read_pixels: bool,
-    /// Of the recipe's own input, and asked for its result.
-    image_type: SampleType,
-    output_type: Option<SampleType>,
-    steps_done: usize,
+    /// Of every image.
+    pub shapes: Vec<Shape>,
+    /// A user's kernel has a pipeline to itself, with no stages. With its place in the recipe.
+    pub kernel: Option<(KernelCall, usize)>,
 }
 
 impl Pipeline {
-    /// The recipe's first. `input` has no missing pixels.
-    pub fn new(recipe: &Recipe, input: &Plane, output_type: Option<SampleType>) -> Result<Self> {
-        let (image_type, output) = (input.sample_type(), Shape::of(input));
-        let (stages, kernel, first_step, gives_float, has_new_range, read_pixels, steps_done) = Default::default();
-        Self {
-            stages,
-            kernel,
-            first_step,
-            output,
-            gives_float,
-            has_new_range,
-            read_pixels,
-            image_type,
-            output_type,
-            steps_done,
-        }
-        .next(recipe, input)
+    pub fn new(inputs: &[(Operand, Shape)]) -> Self {
+        let (inputs, shapes) = inputs.iter().copied().unzip();
+        Self { inputs, shapes, stages: Vec::new(), kernel: None }
     }
 
-    pub fn ends(&self, recipe: &Recipe) -> bool {
-        self.steps_done == recipe.steps.len()
-    }
-
-    /// The one that takes this one's `result`.
-    pub fn next(&self, recipe: &Recipe, result: &Plane) -> Result<Self> {
-        let mut next =
-            Self { stages: Vec::new(), kernel: None, first_step: self.steps_done, read_pixels: false, ..*self };
-        let mut types = vec![result.sample_type()];
-        for step in &recipe.steps[self.steps_done..] {
-            let is_eight_bit = self.image_type == SampleType::U8 && !next.gives_float;
-            let input = Input::new(next.output, next.stages.is_empty().then_some(result), is_eight_bit);
-            let parts = match (step.declaration.bind)(step, &input) {
-                Ok(parts) if parts.kernel.is_some() && !next.stages.is_empty() => break,
-                Ok(parts) => parts,
-                Err(Unbound::NeedsPixels) => break,
-                Err(Unbound::Error(error)) => return Err(error),
+    /// Appends a step. Only the first has other operands than the latest image.
+    pub fn add_step(&mut self, name: &'static str, step: usize, parts: &Parts) {
+        let first_output = self.shapes.len();
+        let is_first_step = self.stages.is_empty();
+        for part in &parts.list {
+            let number = |operand: &Operand| match operand {
+                Operand::Output(index) => first_output + index,
+                // Where nothing can be missing, one input serves as both the filled and the unfilled image.
+                _ if is_first_step => self.inputs.iter().position(|input| input == operand).unwrap_or(0),
+                _ => first_output - 1,
             };
-            next.read_pixels |= input.was_read();
-            next.gives_float |= parts.gives_float;
-            next.has_new_range |= parts.has_new_range;
-            let step_input = next.stages.len();
-            for (operation, sources) in parts.list {
-                let sources: Vec<_> =
-                    sources.iter().map(|image| (step_input + image, types[step_input + image])).collect();
-                let sample_type = if operation.accuracy() == Accuracy::Exact { sources[0].1 } else { SampleType::F32 };
-                let size = operation.placement().to.page_size();
-                Plane::check_size(size)?;
-                next.output = Shape { size: Size::new(size.width, size.height * operation.channels()), sample_type };
-                types.push(sample_type);
-                next.stages.push(Stage {
-                    name: step.name(),
-                    step: next.steps_done,
-                    operation,
-                    sources,
-                    output: next.output,
-                });
-            }
-            next.steps_done += 1;
-            if let Some(call) = parts.kernel {
-                (next.output, next.kernel) = (Shape { size: call.output, sample_type: SampleType::F32 }, Some(call));
-                break;
-            }
+            let sources: Vec<usize> = part.operands.iter().map(number).collect();
+            let source = self.shapes[sources[0]];
+            let pixels = part.operation.placement(source.extent).to;
+            let is_exact = part.operation.accuracy() == Accuracy::Exact;
+            self.shapes.push(Shape {
+                extent: pixels.with(Axis::Y, pixels.along(Axis::Y) * part.operation.features()),
+                sample_type: if is_exact { source.sample_type } else { SampleType::F32 },
+            });
+            self.stages.push(Stage { name, step, operation: part.operation.clone(), sources });
         }
-        if next.ends(recipe) {
-            let own_type = if next.gives_float { SampleType::F32 } else { self.image_type };
-            next.output.sample_type = self.output_type.unwrap_or(own_type);
-            next.stages.last_mut().into_iter().for_each(|last| last.output = next.output);
-        }
-        Ok(next)
     }
 
-    pub fn placements(&self) -> impl Iterator<Item = Placement> {
-        let of_kernel = self.kernel.iter().map(|call| Placement::stretched(call.input.into(), call.output.into()));
-        self.stages.iter().map(|stage| stage.operation.placement()).chain(of_kernel)
+    /// The last stage then rounds to this type. With no stage, that is left to whoever stores the result.
+    pub fn set_output_type(&mut self, sample_type: SampleType) {
+        if !self.stages.is_empty() {
+            self.shapes.last_mut().expect("it has an input").sample_type = sample_type;
+        }
     }
 
     pub fn output(&self) -> Shape {
-        self.output
+        *self.shapes.last().expect("it has an input")
     }
-}
 
-pub fn input_count(stages: &[Stage]) -> usize {
-    stages.first().map_or(1, |first| first.sources.len())
-}
+    /// The number of a stage's output.
+    pub fn target_of(&self, stage: usize) -> usize {
+        self.inputs.len() + stage
+    }
 
-/// The part of each image that it takes to give `output`, which is the last.
-pub fn footprint(stages: &[Stage], output: Rect) -> Vec<Rect> {
-    let mut rects = vec![None; input_count(stages) + stages.len() - 1];
-    rects.push(Some(output));
-    for (stage, target) in stages.iter().rev().zip((0..rects.len()).rev()) {
-        let needs = stage.needs(rects[target].expect("every stage's output is read"));
-        for (&(source, _), needed) in stage.sources.iter().zip(needs) {
-            let writer = source.checked_sub(input_count(stages)).map(|index| &stages[index].operation);
-            let has_channels = writer.is_some_and(|writer| writer.channels() > 1);
-            let needed = aligned_to(needed, if has_channels { CHANNEL_ALIGNMENT } else { COLUMN_ALIGNMENT });
-            rects[source] = Some(rects[source].map_or(needed, |other| needed.with(other)));
+    pub fn source_types(&self, stage: usize) -> Vec<SampleType> {
+        self.stages[stage].sources.iter().map(|&image| self.shapes[image].sample_type).collect()
+    }
+
+    pub fn program(&self, stage: usize, schedule: &Schedule) -> (Kernels, Program) {
+        let input_types = self.source_types(stage);
+        let kernels = self.stages[stage].operation.kernels(schedule, input_types[0]);
+        let program = kernels.program(schedule, &input_types, self.shapes[self.target_of(stage)].sample_type);
+        (kernels, program)
+    }
+
+    /// One of its stages by itself, with each source as an input.
+    pub fn only(&self, index: usize) -> Self {
+        let stage = &self.stages[index];
+        let images = stage.sources.iter().copied().chain([self.target_of(index)]);
+        Self {
+            inputs: (0..stage.sources.len()).map(Operand::Image).collect(),
+            stages: vec![Stage { sources: (0..stage.sources.len()).collect(), ..stage.clone() }],
+            shapes: images.map(|image| self.shapes[image]).collect(),
+            kernel: None,
         }
     }
-    rects.into_iter().flatten().collect()
+
+    /// Where its pixels go, leaving out the stages that move none.
+    pub fn placements(&self) -> Vec<Placement> {
+        if let Some((call, _)) = &self.kernel {
+            let input = self.shapes[0].extent;
+            return vec![Placement::stretched(input, input.with_page_size(call.output))];
+        }
+        let mut extent = self.shapes[0].extent;
+        let mut placements = Vec::new();
+        for stage in &self.stages {
+            let placement = stage.operation.placement(self.shapes[stage.sources[0]].extent);
+            if placement != Placement::unmoved(extent) {
+                extent = placement.to;
+                placements.push(placement);
+            }
+        }
+        placements
+    }
+
+    /// The part of each image that it takes to give `output`, which is the last.
+    pub fn regions(&self, output: Region) -> Vec<Region> {
+        if let Some((call, _)) = &self.kernel {
+            return vec![output.with_rect(call.input.whole()), output];
+        }
+        let mut regions = vec![None; self.shapes.len() - 1];
+        regions.push(Some(output));
+        for (index, stage) in self.stages.iter().enumerate().rev() {
+            let target = regions[self.target_of(index)].expect("every stage's output is read");
+            for (input, &source) in stage.sources.iter().enumerate() {
+                let writer = source.checked_sub(self.inputs.len()).map(|writer| &self.stages[writer].operation);
+                let has_features = writer.is_some_and(|writer| writer.features() > 1);
+                let columns = if has_features { FEATURE_ALIGNMENT } else { COLUMN_ALIGNMENT };
+                let needed = aligned_to(stage.operation.needs(input, target), columns);
+                regions[source] = Some(regions[source].map_or(needed, |other| needed.union(other)));
+            }
+        }
+        regions.into_iter().map(|region| region.expect("every input is read")).collect()
+    }
+
+    /// The part of the first input that a pixel in the middle of the output depends on.
+    pub fn reach(&self) -> Region {
+        let middle = self.output().extent.whole().part(Extent::from_fn(|_| 1), |_| 0.5);
+        self.regions(middle)[0]
+    }
+
+    /// Whether the pages along this axis do not simply come through one by one.
+    pub fn works_along(&self, axis: Axis) -> bool {
+        let length = self.shapes[0].extent.along(axis);
+        let is_moved = |placement: &Placement| {
+            placement.source_axis(axis) != axis
+                || placement.from.along(axis) != (0..length)
+                || placement.to.along(axis) != length
+        };
+        // A further image may have a page for each page of the input.
+        let has_other_pages = self.shapes[1..self.inputs.len()].iter().any(|image| image.extent.along(axis) > 1);
+        has_other_pages || self.placements().iter().any(is_moved) || self.reach().along(axis).len() > 1
+    }
+
+    /// For each image, the last stage that reads it.
+    pub fn last_readers(&self) -> Vec<Option<usize>> {
+        let mut readers = vec![None; self.shapes.len()];
+        for (index, stage) in self.stages.iter().enumerate() {
+            for &source in &stage.sources {
+                readers[source] = Some(index);
+            }
+        }
+        readers
+    }
+
+    /// This part of the output, by the operations' definitions. As on a device, values between stages are f32.
+    pub fn reference(&self, inputs: &[Block], output: Region) -> Patches {
+        let regions = self.regions(output);
+        let last_readers = self.last_readers();
+        let mut images: Vec<Option<Patches>> =
+            inputs.iter().zip(&regions).map(|(block, &region)| Some(Patches::of_block(block, region))).collect();
+        for (index, stage) in self.stages.iter().enumerate() {
+            let sources: Vec<&Patches> = stage.sources.iter().flat_map(|&source| &images[source]).collect();
+            let target = self.target_of(index);
+            let is_last = index + 1 == self.stages.len();
+            let result = Patches::from_fn(regions[target], |page| {
+                let patch = stage.operation.reference(&sources, page, regions[target].rect());
+                if is_last { patch } else { patch.rounded_to(self.shapes[target].sample_type) }
+            });
+            images.push(Some(result));
+            for &source in &stage.sources {
+                if last_readers[source] == Some(index) {
+                    images[source] = None;
+                }
+            }
+        }
+        images.pop().flatten().expect("nothing reads the last image")
+    }
+
+    /// Roughly how many operations `output` takes.
+    pub fn work(&self, output: Region) -> f64 {
+        let regions = self.regions(output);
+        let mut work = regions[0].pixel_count() as f64;
+        for (stage, region) in self.stages.iter().zip(&regions[self.inputs.len()..]) {
+            work += stage.operation.work_per_pixel() * region.pixel_count() as f64;
+        }
+        work
+    }
 }
 
 /// Grown left and up, to where a tile may start.
-pub fn aligned(rect: Rect) -> Rect {
-    aligned_to(rect, COLUMN_ALIGNMENT)
+pub fn aligned(region: Region) -> Region {
+    aligned_to(region, COLUMN_ALIGNMENT)
 }
 
-fn aligned_to(rect: Rect, columns: usize) -> Rect {
-    let (x, y) = (rect.x / columns * columns, rect.y / ROW_ALIGNMENT * ROW_ALIGNMENT);
-    Rect::new(x..rect.columns().end, y..rect.rows().end)
-}
-
-/// For each image, the last stage that reads it.
-pub fn last_readers(stages: &[Stage]) -> Vec<usize> {
-    let mut readers = vec![usize::MAX; input_count(stages) + stages.len()];
-    for (index, stage) in stages.iter().enumerate() {
-        stage.sources.iter().for_each(|&(source, _)| readers[source] = index);
-    }
-    readers
-}
-
-/// This part of the result, by the steps' definitions. As on a device, values between stages are f32.
-pub fn reference(stages: &[Stage], input: &Plane, output: Rect) -> Patch {
-    let (rects, last_readers) = (footprint(stages, output), last_readers(stages));
-    let mut images = vec![Some(input.patch(rects[0]))];
-    for (index, stage) in stages.iter().enumerate() {
-        let inputs: Vec<&Patch> = stage.sources.iter().filter_map(|&(source, _)| images[source].as_ref()).collect();
-        stage.operation.gather(input, &[rects[index + 1]]);
-        let result = stage.operation.reference(&inputs, rects[index + 1]);
-        images.push(Some(if index + 1 < stages.len() { result.rounded_to(stage.output.sample_type) } else { result }));
-        stage
-            .sources
-            .iter()
-            .filter(|(source, _)| last_readers[*source] == index)
-            .for_each(|&(source, _)| images[source] = None);
-    }
-    images.pop().flatten().expect("nothing reads the last image")
-}
-
-/// Roughly how many operations `output` takes.
-pub fn work(stages: &[Stage], output: Rect) -> f64 {
-    let rects = footprint(stages, output);
-    let targets = stages.iter().zip(&rects[input_count(stages)..]);
-    targets.map(|(stage, rect)| stage.operation.work_per_pixel() * rect.area() as f64).sum::<f64>()
-        + rects[0].area() as f64
+fn aligned_to(region: Region, columns: usize) -> Region {
+    let from_multiple = |region: Region, axis: Axis, of: usize| {
+        let range = region.along(axis);
+        region.with(axis, range.start / of * of..range.end)
+    };
+    from_multiple(from_multiple(region, Axis::X, columns), Axis::Y, ROW_ALIGNMENT)
 }

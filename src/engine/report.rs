@@ -1,13 +1,11 @@
-//! What happened in a run. The front ends only show this.
+//! What one device did: its timings, its build log and its failure.
 
+use std::ops::AddAssign;
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::devices::{Build, Device, Fallback, Halt, Printed};
-use crate::formats::HISTORY_PREFIX;
 use crate::opencl::{Failure, KernelFacts, Program};
-use crate::picture::{Metadata, Notice, Placement, SampleType};
-use crate::steps::Recipe;
 use crate::user_kernel::{Diagnostic, UserKernel};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -26,6 +24,18 @@ pub struct Timing {
     pub total: Duration,
 }
 
+impl AddAssign for Timing {
+    fn add_assign(&mut self, other: Self) {
+        self.build += other.build;
+        self.setup += other.setup;
+        self.upload += other.upload;
+        self.kernel += other.kernel;
+        self.download += other.download;
+        self.check += other.check;
+        self.total += other.total;
+    }
+}
+
 /// What one device made of a user's kernel.
 #[derive(Clone, Debug, PartialEq)]
 pub struct KernelReport {
@@ -33,7 +43,7 @@ pub struct KernelReport {
     pub diagnostics: Vec<Diagnostic>,
     pub facts: Option<Arc<KernelFacts>>,
     pub printed: Printed,
-    pub warning: Option<Notice>,
+    pub warning: Option<String>,
 }
 
 impl KernelReport {
@@ -65,12 +75,13 @@ impl DeviceReport {
 
     pub fn cells(&self) -> [String; 6] {
         let Timing { build, upload, kernel, download, total, .. } = self.timing;
-        let cell = |time: Duration| match time.as_secs_f64() * 1e3 {
-            _ if self.failure.is_some() => "-".into(),
-            milliseconds => format!(
-                "{milliseconds:.*} ms",
-                [100.0, 10.0, 1.0].iter().filter(|&&limit| milliseconds < limit).count()
-            ),
+        let cell = |time: Duration| {
+            if self.failure.is_some() {
+                return "-".into();
+            }
+            let milliseconds = time.as_secs_f64() * 1e3;
+            let decimals = [100.0, 10.0, 1.0].iter().filter(|&&limit| milliseconds < limit).count();
+            format!("{milliseconds:.decimals$} ms")
         };
         [cell(build), cell(upload), cell(kernel), cell(download), cell(total), self.error_cell()]
     }
@@ -82,9 +93,35 @@ impl DeviceReport {
     }
 
     pub fn new(device: Device) -> Self {
-        let (failure, build_log, timing, step_times, max_error, measured_against, differing_pixels, kernels) =
-            Default::default();
-        Self { device, failure, build_log, timing, step_times, max_error, measured_against, differing_pixels, kernels }
+        Self {
+            device,
+            failure: None,
+            build_log: String::new(),
+            timing: Timing::default(),
+            step_times: Vec::new(),
+            max_error: None,
+            measured_against: None,
+            differing_pixels: None,
+            kernels: Vec::new(),
+        }
+    }
+
+    /// Takes in the same device's next task. Programs that both used count once.
+    pub(super) fn add(&mut self, mut later: Self) {
+        if self.build_log.contains(&later.build_log) {
+            later.timing.build = Duration::ZERO;
+        } else {
+            self.build_log += &later.build_log;
+        }
+        self.timing += later.timing;
+        self.failure = later.failure.or(self.failure.take());
+        for (step, time) in later.step_times.into_iter().enumerate() {
+            self.add_step_time(step, time);
+        }
+        for kernel in later.kernels {
+            self.kernels.retain(|earlier| earlier.kernel != kernel.kernel);
+            self.kernels.push(kernel);
+        }
     }
 
     pub(super) fn add_step_time(&mut self, step: usize, time: Duration) {
@@ -111,7 +148,7 @@ impl DeviceReport {
         self.build_log.extend(printed.text().map(|text| format!("\nThe driver printed:\n{text}\n")));
     }
 
-    pub fn warnings(&self) -> impl Iterator<Item = &Notice> {
+    pub fn warnings(&self) -> impl Iterator<Item = &String> {
         self.kernels.iter().flat_map(|kernel| &kernel.warning)
     }
 
@@ -127,113 +164,5 @@ impl DeviceReport {
 
     pub fn explanation(&self) -> Option<String> {
         self.failure.as_ref().map(|failure| Fallback::new(self.device.name(), failure).detail)
-    }
-}
-
-/// Adds up over the pages of a file.
-#[derive(Clone, Debug, Default)]
-pub struct Report {
-    /// Where the last page ran.
-    pub device: Option<Device>,
-    /// Where work ran after a fallback, and where other pages ran without one.
-    pub substitute: Option<Device>,
-    pub(super) first_choice: Option<Device>,
-    /// The latest for each device.
-    pub attempts: Vec<DeviceReport>,
-    pub fallbacks: Vec<Fallback>,
-    /// Where the last page's pixels went, step by step.
-    pub placements: Vec<Placement>,
-    /// Whether the result's values call for a display window of their own.
-    pub has_new_range: bool,
-    /// By users' kernels.
-    pub printed: Printed,
-    pub(super) output_type: Option<SampleType>,
-    pub(super) clipped: u64,
-    pub(super) missing_made_zero: u64,
-    notices: Vec<Notice>,
-    /// Those of the notices that tell of no loss.
-    remarks: Vec<Notice>,
-}
-
-impl Report {
-    pub fn add_notice(&mut self, notice: Notice) {
-        // Pages repeat their notices in turn, so a repeat is never far back.
-        if !self.notices.iter().rev().take(32).any(|known| *known == notice) {
-            self.notices.push(notice);
-        }
-    }
-
-    pub(super) fn add_remark(&mut self, remark: Notice) {
-        if !self.remarks.contains(&remark) {
-            self.remarks.push(remark.clone());
-            self.add_notice(remark);
-        }
-    }
-
-    /// What the result does not have of its input.
-    pub fn losses(&self) -> Vec<Notice> {
-        self.notices().into_iter().filter(|notice| !self.remarks.contains(notice)).collect()
-    }
-
-    pub(super) fn add_fallback(&mut self, fallback: Fallback) {
-        if !self.fallbacks.iter().any(|known| (&known.device, known.reason) == (&fallback.device, fallback.reason)) {
-            self.fallbacks.push(fallback);
-        }
-    }
-
-    pub(super) fn add_attempt(&mut self, attempt: DeviceReport) {
-        for KernelReport { kernel, printed, warning, .. } in
-            attempt.kernels.iter().filter(|_| attempt.failure.is_none())
-        {
-            self.add_remark(format!(
-                "{} is a user's kernel. It has no reference, so its result is unchecked.",
-                kernel.name()
-            ));
-            warning.iter().for_each(|warning| self.add_notice(warning.clone()));
-            self.printed.add(printed);
-        }
-        self.attempts.retain(|earlier| earlier.device.id != attempt.device.id);
-        self.attempts.push(attempt);
-    }
-
-    pub fn notices(&self) -> Vec<Notice> {
-        let mut notices = self.notices.clone();
-        let Some(output_type) = self.output_type else { return notices };
-        let pixels = |count: u64| if count == 1 { "1 pixel was".into() } else { format!("{count} pixels were") };
-        if self.clipped > 0 {
-            let advice = if output_type.is_integer() { "; the type f32 keeps them" } else { "" };
-            notices.push(format!("{} clipped to the range of {output_type}{advice}.", pixels(self.clipped)));
-        }
-        if self.missing_made_zero > 0 {
-            let count = pixels(self.missing_made_zero);
-            notices.push(format!("{count} missing and became 0, because {output_type} cannot mark them."));
-        }
-        notices
-    }
-
-    /// Turns the input's metadata into the last result's.
-    pub fn describe_result(&self, recipe: &Recipe, metadata: &mut Metadata) {
-        self.placements.iter().for_each(|&placement| metadata.follow(placement));
-        if self.has_new_range {
-            metadata.forget_display_ranges();
-        }
-        let device = self.device.as_ref().map_or("", Device::name);
-        let work = if recipe.steps.is_empty() {
-            "converted".into()
-        } else {
-            format!("{} on {device}", recipe.without_folders())
-        };
-        metadata.history.push(format!("{HISTORY_PREFIX}{}: {work}", env!("CARGO_PKG_VERSION")));
-    }
-
-    /// Which devices did not do the work, why, and where it ran instead.
-    pub fn fallback_story(&self) -> Option<String> {
-        let causes: Vec<&str> = self.fallbacks.iter().map(|fallback| fallback.detail.as_str()).collect();
-        let outcome = match [&self.substitute, &self.first_choice].map(|device| device.as_ref().map(Device::place)) {
-            [Some(instead), Some(usual)] => format!(" Some pages ran on {instead} instead, and the others on {usual}."),
-            [Some(instead), None] => format!(" Ran on {instead} instead."),
-            [None, _] => String::new(),
-        };
-        (!causes.is_empty()).then(|| causes.join(" ") + &outcome)
     }
 }

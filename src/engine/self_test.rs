@@ -1,16 +1,19 @@
 //! Every step and type on one device, against the reference on every pixel.
 
 use super::check::noise;
-use super::compare::max_error;
-use super::job::Job;
-use super::{Control, DeviceReport, Engine, Options};
+use super::{Comparison, DeviceReport, Engine, Options};
+use crate::control::Control;
 use crate::devices::Device;
 use crate::error::Result;
-use crate::picture::{SampleType, Size};
+use crate::picture::{Axis, Extent, Info, PagePosition, SampleType, Size};
+use crate::source::MemoryImage;
 use crate::steps::{Recipe, STEPS, Step};
 
 /// Odd, and more than a few blocks each way.
 const SIZE: Size = Size::new(131, 37);
+/// Only a step that reads across pages gets more than the first.
+const SLICES: usize = 5;
+const FRAMES: usize = 3;
 
 #[derive(Clone, Debug)]
 pub struct SelfTest {
@@ -51,23 +54,36 @@ impl SelfTest {
         }
         let mut explanations: Vec<String> = tests.iter().filter_map(|test| test.report.explanation()).collect();
         explanations.dedup();
-        explanations.iter().fold(text + "\n", |text, explanation| format!("{text}\n{explanation}\n"))
+        text += "\n";
+        for explanation in explanations {
+            text += &format!("\n{explanation}\n");
+        }
+        text
     }
 }
 
 impl Engine {
-    pub fn self_test(&mut self, device: &Device, options: &Options, control: &Control) -> Result<Vec<SelfTest>> {
-        let (mut tests, options) = (Vec::new(), Options { checks_every_pixel: true, ..options.clone() });
+    pub fn self_test(&self, device: &Device, options: &Options, control: &Control) -> Result<Vec<SelfTest>> {
+        let options = Options { checks_every_pixel: true, ..options.clone() };
+        let extent = Extent::of_page(SIZE).with(Axis::Z, SLICES).with(Axis::T, FRAMES);
+        let mut inputs = Vec::new();
+        for sample_type in SampleType::ALL {
+            let pixels = noise(extent.whole(), [sample_type; 2], 0)?;
+            inputs.push((sample_type, MemoryImage::new(Info::new(extent, sample_type), pixels.plane().clone())));
+        }
         let steps = SelfTest::steps();
+        let mut tests = Vec::new();
         for step in &steps {
-            for sample_type in SampleType::ALL {
-                control.begin_page(1.0 / (steps.len() * SampleType::ALL.len()) as f32);
-                let input = noise(SIZE, [sample_type; 2], 0)?;
-                let recipe = Recipe { steps: vec![step.clone()] };
-                let mut job = Job::new(&recipe, &input, None)?;
-                let (mut report, done) = self.attempt(device, &mut job, &options, control)?;
-                report.max_error = done.map(|done| max_error(&job, &done, control)).transpose()?;
-                tests.push(SelfTest { step: step.clone(), sample_type, report });
+            let recipe = Recipe { steps: vec![step.clone()] };
+            for (sample_type, input) in &inputs {
+                let unpaced = control.part(0.0);
+                let comparison = Comparison::new(self, input, PagePosition::default(), &recipe, &options, &unpaced)?;
+                tests.push(SelfTest {
+                    step: step.clone(),
+                    sample_type: *sample_type,
+                    report: comparison.measure_once(device)?,
+                });
+                control.set_progress(tests.len(), steps.len() * inputs.len());
             }
         }
         Ok(tests)

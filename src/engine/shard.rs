@@ -15,8 +15,11 @@ pub struct Shard {
 impl Shard {
     /// It goes by the name within the output folder alone, so it holds on any machine, and while files come and go.
     pub(super) fn takes(self, name: &Path) -> bool {
-        let hash =
-            name.iter().fold(Sha256::new(), |hash, part| hash.chain_update("/").chain_update(part.as_encoded_bytes()));
+        let mut hash = Sha256::new();
+        for part in name {
+            hash.update("/");
+            hash.update(part.as_encoded_bytes());
+        }
         let first = u64::from_be_bytes(*hash.finalize().first_chunk().expect("a hash is 32 bytes"));
         first % u64::from(self.count) == u64::from(self.number - 1)
     }

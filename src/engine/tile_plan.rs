@@ -1,35 +1,21 @@
 //! Turns one tile into a plan for a worker, and judges what comes back.
 
-use std::ptr;
 use std::time::Duration;
 
-use super::check::{judge, patches_to_check};
-use super::pipeline::{Stage, footprint, last_readers};
+use rayon::prelude::*;
+
+use super::check::{Checker, judge};
+use super::pipeline::Pipeline;
 use crate::opencl::{Buffer, Failure, Outcome, Plan, Readback, Reason, Rows};
-use crate::picture::{Patch, Plane, Rect, SampleType};
+use crate::picture::{Axis, Block, Extent, Patches, Region, SampleType};
 use crate::steps::{COLUMN_ALIGNMENT, Kernels, Schedule, TALLY_BYTES, Tally, TileLaunches, View, Walk};
 
-const PAGE_BYTES: usize = 4096;
+const MEMORY_PAGE_BYTES: usize = 4096;
+const CACHE_LINE_BYTES: usize = 64;
 /// Sharing a buffer means reading its patches back between launches, which a short chain is spared.
 const MOST_STAGES_WITH_OWN_BUFFERS: usize = 6;
+const MOST_PATCHES_IN_A_LONG_CHAIN: usize = 2;
 const MOST_STAGING_BYTES: usize = 32 << 20;
-
-/// A plane that holds this part of an image.
-#[derive(Clone, Copy)]
-pub struct Held<'a> {
-    pub plane: &'a Plane,
-    pub rect: Rect,
-}
-
-impl<'a> Held<'a> {
-    pub fn whole(plane: &'a Plane) -> Self {
-        Self { plane, rect: plane.size().whole() }
-    }
-
-    pub fn patch(self, rect: Rect) -> Patch {
-        self.plane.patch(Rect { x: rect.x - self.rect.x, y: rect.y - self.rect.y, ..rect }).moved_to(rect.x, rect.y)
-    }
-}
 
 /// A stage's program, as built on the device.
 pub struct Prepared {
@@ -37,180 +23,248 @@ pub struct Prepared {
     pub key: String,
 }
 
-/// Stages that are ready to run from one plane to another.
-pub struct Route<'a> {
-    pub stages: &'a [Stage],
+/// A pipeline that is ready to run between blocks.
+pub struct TilePlanner<'a> {
+    pub pipeline: &'a Pipeline,
     pub programs: &'a [Prepared],
     pub schedule: Schedule,
-    /// The pass's input. It is also the first of `inputs`, except in a known-answer test.
-    pub image: &'a Plane,
-    pub inputs: &'a [Held<'a>],
-    pub output: Held<'a>,
-    pub checks_every_pixel: bool,
+    pub inputs: &'a [Block],
+    pub output: &'a Block,
+    /// With none, every pixel is checked.
+    pub checker: Option<&'a Checker>,
+    /// Whether the inputs are the noise of a known-answer test.
+    pub is_test: bool,
 }
 
 /// What to expect of a tile that is under way.
 pub struct Expectation {
-    pub tile: Rect,
+    pub tile: Region,
     groups: u64,
-    device_gathers: bool,
     /// The step of each launch.
     pub launched_steps: Vec<usize>,
-    /// A stage, and a part of its output to recompute.
-    checks: Vec<(usize, Rect)>,
+    /// What operations spent on statistics while they were planned.
+    pub time_on_host: Duration,
+    checks: Vec<Check>,
 }
 
-impl Route<'_> {
-    pub fn plan(&self, tile: Rect, memory_limit: usize, random: &mut fastrand::Rng) -> (Plan, Expectation) {
+/// A part of a stage's output to recompute, from the inputs that the stage really had.
+struct Check {
+    stage: usize,
+    inputs: Vec<Evidence>,
+    output: Evidence,
+}
+
+/// A part of one of the pipeline's images.
+struct Evidence {
+    image: usize,
+    region: Region,
+    /// For an image that stays on the device: the readbacks that bring it, each with what it holds.
+    pieces: Vec<(usize, Region)>,
+}
+
+impl TilePlanner<'_> {
+    pub fn plan(&self, tile: Region, memory_limit: usize) -> (Plan, Expectation) {
+        let pipeline = self.pipeline;
         let mut plan = Plan { memory_limit, ..Plan::default() };
         let tally = plan.add_buffer(Buffer::Table(vec![0; TALLY_BYTES]));
         let rows = Rows { offset: 0, pitch: TALLY_BYTES, length: TALLY_BYTES, count: 1 };
         plan.readbacks.push(Readback { buffer: tally, rows, before_launch: None });
+        let mut expectation = Expectation {
+            tile,
+            groups: 0,
+            launched_steps: Vec::new(),
+            time_on_host: Duration::ZERO,
+            checks: Vec::new(),
+        };
 
-        let (rects, last_readers) = (footprint(self.stages, tile), last_readers(self.stages));
-        let mut views: Vec<View> =
-            self.inputs.iter().zip(&rects).map(|(input, rect)| self.share(&mut plan, *input, *rect, false)).collect();
-        let (mut checks, mut free_buffers, mut launched_steps) = (Vec::new(), Vec::new(), Vec::new());
-        let is_whole_image = ptr::eq(self.inputs[0].plane, self.image) && rects[0] == self.inputs[0].rect;
-        let gathers = is_whole_image && self.schedule.walk == Walk::Gpu;
-        let is_long = self.stages.len() > MOST_STAGES_WITH_OWN_BUFFERS;
-        for (index, (stage, program)) in self.stages.iter().zip(self.programs).enumerate() {
-            let is_last = index + 1 == self.stages.len();
-            let target = match is_last {
-                true => self.share(&mut plan, self.output, tile, true),
-                false => self.scratch(&mut plan, stage.output.sample_type, rects[views.len()], &mut free_buffers),
+        let regions = pipeline.regions(tile);
+        let last_readers = pipeline.last_readers();
+        let mut views: Vec<View> = self
+            .inputs
+            .iter()
+            .zip(&regions)
+            .map(|(input, &region)| self.share(&mut plan, input, region, false))
+            .collect();
+        let mut free_buffers = Vec::new();
+        for (index, (stage, program)) in pipeline.stages.iter().zip(self.programs).enumerate() {
+            let image = pipeline.target_of(index);
+            let target = if self.is_on_host(image) {
+                self.share(&mut plan, self.output, tile, true)
+            } else {
+                self.scratch(&mut plan, pipeline.shapes[image].sample_type, regions[image], &mut free_buffers)
             };
-            let (source, second) = (views[stage.sources[0].0], stage.sources.get(1).map(|&(image, _)| views[image]));
-            let (schedule, kernels, program_key) = (&self.schedule, &program.kernels, &*program.key);
+            views.push(target);
+            let source = views[stage.sources[0]];
+            let whole_page = pipeline.shapes[stage.sources[0]].extent.page_size().whole();
             let mut launches = TileLaunches {
                 plan: &mut plan,
-                schedule,
-                kernels,
-                program_key,
+                schedule: &self.schedule,
+                kernels: &program.kernels,
+                program_key: &program.key,
                 source,
-                second,
+                second: stage
+                    .sources
+                    .get(1)
+                    .map(|&second| views[second].cut_to(stage.operation.needs(1, target.region))),
                 target,
                 tally,
-                gathers,
+                has_whole_page: !self.is_test && source.rect() == whole_page,
+                time_on_host: Duration::ZERO,
             };
             stage.operation.launch(&mut launches);
-            launched_steps.resize(plan.launches.len(), stage.step);
-            // The inputs and the last output are read from their planes, which checks the transfers too.
-            let between = || stage.sources.iter().map(|&(image, _)| image).filter(|&image| image >= self.inputs.len());
-            let patches =
-                if self.checks_every_pixel { vec![target.rect] } else { patches_to_check(stage, target.rect, random) };
-            for patch in patches.into_iter().take(if is_long { 2 } else { usize::MAX }) {
-                let read =
-                    stage.sources.iter().zip(stage.needs(patch)).filter(|((image, _), _)| *image >= self.inputs.len());
-                plan.readbacks.extend(read.map(|(&(image, _), needed)| readback(views[image], needed)));
-                plan.readbacks.extend((!is_last).then(|| readback(target, patch)));
-                checks.push((index, patch));
+            expectation.time_on_host += launches.time_on_host;
+            expectation.launched_steps.resize(plan.launches.len(), stage.step);
+            for patch in self.patches(index, target.region) {
+                expectation.checks.push(self.check(&mut plan, &views, index, patch));
             }
-            if is_long {
-                free_buffers
-                    .extend(between().filter(|&image| last_readers[image] == index).map(|image| views[image].buffer));
+            for &source in &stage.sources {
+                let is_free = !self.is_on_host(source) && last_readers[source] == Some(index);
+                if self.is_long() && is_free && !free_buffers.contains(&views[source].buffer) {
+                    free_buffers.push(views[source].buffer);
+                }
             }
-            views.push(target);
         }
-        let groups = plan.launches.iter().map(|launch| (launch.groups[0] * launch.groups[1]) as u64).sum();
-        (plan, Expectation { tile, groups, device_gathers: gathers, launched_steps, checks })
-    }
-
-    /// What the device will not gather itself, for all tiles at once. Returns the time that it took.
-    pub fn gather_for_device(&self, expectation: &Expectation) -> Duration {
-        if expectation.device_gathers {
-            return Duration::ZERO;
-        }
-        let output = footprint(self.stages, self.output.rect)[self.inputs.len()];
-        self.stages[0].operation.gather(self.image, &[output])
-    }
-
-    /// The device's own gathering is not trusted. Returns the time that it took.
-    pub fn gather_for_checks(&self, expectation: &Expectation) -> Duration {
-        let patches = expectation.checks.iter().filter(|(stage, _)| *stage == 0).map(|(_, patch)| *patch);
-        self.stages[0].operation.gather(self.image, &patches.collect::<Vec<_>>())
+        expectation.groups = plan.launches.iter().map(|launch| launch.groups.iter().product::<usize>() as u64).sum();
+        (plan, expectation)
     }
 
     /// Returns how many pixels were clipped.
     pub fn verify(&self, expectation: &Expectation, outcome: &Outcome) -> Result<u64, Failure> {
-        let mut readbacks = outcome.readbacks.iter();
-        let mut next = || readbacks.next().expect("the worker answers every readback");
-        let tally = Tally::from_bytes(next());
+        let tally = Tally::from_bytes(&outcome.readbacks[0]);
         if tally.groups != expectation.groups {
             let detail =
                 format!("reported success after running {} of {} work-groups", tally.groups, expectation.groups);
             return Err(Failure::new(Reason::WrongResult, detail));
         }
-        for &(index, patch) in &expectation.checks {
-            let (stage, is_last) = (&self.stages[index], index + 1 == self.stages.len());
-            let input = |(&(image, sample_type), needed): (&(usize, SampleType), Rect)| match self.inputs.get(image) {
-                Some(input) => input.patch(needed),
-                None => Patch::from_bytes(needed, sample_type, next()),
-            };
-            let inputs: Vec<Patch> = stage.sources.iter().zip(stage.needs(patch)).map(input).collect();
-            let output = if is_last {
-                self.output.patch(patch)
-            } else {
-                Patch::from_bytes(patch, stage.output.sample_type, next())
-            };
-            judge(stage, &inputs, &output)?;
-        }
-        Ok(tally.clipped)
+        let failure = expectation.checks.par_iter().find_map_first(|check| {
+            let inputs: Vec<Patches> = check.inputs.iter().map(|input| self.pixels_of(input, outcome)).collect();
+            let output_type = self.pipeline.shapes[check.output.image].sample_type;
+            judge(&self.pipeline.stages[check.stage], output_type, &inputs, &self.pixels_of(&check.output, outcome))
+                .err()
+        });
+        failure.map_or(Ok(tally.clipped), Err)
     }
 
-    fn share(&self, plan: &mut Plan, held: Held, rect: Rect, written: bool) -> View {
-        let (memory, sample_type) = (held.plane.handle(), held.plane.sample_type());
-        let on_host = View { buffer: 0, sample_type, rect: held.rect, offset: 0, pitch: held.rect.width };
-        let rows = readback(on_host, rect).rows;
-        // In place, a narrow tile's buffer would span far more memory than the tile.
-        if self.schedule.walk == Walk::Cpu && 2 * rect.width >= held.rect.width {
-            // Some drivers copy a buffer that does not start on a page.
-            let start = rows.offset / PAGE_BYTES * PAGE_BYTES;
-            let end = rows.extent().end.next_multiple_of(64).min(held.plane.bytes().len());
-            let buffer = plan.add_buffer(Buffer::InPlace { memory, bytes: start..end, written });
-            return View { buffer, rect, offset: (rows.offset - start) / sample_type.bytes(), ..on_host };
+    fn is_long(&self) -> bool {
+        self.pipeline.stages.len() > MOST_STAGES_WITH_OWN_BUFFERS
+    }
+
+    /// The inputs and the last output are read from their blocks, which checks the transfers too.
+    fn is_on_host(&self, image: usize) -> bool {
+        image < self.inputs.len() || image + 1 == self.pipeline.shapes.len()
+    }
+
+    fn patches(&self, stage: usize, target: Region) -> Vec<Region> {
+        let Some(checker) = self.checker else { return vec![target] };
+        let mut patches = checker.patches(&self.pipeline.stages[stage], target);
+        if self.is_long() {
+            patches.truncate(MOST_PATCHES_IN_A_LONG_CHAIN);
         }
-        let pitch = self.pitch(sample_type, rect);
-        let pitch_bytes = pitch * sample_type.bytes();
-        let useful = (pitch_bytes * rect.height).next_power_of_two().min(MOST_STAGING_BYTES);
-        plan.staging_bytes = plan.staging_bytes.max(pitch_bytes).max(useful.min(plan.memory_limit / 4));
-        let buffer = plan.add_buffer(Buffer::Staged {
+        patches
+    }
+
+    /// Adds the readbacks that the check needs to the plan.
+    fn check(&self, plan: &mut Plan, views: &[View], index: usize, patch: Region) -> Check {
+        let mut evidence = |image: usize, region: Region| {
+            let mut pieces = Vec::new();
+            if !self.is_on_host(image) {
+                for (piece, rows) in readable_pieces(views[image], region) {
+                    pieces.push((plan.readbacks.len(), piece));
+                    plan.readbacks.push(Readback { buffer: views[image].buffer, rows, before_launch: None });
+                }
+            }
+            Evidence { image, region, pieces }
+        };
+        let stage = &self.pipeline.stages[index];
+        let sources = stage.sources.iter().enumerate();
+        let inputs = sources.map(|(input, &image)| evidence(image, stage.operation.needs(input, patch))).collect();
+        Check { stage: index, inputs, output: evidence(self.pipeline.target_of(index), patch) }
+    }
+
+    fn pixels_of(&self, evidence: &Evidence, outcome: &Outcome) -> Patches {
+        if self.is_on_host(evidence.image) {
+            return Patches::of_block(self.inputs.get(evidence.image).unwrap_or(self.output), evidence.region);
+        }
+        let mut patches = Patches::zeros(evidence.region);
+        for &(readback, piece) in &evidence.pieces {
+            patches.paste(piece, self.pipeline.shapes[evidence.image].sample_type, &outcome.readbacks[readback]);
+        }
+        patches
+    }
+
+    /// Gives the device a region of a block: where it lies if that suits the device, and else as a copy.
+    fn share(&self, plan: &mut Plan, block: &Block, region: Region, written: bool) -> View {
+        let memory = block.plane().handle();
+        let sample_type = block.sample_type();
+        let bytes = sample_type.bytes();
+        let on_host = View::filling(0, sample_type, block.region(), block.region().rect().width).cut_to(region);
+        let page_offsets: Vec<usize> =
+            region.pages().map(|page| (on_host.offset_of(page) - on_host.offset) * bytes).collect();
+        let rows = rows_along(on_host, Axis::Y);
+        let spanned = rows.offset..rows.extent().end + page_offsets[page_offsets.len() - 1];
+
+        // In place, a narrow tile's buffer can span far more memory than the tile.
+        let most_span = (2 * region.pixel_count() * bytes).max(plan.memory_limit / 4);
+        if self.schedule.walk == Walk::Cpu && spanned.len() <= most_span {
+            // Some drivers copy a buffer that does not start on a page of memory.
+            let start = spanned.start / MEMORY_PAGE_BYTES * MEMORY_PAGE_BYTES;
+            let end = spanned.end.next_multiple_of(CACHE_LINE_BYTES).min(block.plane().bytes().len());
+            let buffer = plan.add_buffer(Buffer::InPlace { memory, bytes: start..end, written });
+            return View { buffer, offset: (spanned.start - start) / bytes, ..on_host };
+        }
+        let pitch = self.pitch(sample_type, region);
+        let staged = Buffer::Staged {
             memory,
             rows,
-            page_offsets: vec![0],
-            pitch: pitch_bytes,
+            page_offsets,
+            pitch: pitch * bytes,
             uploaded: !written,
             downloaded: written,
-        });
-        View { buffer, sample_type, rect, offset: 0, pitch }
+        };
+        let useful = staged.bytes().next_power_of_two().min(MOST_STAGING_BYTES).min(plan.memory_limit / 4);
+        plan.staging_bytes = plan.staging_bytes.max(pitch * bytes).max(useful);
+        View::filling(plan.add_buffer(staged), sample_type, region, pitch)
     }
 
-    fn scratch(&self, plan: &mut Plan, sample_type: SampleType, rect: Rect, free: &mut Vec<usize>) -> View {
-        let pitch = self.pitch(sample_type, rect);
+    fn scratch(&self, plan: &mut Plan, sample_type: SampleType, region: Region, free: &mut Vec<usize>) -> View {
+        let pitch = self.pitch(sample_type, region);
         let buffer = free.pop().unwrap_or_else(|| plan.add_buffer(Buffer::Scratch { bytes: 0 }));
-        let bytes = plan.buffers[buffer].bytes().max(pitch * rect.height * sample_type.bytes());
-        plan.buffers[buffer] = Buffer::Scratch { bytes };
+        let bytes = region.extent().with(Axis::X, pitch).pixel_count() * sample_type.bytes();
+        plan.buffers[buffer] = Buffer::Scratch { bytes: bytes.max(plan.buffers[buffer].bytes()) };
         for earlier in plan.readbacks.iter_mut().filter(|readback| readback.buffer == buffer) {
             earlier.before_launch.get_or_insert(plan.launches.len());
         }
-        View { buffer, sample_type, rect, offset: 0, pitch }
+        View::filling(buffer, sample_type, region, pitch)
     }
 
-    fn pitch(&self, sample_type: SampleType, rect: Rect) -> usize {
-        let cache_line = 64 / sample_type.bytes();
+    fn pitch(&self, sample_type: SampleType, region: Region) -> usize {
+        let width = region.rect().width;
+        let cache_line = CACHE_LINE_BYTES / sample_type.bytes();
         match self.schedule.walk {
-            _ if rect.width <= 64 => rect.width.next_multiple_of(COLUMN_ALIGNMENT),
-            Walk::Gpu => rect.width.next_multiple_of(2 * cache_line),
+            _ if width <= 64 => width.next_multiple_of(COLUMN_ALIGNMENT),
+            Walk::Gpu => width.next_multiple_of(2 * cache_line),
             // An odd number of cache lines keeps a block's rows in different cache sets.
-            Walk::Cpu => rect.width.next_multiple_of(cache_line) | cache_line,
+            Walk::Cpu => width.next_multiple_of(cache_line) | cache_line,
         }
     }
 }
 
-fn readback(view: View, part: Rect) -> Readback {
+/// The view's first row, and those that follow it along an axis.
+fn rows_along(view: View, axis: Axis) -> Rows {
     let bytes = view.sample_type.bytes();
-    let offset = view.offset + (part.y - view.rect.y) * view.pitch + part.x - view.rect.x;
-    let rows =
-        Rows { offset: offset * bytes, pitch: view.pitch * bytes, length: part.width * bytes, count: part.height };
-    Readback { buffer: view.buffer, rows, before_launch: None }
+    Rows {
+        offset: view.offset * bytes,
+        pitch: view.stride(axis).unsigned_abs() * bytes,
+        length: view.rect().width * bytes,
+        count: view.region.along(axis).len(),
+    }
+}
+
+/// A readback takes evenly spaced rows, so a region is read along whichever axis it has the most of those.
+fn readable_pieces(view: View, region: Region) -> Vec<(Region, Rows)> {
+    let extent = region.extent();
+    let across_pages = region.longest_page_axis();
+    let axis = if extent.along(across_pages) > extent.along(Axis::Y) { across_pages } else { Axis::Y };
+    let piece = Extent::from_fn(|own| if own == axis || own == Axis::X { extent.along(own) } else { 1 });
+    region.parts(piece).into_iter().map(|piece| (piece, rows_along(view.cut_to(piece), axis))).collect()
 }

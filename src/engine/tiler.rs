@@ -1,79 +1,125 @@
-//! Cuts a result into tiles by halving. It works lazily, so that the limits can follow what the device shows.
+//! Cuts a region into tiles by halving. It works lazily, so that the limits can follow what the device shows.
 
-use super::pipeline::{Stage, footprint, work};
-use crate::picture::Rect;
+use super::pipeline::Pipeline;
+use crate::picture::{Axis, Region};
 use crate::steps::{COLUMN_ALIGNMENT, ROW_ALIGNMENT};
 
 /// A longer chain reuses its buffers.
 const MOST_LIVE_IMAGES: usize = 5;
+/// Most kernels' blocks divide this many rows, so a cut there leaves none of them ragged.
+const ROWS_OF_WHOLE_BLOCKS: usize = 24;
 
 pub struct Tiler<'a> {
-    stages: &'a [Stage],
+    pipeline: &'a Pipeline,
     /// The next tile is last.
-    pending: Vec<Rect>,
+    pending: Vec<Region>,
     /// Keeps launches short.
     pub most_work: f64,
     /// Keeps the buffers between steps small.
     pub most_pixels_between_steps: usize,
+    /// Keeps transfers short, so that they can overlap the kernels of other tiles.
+    pub most_transfer_bytes: usize,
 }
 
 impl<'a> Tiler<'a> {
-    pub fn new(stages: &'a [Stage], whole: Rect, most_work: f64) -> Self {
-        Self { stages, pending: vec![whole], most_work, most_pixels_between_steps: usize::MAX }
+    pub fn new(pipeline: &'a Pipeline, whole: Region, most_work: f64) -> Self {
+        Self {
+            pipeline,
+            pending: vec![whole],
+            most_work,
+            most_pixels_between_steps: usize::MAX,
+            most_transfer_bytes: usize::MAX,
+        }
     }
 
-    pub fn put_back(&mut self, tile: Rect) {
+    pub fn put_back(&mut self, tile: Region) {
         self.pending.push(tile);
     }
 
     /// Puts back the halves of a tile that does not fit in memory. False if they would need about as much.
-    pub fn put_back_halves(&mut self, tile: Rect) -> bool {
-        let halves = self.halves(tile, |first| self.pixels(first) < 0.95 * self.pixels(tile));
-        halves.inspect(|&[first, second]| self.pending.extend([second, first])).is_some()
+    pub fn put_back_halves(&mut self, tile: Region) -> bool {
+        let Some([first, second]) = self.halves(tile, |first| self.pixels(first) < 0.95 * self.pixels(tile)) else {
+            return false;
+        };
+        self.pending.extend([second, first]);
+        true
     }
 
-    fn pixels(&self, tile: Rect) -> f64 {
-        footprint(self.stages, tile).iter().map(|rect| rect.area() as f64).sum()
+    /// What goes to the device and comes back.
+    pub fn transfer_bytes(&self, tile: Region) -> usize {
+        let regions = self.pipeline.regions(tile);
+        let moved = (0..self.pipeline.inputs.len()).chain([regions.len() - 1]);
+        moved.map(|image| regions[image].pixel_count() * self.pipeline.shapes[image].sample_type.bytes()).sum()
     }
 
-    /// Whole rows are faster to walk and to move, so they are cut only when that saves much overlap.
-    fn halves(&self, tile: Rect, suits_as_first: impl Fn(Rect) -> bool) -> Option<[Rect; 2]> {
-        let (columns, rows) = (tile.columns(), tile.rows());
-        // A known-answer test can end in a layer, whose row of pixels is a row for each channel.
-        let channels = self.stages.last().map_or(1, |last| last.operation.channels());
-        let height = tile.height / channels;
-        let y = tile.y + channels * (height / 2).next_multiple_of(if height >= 96 { 24 } else { ROW_ALIGNMENT });
-        let x = tile.x + (tile.width / 2).next_multiple_of(COLUMN_ALIGNMENT);
-        let stacked = [Rect::new(columns.clone(), rows.start..y), Rect::new(columns.clone(), y..rows.end)];
-        let side_by_side = [Rect::new(columns.start..x, rows.clone()), Rect::new(x..columns.end, rows)];
-        let cost = |(halves, bias): &([Rect; 2], f64)| bias * (self.pixels(halves[0]) + self.pixels(halves[1]));
-        let possible = [(stacked, 1.0), (side_by_side, 1.1)].into_iter();
-        let possible =
-            possible.filter(|(halves, _)| halves.iter().all(|half| half.area() > 0) && suits_as_first(halves[0]));
-        possible.min_by(|a, b| cost(a).total_cmp(&cost(b))).map(|(halves, _)| halves)
+    fn pixels(&self, tile: Region) -> f64 {
+        self.pipeline.regions(tile).iter().map(|region| region.pixel_count() as f64).sum()
     }
 
-    /// How much more work, from overlap, is worth paying to halve this tile.
-    fn worthwhile_overhead(&self, tile: Rect) -> f64 {
-        let between = footprint(self.stages, tile).into_iter().take(self.stages.len()).skip(1);
-        if work(self.stages, tile) > self.most_work {
-            1.5
-        } else if between.take(MOST_LIVE_IMAGES).map(Rect::area).sum::<usize>() > self.most_pixels_between_steps {
-            1.05
+    /// The two halves that overlap least in what they read.
+    fn halves(&self, tile: Region, suits_as_first: impl Fn(Region) -> bool) -> Option<[Region; 2]> {
+        let mut best: Option<([Region; 2], f64)> = None;
+        for axis in Axis::ALL {
+            let range = tile.along(axis);
+            let middle = range.start + self.first_half(axis, range.len());
+            if middle == range.start || middle >= range.end {
+                continue;
+            }
+            let halves = [tile.with(axis, range.start..middle), tile.with(axis, middle..range.end)];
+            // Whole pages and whole rows are faster to walk and to move, so they are cut only when that saves overlap.
+            let penalty = match axis {
+                Axis::X => 1.12,
+                Axis::Y => 1.02,
+                _ => 1.0,
+            };
+            let cost = penalty * (self.pixels(halves[0]) + self.pixels(halves[1]));
+            if best.is_none_or(|(_, least)| cost < least) && suits_as_first(halves[0]) {
+                best = Some((halves, cost));
+            }
+        }
+        best.map(|(halves, _)| halves)
+    }
+
+    /// Where to cut a length so that the second half starts where a tile may.
+    fn first_half(&self, axis: Axis, length: usize) -> usize {
+        match axis {
+            Axis::X => (length / 2).next_multiple_of(COLUMN_ALIGNMENT),
+            Axis::Y => {
+                // A known-answer test can end in a layer, whose row of pixels is a row for each feature.
+                let features = self.pipeline.stages.last().map_or(1, |last| last.operation.features());
+                let height = length / features;
+                let multiple = if height >= 4 * ROWS_OF_WHOLE_BLOCKS { ROWS_OF_WHOLE_BLOCKS } else { ROW_ALIGNMENT };
+                features * (height / 2).next_multiple_of(multiple)
+            }
+            _ => length / 2,
+        }
+    }
+
+    /// How many times its work is worth paying to halve this tile, if there is a reason to.
+    fn worthwhile_overhead(&self, tile: Region) -> Option<f64> {
+        let regions = self.pipeline.regions(tile);
+        let between = regions.iter().take(regions.len() - 1).skip(self.pipeline.inputs.len());
+        let pixels_between: usize = between.take(MOST_LIVE_IMAGES).map(|region| region.pixel_count()).sum();
+        if self.pipeline.work(tile) > self.most_work {
+            Some(1.5)
+        } else if pixels_between > self.most_pixels_between_steps
+            || self.transfer_bytes(tile) > self.most_transfer_bytes
+        {
+            Some(1.05)
         } else {
-            0.0
+            None
         }
     }
 }
 
 impl Iterator for Tiler<'_> {
-    type Item = Rect;
+    type Item = Region;
 
-    fn next(&mut self) -> Option<Rect> {
+    fn next(&mut self) -> Option<Region> {
         let mut tile = self.pending.pop()?;
-        while let Some([first, second]) = self.halves(tile, |_| true)
-            && work(self.stages, first) + work(self.stages, second)
-                < self.worthwhile_overhead(tile) * work(self.stages, tile)
+        while let Some(overhead) = self.worthwhile_overhead(tile)
+            && let Some([first, second]) = self.halves(tile, |_| true)
+            && self.pipeline.work(first) + self.pipeline.work(second) < overhead * self.pipeline.work(tile)
         {
             self.pending.push(second);
             tile = first;

@@ -12,13 +12,12 @@ use crate::user_kernel::{Severity, UserKernel};
 impl Engine {
     /// Builds on all the devices side by side. A compiler's crash or hang is its own device's result.
     pub fn build(
-        &mut self,
+        &self,
         kernel: &Arc<UserKernel>,
         devices: &[Device],
         options: &Options,
         control: &Control,
     ) -> Result<Vec<DeviceReport>> {
-        devices.iter().for_each(|device| _ = self.link(device, Trust::User));
         let patience = Patience { timeout: options.timeout, cancel: control.cancel_flag() };
         let build_on = |link: &mut Link| {
             let mut report = DeviceReport::new(link.device().clone());
@@ -28,14 +27,14 @@ impl Engine {
                 Err(Halt::Cancelled) => Err(Error::Cancelled),
             }
         };
-        let links =
-            self.links.iter_mut().filter(|((_, trust), link)| *trust == Trust::User && devices.contains(link.device()));
-        let mut reports = thread::scope(|scope| {
-            let builds: Vec<_> = links.map(|(_, link)| scope.spawn(|| build_on(link))).collect();
-            builds.into_iter().map(|build| build.join().expect("a build does not panic")).collect::<Result<Vec<_>>>()
-        })?;
-        reports.sort_by_key(|report| devices.iter().position(|device| *device == report.device));
-        Ok(reports)
+        thread::scope(|scope| {
+            let mut builds = Vec::new();
+            for device in devices {
+                let link = self.link(device, Trust::User);
+                builds.push(scope.spawn(move || build_on(&mut link.lock().unwrap())));
+            }
+            builds.into_iter().map(|build| build.join().expect("a build does not panic")).collect()
+        })
     }
 }
 

@@ -10,7 +10,7 @@ use super::{Control, DeviceReport, Options};
 use crate::devices::{Device, Halt, Link, Patience};
 use crate::error::describe_bytes;
 use crate::opencl::{Argument, Buffer, Failure, Launch, Plan, Reason, Rows};
-use crate::picture::{Notice, Patch, Plane, Rect, SampleType, Size, Summary};
+use crate::picture::{Patch, Plane, Rect, SampleType, Size, Summary};
 use crate::steps::KernelCall;
 
 /// A NaN that no arithmetic gives.
@@ -229,7 +229,7 @@ fn store(values: &[f32], output: &mut Plane, top: usize) -> u64 {
     values.chunks(rows * width).zip((top..).step_by(rows)).map(write).sum()
 }
 
-fn warning(name: &str, input: &Plane, result: Summary, output_type: SampleType) -> Option<Notice> {
+fn warning(name: &str, input: &Plane, result: Summary, output_type: SampleType) -> Option<String> {
     let is_black = |values: Summary| values.range() == (0.0, 0.0);
     match result {
         Summary { present: 0, .. } => {

@@ -29,6 +29,7 @@ use std::ops::Range;
 use std::path::Path;
 
 pub use atomic::{make_folder, remove_unfinished_files, write_atomically};
+pub use cause::MOST_PAGES;
 pub use folder::Folder;
 pub use notice::FileNotice;
 pub use output::Output;

@@ -14,14 +14,12 @@ pub struct Bins {
 
 impl Bins {
     pub fn new(sample_type: SampleType, (low, high): (f64, f64)) -> Self {
-        let (low, range) = (low as f32, high - low);
-        match sample_type.is_integer() {
-            true => Self { low, per_value: 1.0, count: range as usize + 1, step: 1.0 },
-            false => {
-                let per_value = (FLOAT_BINS as f64 / range).min(1e35) as f32;
-                Self { low, per_value, count: FLOAT_BINS, step: range / (FLOAT_BINS - 1) as f64 }
-            }
+        let range = high - low;
+        if sample_type.is_integer() {
+            return Self { low: low as f32, per_value: 1.0, count: range as usize + 1, step: 1.0 };
         }
+        let per_value = (FLOAT_BINS as f64 / range).min(1e35) as f32;
+        Self { low: low as f32, per_value, count: FLOAT_BINS, step: range / (FLOAT_BINS - 1) as f64 }
     }
 
     /// For one of the image's own samples, which lies in the range.

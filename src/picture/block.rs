@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Axis, PagePosition, Plane, Rect, Region, SampleType, Size};
+use super::{Axis, PagePosition, Plane, Rect, Region, SampleType, Size, Summary};
 use crate::error::Result;
 
 /// Waking another thread costs more than copying fewer bytes than this.
@@ -76,6 +76,15 @@ impl Block {
         let page_bytes = self.page_bytes();
         let pages = self.plane_mut().bytes_mut().par_chunks_exact_mut(page_bytes);
         pages.enumerate().map(move |(index, bytes)| (region.page(index), bytes))
+    }
+
+    pub fn summary_of(&self, region: Region) -> Summary {
+        if region == self.region {
+            return self.plane.summary();
+        }
+        let of_page = |index: usize| self.plane.summary_of(self.locate(region.page(index), region.rect()));
+        let parts: Vec<Summary> = (0..region.page_count()).into_par_iter().map(of_page).collect();
+        parts.into_iter().fold(Summary::EMPTY, Summary::merged)
     }
 
     /// A block of just this part, which is a copy unless that is all of it.

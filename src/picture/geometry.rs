@@ -19,13 +19,15 @@ impl Size {
         self.width * self.height
     }
 
-    /// The pixels that a region touches.
+    /// The pixels that the part between these corners touches.
     pub fn covering(self, [first, last]: Corners) -> Rect {
-        let [columns, rows] = [(0, self.width), (1, self.height)].map(|(axis, length)| {
+        let covered = |axis: usize, length: usize| {
             let place = |fraction: f64| fraction.clamp(0.0, 1.0) * length as f64;
-            place(first[axis].min(last[axis])) as usize..place(first[axis].max(last[axis])).ceil() as usize
-        });
-        Rect::new(columns, rows)
+            let start = place(first[axis].min(last[axis]));
+            let end = place(first[axis].max(last[axis]));
+            start as usize..end.ceil() as usize
+        };
+        Rect::new(covered(0, self.width), covered(1, self.height))
     }
 
     pub fn whole(self) -> Rect {
@@ -68,23 +70,9 @@ impl Rect {
         self.size().area()
     }
 
-    /// The least rectangle that holds both.
-    pub fn with(self, other: Self) -> Self {
-        let join = |a: Range<usize>, b: Range<usize>| a.start.min(b.start)..a.end.max(b.end);
-        Self::new(join(self.columns(), other.columns()), join(self.rows(), other.rows()))
-    }
-
     /// Wider by `margin` on every side, as far as an image of size `bounds` reaches.
     pub fn grown(self, margin: usize, bounds: Size) -> Self {
         let grow = |range: Range<usize>, end: usize| range.start.saturating_sub(margin)..(range.end + margin).min(end);
         Self::new(grow(self.columns(), bounds.width), grow(self.rows(), bounds.height))
-    }
-
-    /// A part of at most `size`, placed between the first corner (0, 0) and the last (1, 1).
-    pub fn part(self, size: Size, [across, down]: [f64; 2]) -> Self {
-        let (width, height) = (size.width.min(self.width), size.height.min(self.height));
-        let x = self.x + ((self.width - width) as f64 * across) as usize;
-        let y = self.y + ((self.height - height) as f64 * down) as usize;
-        Self { x, y, width, height }
     }
 }

@@ -1,41 +1,64 @@
-use rayon::slice::ParallelSliceMut;
+use super::{Plane, Reducer, Swatch};
 
-use super::Plane;
+/// Enough to place a percentile of 0.1, and all of a page of 512 x 512.
+const MOST_SAMPLES: usize = 1 << 18;
 
-/// Enough to place a percentile of 0.1, and quick to sort.
-const MOST_SAMPLES: usize = 200_000;
-
-/// How a plane's values are spread, judged from all its pixels or a seeded sample of them.
+/// How values are spread, judged from all pixels that are not missing, or from a seeded sample of them.
+#[derive(Default)]
 pub struct Histogram {
-    sorted: Vec<f64>,
+    values: Vec<f32>,
+}
+
+impl Reducer for Histogram {
+    const IS_SAMPLED: bool = true;
+
+    fn of(swatch: &Swatch) -> Self {
+        let values = swatch.sample(MOST_SAMPLES).into_iter().map(|[x, y]| swatch.plane.value(x, y) as f32);
+        Self { values: values.filter(|value| value.is_finite()).collect() }
+    }
+
+    fn merged(mut self, other: Self) -> Self {
+        self.values.extend(other.values);
+        self
+    }
 }
 
 impl Histogram {
-    pub fn of(plane: &Plane) -> Self {
-        let (size, mut random) = (plane.size(), fastrand::Rng::with_seed(0));
-        let indices = (0..size.area().min(MOST_SAMPLES))
-            .map(|index| if size.area() > MOST_SAMPLES { random.usize(..size.area()) } else { index });
-        let values = indices.map(|index| plane.value(index % size.width, index / size.width));
-        let mut sorted: Vec<f64> = values.filter(|value| value.is_finite()).collect();
-        sorted.par_sort_unstable_by(f64::total_cmp);
-        Self { sorted }
+    pub fn of_plane(plane: &Plane) -> Self {
+        Self::of(&Swatch::of_plane(plane))
+    }
+
+    /// In no particular order.
+    pub fn values(&self) -> &[f32] {
+        &self.values
     }
 
     /// From the 0.1 to the 99.9 percentile, unless those are the same.
     pub fn bulk(&self) -> Option<(f64, f64)> {
-        Some((self.quantile(0.001), self.quantile(0.999))).filter(|(least, most)| least < most)
+        let least = self.quantile(0.001);
+        let most = self.quantile(0.999);
+        (least < most).then_some((least, most))
     }
 
-    fn quantile(&self, fraction: f64) -> f64 {
-        let index = (self.sorted.len().saturating_sub(1) as f64 * fraction).round() as usize;
-        self.sorted.get(index).copied().unwrap_or(0.0)
+    /// It is 0 if every pixel is missing.
+    pub fn quantile(&self, fraction: f64) -> f64 {
+        if self.values.is_empty() {
+            return 0.0;
+        }
+        let rank = ((self.values.len() - 1) as f64 * fraction).round() as usize;
+        f64::from(*self.values.clone().select_nth_unstable_by(rank, f32::total_cmp).1)
     }
 
     /// The counts in equal bins from `least` to `most`.
     pub fn counts(&self, least: f64, most: f64, bins: usize) -> Vec<usize> {
-        let below = |bin: usize| {
-            self.sorted.partition_point(|&value| value < least + (most - least) * bin as f64 / bins as f64)
-        };
-        (0..bins).map(|bin| below(bin + 1) - below(bin)).collect()
+        let bins_per_value = bins as f64 / (most - least);
+        let mut counts = vec![0; bins];
+        for &value in &self.values {
+            let place = (f64::from(value) - least) * bins_per_value;
+            if (0.0..bins as f64).contains(&place) {
+                counts[place as usize] += 1;
+            }
+        }
+        counts
     }
 }

@@ -18,18 +18,25 @@ impl Patch {
         Self { rect, values }
     }
 
+    /// How many rows or pages, of so many pixels each, are worth a thread of their own.
+    pub(super) fn least_per_thread(pixels: usize) -> usize {
+        LEAST_PIXELS_PER_THREAD.div_ceil(pixels)
+    }
+
     /// `value` gets the image's own coordinates.
     pub fn from_fn(rect: Rect, value: impl Fn(isize, isize) -> f64 + Sync) -> Self {
         let mut values = vec![0.0; rect.area()];
-        let least_rows = LEAST_PIXELS_PER_THREAD.div_ceil(rect.width);
-        values.par_chunks_exact_mut(rect.width).zip(rect.rows()).with_min_len(least_rows).for_each(|(row, y)| {
-            row.iter_mut().zip(rect.columns()).for_each(|(slot, x)| *slot = value(x as isize, y as isize));
+        let rows = values.par_chunks_exact_mut(rect.width).zip(rect.rows());
+        rows.with_min_len(Self::least_per_thread(rect.width)).for_each(|(row, y)| {
+            for (slot, x) in row.iter_mut().zip(rect.columns()) {
+                *slot = value(x as isize, y as isize);
+            }
         });
         Self { rect, values }
     }
 
     pub fn from_rows(rect: Rect, row: impl Fn(usize) -> Vec<f64> + Send + Sync) -> Self {
-        let rows = rect.rows().into_par_iter().with_min_len(LEAST_PIXELS_PER_THREAD.div_ceil(rect.width));
+        let rows = rect.rows().into_par_iter().with_min_len(Self::least_per_thread(rect.width));
         Self::new(rect, rows.map(row).collect::<Vec<_>>().concat())
     }
 
@@ -57,7 +64,8 @@ impl Patch {
 
     /// `length` values of row `y` from column `x` on, with zeros past the patch's sides.
     pub fn row_in_zeros(&self, y: usize, x: isize, length: usize) -> Vec<f64> {
-        let (row, first) = (&self.values[(y - self.rect.y) * self.rect.width..], x - self.rect.x as isize);
+        let row = &self.values[(y - self.rect.y) * self.rect.width..];
+        let first = x - self.rect.x as isize;
         let mut values = vec![0.0; (-first).max(0) as usize];
         values.extend(&row[first.max(0) as usize..self.rect.width.min((first + length as isize) as usize)]);
         values.resize(length, 0.0);
@@ -71,14 +79,19 @@ impl Patch {
 
     /// A value that the type cannot hold stays as it is, to be counted when it is clipped at the end.
     pub fn rounded_to(mut self, sample_type: SampleType) -> Self {
-        self.values
-            .iter_mut()
-            .filter(|value| !sample_type.clips(**value))
-            .for_each(|value| *value = sample_type.nearest(*value));
+        for value in &mut self.values {
+            if !sample_type.clips(*value) {
+                *value = sample_type.nearest(*value);
+            }
+        }
         self
     }
 
-    pub fn largest_magnitude(&self) -> f64 {
-        self.values.iter().fold(0.0, |largest, value| value.abs().max(largest))
+    /// Takes the values of a part of it.
+    pub(super) fn paste(&mut self, part: &Self) {
+        for (y, values) in part.rect.rows().zip(part.values.chunks_exact(part.rect.width)) {
+            let start = (y - self.rect.y) * self.rect.width + part.rect.x - self.rect.x;
+            self.values[start..][..values.len()].copy_from_slice(values);
+        }
     }
 }

@@ -1,12 +1,9 @@
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::missing::fill_missing;
-use super::noise::noise_level;
 use super::shared_memory::SharedMemory;
-use super::{MemoryHandle, Patch, Rect, Sample, SampleType, Size, Summary, require_memory, with_sample};
+use super::{MemoryHandle, Patch, Rect, Sample, SampleType, Size, require_memory, with_sample};
 use crate::error::{Error, Result};
 
 /// Far above any real image, and low enough that a row's byte count fits a kernel's `int`.
@@ -17,10 +14,6 @@ pub struct Plane {
     size: Size,
     sample_type: SampleType,
     memory: SharedMemory,
-    summary: OnceLock<Summary>,
-    /// These two are slow to find, and a preview asks again at every change.
-    noise: OnceLock<f64>,
-    filled: OnceLock<Arc<Plane>>,
 }
 
 impl Plane {
@@ -34,8 +27,7 @@ impl Plane {
     pub(super) fn of_any_size(size: Size, sample_type: SampleType) -> Result<Self> {
         let bytes = size.area().saturating_mul(sample_type.bytes());
         let memory = SharedMemory::new(bytes, || describe(size, sample_type))?;
-        let (summary, noise, filled) = Default::default();
-        Ok(Self { size, sample_type, memory, summary, noise, filled })
+        Ok(Self { size, sample_type, memory })
     }
 
     pub fn check_room(size: Size, sample_type: SampleType) -> Result<()> {
@@ -53,7 +45,9 @@ impl Plane {
     pub fn from_fn(size: Size, sample_type: SampleType, value: impl Fn(usize, usize) -> f64 + Sync) -> Result<Self> {
         let mut plane = Self::new(size, sample_type)?;
         with_sample!(sample_type, T => plane.par_rows_mut::<T>().for_each(|(y, row)| {
-            row.iter_mut().enumerate().for_each(|(x, sample)| *sample = T::nearest(value(x, y)));
+            for (x, sample) in row.iter_mut().enumerate() {
+                *sample = T::nearest(value(x, y));
+            }
         }));
         Ok(plane)
     }
@@ -61,8 +55,8 @@ impl Plane {
     /// Each pixel is the nearest value of the new type to `map` of the old pixel.
     pub fn mapped(&self, sample_type: SampleType, map: impl Fn(f64) -> f64 + Sync) -> Result<Self> {
         with_sample!(self.sample_type, T => {
-            let (samples, width) = (self.samples::<T>(), self.size.width);
-            Self::from_fn(self.size, sample_type, |x, y| map(samples[y * width + x].into()))
+            let samples = self.samples::<T>();
+            Self::from_fn(self.size, sample_type, |x, y| map(samples[y * self.size.width + x].into()))
         })
     }
 
@@ -83,7 +77,6 @@ impl Plane {
     }
 
     pub fn bytes_mut(&mut self) -> &mut [u8] {
-        (self.summary, self.noise, self.filled) = Default::default();
         self.memory.bytes_mut()
     }
 
@@ -106,25 +99,13 @@ impl Plane {
         with_sample!(self.sample_type, T => self.samples::<T>()[y * self.size.width + x].into())
     }
 
-    pub fn summary(&self) -> Summary {
-        *self.summary.get_or_init(|| with_sample!(self.sample_type, T => Summary::of(self.samples::<T>())))
-    }
-
-    pub fn noise(&self) -> Result<f64> {
-        kept(&self.noise, || noise_level(self))
-    }
-
-    /// A copy with its missing pixels filled, if it has any.
-    pub fn filled(&self) -> Result<Option<Arc<Self>>> {
-        let has_missing = !self.sample_type.is_integer() && self.summary().missing > 0;
-        has_missing.then(|| kept(&self.filled, || fill_missing(self).map(Arc::new))).transpose()
-    }
-
     pub fn floats_of_rows(&self, rows: Range<usize>) -> Result<Self> {
         let mut floats = Self::new(Size::new(self.size.width, rows.len()), SampleType::F32)?;
         with_sample!(self.sample_type, T => floats.par_rows_mut::<f32>().for_each(|(y, row)| {
             let samples = &self.samples::<T>()[(rows.start + y) * self.size.width..];
-            row.iter_mut().zip(samples).for_each(|(float, &sample)| *float = f64::from(sample) as f32);
+            for (float, &sample) in row.iter_mut().zip(samples) {
+                *float = f64::from(sample) as f32;
+            }
         }));
         Ok(floats)
     }
@@ -144,8 +125,10 @@ impl Plane {
         let rect = patch.rect();
         with_sample!(self.sample_type, T => {
             let rows = self.par_rows_mut::<T>().skip(rect.y).zip(patch.values().par_chunks_exact(rect.width));
-            rows.map(|((_, row), values)| {
-                row[rect.columns()].iter_mut().zip(values).for_each(|(sample, &value)| *sample = T::nearest(value));
+            rows.with_min_len(Patch::least_per_thread(rect.width)).map(|((_, row), values)| {
+                for (sample, &value) in row[rect.columns()].iter_mut().zip(values) {
+                    *sample = T::nearest(value);
+                }
                 values.iter().filter(|&&value| T::TYPE.clips(value)).count() as u64
             })
             .sum()
@@ -155,9 +138,4 @@ impl Plane {
 
 fn describe(size: Size, sample_type: SampleType) -> String {
     format!("An image of {size} {sample_type} pixels")
-}
-
-fn kept<T: Clone>(slot: &OnceLock<T>, find: impl FnOnce() -> Result<T>) -> Result<T> {
-    let value = slot.get().cloned().map_or_else(find, Ok)?;
-    Ok(slot.get_or_init(|| value).clone())
 }

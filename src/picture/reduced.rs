@@ -6,11 +6,13 @@ use super::{Plane, Rect, with_sample};
 
 /// For each of these cells, which are `cell_size` pixels each way, the mean of what it covers and is not missing.
 pub fn reduced(plane: &Plane, cells: Rect, cell_size: [f64; 2]) -> Vec<f32> {
-    let (size, mut means) = (plane.size(), vec![0.0; cells.area()]);
+    let size = plane.size();
+    let mut means = vec![0.0; cells.area()];
     let across: Vec<Cover> = cells.columns().map(|cell| Cover::new(cell, cell_size[0], size.width)).collect();
     let columns = across[0].pixels.start..across[across.len() - 1].pixels.end;
     means.par_chunks_exact_mut(cells.width).zip(cells.rows()).for_each(|(means, cell)| {
-        let (mut sums, mut counts) = (vec![0.0; columns.len()], vec![0.0; columns.len()]);
+        let mut sums = vec![0.0; columns.len()];
+        let mut counts = vec![0.0; columns.len()];
         for (y, share) in Cover::new(cell, cell_size[1], size.height).shares() {
             with_sample!(plane.sample_type(), T => {
                 let row = &plane.samples::<T>()[y * size.width..][columns.clone()];

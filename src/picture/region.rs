@@ -68,6 +68,11 @@ impl Extent {
         self.page_count().saturating_mul(self.page_size().area())
     }
 
+    /// How many samples apart neighbours along an axis are, in memory that holds just this extent.
+    pub fn stride(self, axis: Axis) -> usize {
+        self.0[axis as usize + 1..].iter().product()
+    }
+
     pub fn whole(self) -> Region {
         Region { start: [0; 5], extent: self }
     }
@@ -119,7 +124,7 @@ impl PagePosition {
 }
 
 /// A box in an image: a range along each axis.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Region {
     start: [usize; 5],
     extent: Extent,
@@ -186,6 +191,20 @@ impl Region {
         ((page.t - t) * channels + page.c - c) * slices + page.z - z
     }
 
+    pub fn has_page(self, page: PagePosition) -> bool {
+        Axis::OF_PAGES.iter().all(|&axis| self.along(axis).contains(&page.along(axis)))
+    }
+
+    /// The axis along which it has the most pages.
+    pub fn longest_page_axis(self) -> Axis {
+        Axis::OF_PAGES.into_iter().max_by_key(|&axis| self.extent.along(axis)).expect("there are three")
+    }
+
+    /// Its parts in which the pages differ only along this axis.
+    pub fn lines_along(self, axis: Axis) -> Vec<Self> {
+        self.parts(Extent::of_page(self.rect().size()).with(axis, self.extent.along(axis)))
+    }
+
     pub fn contains(self, other: Self) -> bool {
         self.union(other) == self
     }
@@ -212,6 +231,17 @@ impl Region {
     pub fn grown(self, axis: Axis, margin: usize, bounds: Extent) -> Self {
         let range = self.along(axis);
         self.with(axis, range.start.saturating_sub(margin)..(range.end + margin).min(bounds.along(axis)))
+    }
+
+    /// A part of at most this extent. `place` puts it between the start, 0, and the end, 1, of each axis.
+    pub fn part(self, extent: Extent, mut place: impl FnMut(Axis) -> f64) -> Self {
+        Self::from_fn(|axis| {
+            let range = self.along(axis);
+            let length = extent.along(axis).min(range.len());
+            let room = range.len() - length;
+            let start = range.start + room.min(((room + 1) as f64 * place(axis)) as usize);
+            start..start + length
+        })
     }
 
     /// Its parts of this extent, in the order of memory. Those at the far ends may be smaller.

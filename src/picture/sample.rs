@@ -47,6 +47,9 @@ pub trait Sample: bytemuck::Pod + PartialOrd + Into<f64> + Send + Sync {
 
     /// Rounds, with ties to even, and saturates. A missing value stays missing in a float, and is 0 in an integer.
     fn nearest(value: f64) -> Self;
+
+    /// For an integer: how far it is above its type's least value.
+    fn above_least(self) -> u16;
 }
 
 macro_rules! integer_samples {
@@ -59,6 +62,10 @@ macro_rules! integer_samples {
                 const ROUNDER: f64 = 6_755_399_441_055_744.0;
                 if value.is_finite() { (value + ROUNDER - ROUNDER) as Self } else { 0 }
             }
+
+            fn above_least(self) -> u16 {
+                self.abs_diff(Self::MIN).into()
+            }
         }
     )*};
 }
@@ -69,6 +76,10 @@ impl Sample for f32 {
 
     fn nearest(value: f64) -> Self {
         if value.is_finite() { (value as Self).clamp(Self::MIN, Self::MAX) } else { value as Self }
+    }
+
+    fn above_least(self) -> u16 {
+        unreachable!("a float is no integer")
     }
 }
 

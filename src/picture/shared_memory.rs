@@ -34,6 +34,12 @@ pub fn require_memory(bytes: u64, purpose: impl FnOnce() -> String) -> Result<()
     Err(Error::Failed(format!("{} needs {needed} of memory, but only {available} is free.", purpose())))
 }
 
+/// Asking the system is slow, so this is what was free when it was first asked.
+pub fn available_memory() -> usize {
+    static AVAILABLE: LazyLock<usize> = LazyLock::new(|| total_and_available().1 as usize);
+    *AVAILABLE
+}
+
 /// Of the machine, or of the container if that has less.
 fn total_and_available() -> (u64, u64) {
     let mut system = sysinfo::System::new();

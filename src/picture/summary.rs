@@ -1,8 +1,11 @@
 use rayon::prelude::*;
 
-use super::Sample;
+use super::{Plane, Rect, Reducer, Sample, Swatch, with_sample};
 
-/// Over the pixels that are not missing. With none of those, `min` is above `max`.
+/// How many samples a thread takes at a time.
+const CHUNK: usize = 1 << 16;
+
+/// The least, the greatest and the sum of the pixels that are not missing. With none of those, `min` is above `max`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Summary {
     pub min: f64,
@@ -16,37 +19,62 @@ impl Summary {
     pub const EMPTY: Self = Self { min: f64::INFINITY, max: f64::NEG_INFINITY, sum: 0.0, present: 0, missing: 0 };
 
     pub fn of<T: Sample>(samples: &[T]) -> Self {
-        // Merged in order, so that the sum does not depend on the threads.
-        let parts: Vec<Self> = samples.par_chunks(1 << 16).map(Self::of_chunk).collect();
+        // They are merged in order, so that the sum does not depend on the threads.
+        let parts: Vec<Self> = samples.par_chunks(CHUNK).map(Self::of_chunk).collect();
         parts.into_iter().fold(Self::EMPTY, Self::merged)
     }
 
-    /// Independent lanes let the compiler use vectors. Only a chunk with a missing pixel is read again.
     fn of_chunk<T: Sample>(samples: &[T]) -> Self {
+        if T::TYPE.is_integer() { Self::of_integers(samples) } else { Self::of_floats(bytemuck::cast_slice(samples)) }
+    }
+
+    /// A chunk's sum fits 32 bits once every sample counts from the type's least value.
+    fn of_integers<T: Sample>(samples: &[T]) -> Self {
+        let mut least = samples[0];
+        let mut most = samples[0];
+        let mut sum: u32 = 0;
+        for &sample in samples {
+            least = if sample < least { sample } else { least };
+            most = if sample > most { sample } else { most };
+            sum += u32::from(sample.above_least());
+        }
+        let sum = f64::from(sum) + T::TYPE.limits().0 * samples.len() as f64;
+        Self { min: least.into(), max: most.into(), sum, present: samples.len() as u64, missing: 0 }
+    }
+
+    /// Independent lanes let the compiler use vectors. Only a chunk with a missing pixel is read again.
+    fn of_floats(samples: &[f32]) -> Self {
         const LANES: usize = 16;
         let (vectors, rest) = samples.as_chunks::<LANES>();
-        let (mut least, mut most, mut sums) = ([samples[0]; LANES], [samples[0]; LANES], [0.0; LANES]);
+        let mut least = [samples[0]; LANES];
+        let mut most = [samples[0]; LANES];
+        let mut sums = [0.0; LANES];
         for vector in vectors {
             for lane in 0..LANES {
                 least[lane] = if vector[lane] < least[lane] { vector[lane] } else { least[lane] };
                 most[lane] = if vector[lane] > most[lane] { vector[lane] } else { most[lane] };
-                sums[lane] += vector[lane].into();
+                sums[lane] += f64::from(vector[lane]);
             }
         }
         let sum: f64 = sums.iter().sum();
         if vectors.is_empty() || !sum.is_finite() {
             return Self::one_by_one(samples);
         }
-        let (min, max) = (Self::one_by_one(&least).min, Self::one_by_one(&most).max);
+        let min = Self::one_by_one(&least).min;
+        let max = Self::one_by_one(&most).max;
         Self { min, max, sum, present: (vectors.len() * LANES) as u64, missing: 0 }.merged(Self::one_by_one(rest))
     }
 
-    fn one_by_one<T: Sample>(samples: &[T]) -> Self {
-        let of_one = |value: f64| match value.is_finite() {
-            true => Self { min: value, max: value, sum: value, present: 1, missing: 0 },
-            false => Self { missing: 1, ..Self::EMPTY },
-        };
-        samples.iter().map(|&sample| of_one(sample.into())).fold(Self::EMPTY, Self::merged)
+    fn one_by_one(samples: &[f32]) -> Self {
+        let mut summary = Self::EMPTY;
+        for value in samples.iter().copied().map(f64::from) {
+            if value.is_finite() {
+                summary = summary.merged(Self { min: value, max: value, sum: value, present: 1, missing: 0 });
+            } else {
+                summary.missing += 1;
+            }
+        }
+        summary
     }
 
     pub fn merged(self, other: Self) -> Self {
@@ -66,5 +94,47 @@ impl Summary {
     /// The least and the greatest value, or zeros when every pixel is missing.
     pub fn range(self) -> (f64, f64) {
         if self.present == 0 { (0.0, 0.0) } else { (self.min, self.max) }
+    }
+
+    pub fn largest_magnitude(self) -> f64 {
+        let (least, most) = self.range();
+        most.max(-least)
+    }
+}
+
+impl Default for Summary {
+    fn default() -> Self {
+        Self::EMPTY
+    }
+}
+
+impl Reducer for Summary {
+    const IS_SAMPLED: bool = false;
+
+    fn of(swatch: &Swatch) -> Self {
+        swatch.plane.summary_of(swatch.rect)
+    }
+
+    fn merged(self, other: Self) -> Self {
+        Summary::merged(self, other)
+    }
+}
+
+impl Plane {
+    pub fn summary(&self) -> Summary {
+        self.summary_of(self.size().whole())
+    }
+
+    pub fn summary_of(&self, rect: Rect) -> Summary {
+        let width = self.size().width;
+        with_sample!(self.sample_type(), T => {
+            let rows = &self.samples::<T>()[rect.y * width..][..rect.height * width];
+            if rect.width == width {
+                return Summary::of(rows);
+            }
+            let rows = rows.par_chunks_exact(width).with_min_len(CHUNK.div_ceil(width));
+            let parts: Vec<Summary> = rows.map(|row| Summary::of(&row[rect.columns()])).collect();
+            parts.into_iter().fold(Summary::EMPTY, Summary::merged)
+        })
     }
 }

@@ -1,41 +1,56 @@
 use std::f64::consts::LOG2_E;
 
-use super::launch::kernel_file;
+use super::kernels::kernel_file;
+use super::statistics::{SCOPE, noise};
 use super::window::{WindowFilter, disk, disk_reaches, square, weighted_mean};
-use super::{Accuracy, Declaration, Domain, Kernels, Parameter, Parts, Schedule, TileLaunches, Value, Walk};
+use super::{
+    Accuracy, Binding, Declaration, Domain, Input, Kernels, Measured, Parameter, Parts, Schedule, Step, TileLaunches,
+    Value, Walk,
+};
+use crate::error::Result;
 use crate::opencl::Argument;
-use crate::picture::SampleType;
+use crate::picture::{SampleType, Summary};
 
 pub static BILATERAL: Declaration = Declaration {
     name: "bilateral",
     help: "Smooths and keeps edges: a mean over a disk of radius ceil(2 sigma), Gaussian in distance and in value.",
     parameters: &[
-        Parameter {
-            name: "sigma",
-            help: "The spread in distance, in pixels.",
-            domain: Domain::real(0.1..=50.0, 0.5..=8.0),
-            default: Value::Number(2.0),
-        },
-        Parameter {
-            name: "range",
-            help: "The spread in value. Auto is twice the noise.",
-            domain: Domain::CONTRAST,
-            default: Value::Auto,
-        },
+        Parameter::new(
+            "sigma",
+            "The spread in distance, in pixels.",
+            Domain::real(0.1..=50.0, 0.5..=8.0),
+            Value::Number(2.0),
+        ),
+        Parameter::new("range", "The spread in value. Auto is twice the noise.", Domain::CONTRAST, Value::Auto),
+        SCOPE,
     ],
     examples: &["sigma=1"],
-    bind: |step, input| {
-        let mut range = input.given_or_noise(step.number_unless_auto("range"), 2.0)?;
-        if range > BOUNDLESS {
-            let (low, high) = input.low_and_high()?;
-            range = range.min(BOUNDLESS * high.max(-low).max(1.0));
-        }
-        Ok(Parts::of(Bilateral { sigma: step.number("sigma"), range }.over(input.size)))
-    },
+    bind,
 };
 
 /// Beyond so many times the values, a range changes no weight in f32, and dividing by it could leave nothing of them.
 const BOUNDLESS: f64 = 1e6;
+
+fn bind(step: &Step, input: &Input) -> Result<Binding> {
+    let size = input.size;
+    let sample_type = input.sample_type;
+    let sigma = step.number("sigma");
+    let filter = move |range: f64| Parts::of(Bilateral { sigma, range }.over(size));
+    let given = step.number_unless_auto("range");
+    if let Some(range) = given.filter(|range| *range <= BOUNDLESS) {
+        return Ok(Binding::new(filter(range)));
+    }
+    Ok(Binding::new(Measured::new(step.scope(), move |statistics| {
+        let mut range = match given {
+            Some(range) => range,
+            None => statistics.choose("range", 2.0 * noise(statistics, sample_type)?),
+        };
+        if range > BOUNDLESS {
+            range = range.min(BOUNDLESS * statistics.reduce::<Summary>()?.largest_magnitude().max(1.0));
+        }
+        Ok(filter(range))
+    })))
+}
 
 struct Bilateral {
     sigma: f64,
@@ -86,14 +101,17 @@ impl Bilateral {
         vec![
             tile.table(walk),
             tile.table(&offsets.iter().map(distance).collect::<Vec<_>>()),
-            Argument::Int(self.reach() as i32),
+            Argument::int(self.reach()),
             Argument::Float(((0.5 * LOG2_E).sqrt() / self.range) as f32),
         ]
     }
 
     fn launch_over_strips(&self, tile: &mut TileLaunches) {
-        let (target, lanes, radius) = (tile.target.rect, tile.kernels.lanes, self.reach());
-        let ((height, groups), margin) = (tile.strips(2 * radius), radius.next_multiple_of(lanes));
+        let target = tile.target.rect();
+        let lanes = tile.kernels.lanes;
+        let radius = self.reach();
+        let margin = radius.next_multiple_of(lanes);
+        let (height, groups) = tile.strips(2 * radius);
         // The margins' own partners lie in a second margin.
         let pitch = (target.width + 4 * margin + abreast(tile.schedule) * lanes).next_multiple_of(lanes) | lanes;
         let mut partners: Vec<_> = disk(radius).filter(|&(dx, dy)| (dy, dx) > (0, 0)).collect();
@@ -101,9 +119,9 @@ impl Bilateral {
         partners.sort_by(|a, b| b.cmp(a));
         let steps: Vec<_> = partners.iter().map(|(dx, dy)| (dy * 3 * pitch as isize + dx) as i32).collect();
         let mut arguments = self.arguments(tile, &steps, &partners);
-        arguments.push(Argument::Int4([height, margin, pitch, partners.len()].map(|number| number as i32)));
+        arguments.push(Argument::int4([height, margin, pitch, partners.len()]));
         arguments.push(tile.scratch(groups * (radius + 1) * 3 * pitch * size_of::<f32>()));
-        tile.launch("bilateral", [1, groups], &arguments);
+        tile.launch_page_by_page("bilateral", [1, groups], &arguments);
     }
 }
 

@@ -1,90 +1,110 @@
-use std::ops::{Range, RangeInclusive};
-use std::time::{Duration, Instant};
+use std::ops::Range;
+use std::time::Instant;
 
 use super::clahe_tables::Tables;
-use super::launch::kernel_file;
+use super::kernels::kernel_file;
+use super::statistics::{SCOPE, low_and_high};
 use super::{
-    Accuracy, Binding, Declaration, Domain, Input, Kernels, Operation, Parameter, Parts, Schedule, Step, TileLaunches,
-    Value, Walk,
+    Accuracy, Binding, Declaration, Domain, Input, Kernels, Measured, Operation, Parameter, Parts, Schedule, Step,
+    TileLaunches, Value, Walk,
 };
+use crate::error::Result;
 use crate::opencl::Argument;
-use crate::picture::{Bins, Patch, Placement, Plane, Rect, SampleType, Size};
+use crate::picture::{Bins, PagePosition, Patch, Patches, Rect, Region, SampleType, Size};
 
 pub static CLAHE: Declaration = Declaration {
     name: "clahe",
     help: "Evens out local contrast as OpenCV's CLAHE does, over low..high, with a bin per count or 65,536 for floats.",
     parameters: &[
-        Parameter {
-            name: "tiles",
-            help: "How many regions there are along each side.",
-            domain: Domain::whole(1.0..=32.0, 1.0..=16.0),
-            default: Value::Number(8.0),
-        },
-        Parameter {
-            name: "clip",
-            help: "The most that a bin may hold, over the mean. 0 is no limit.",
-            domain: Domain::real(0.0..=65536.0, 1.0..=40.0),
-            default: Value::Number(2.0),
-        },
+        Parameter::new(
+            "tiles",
+            "How many regions there are along each side.",
+            Domain::whole(1.0..=32.0, 1.0..=16.0),
+            Value::Number(8.0),
+        ),
+        Parameter::new(
+            "clip",
+            "The most that a bin may hold, over the mean. 0 is no limit.",
+            Domain::real(0.0..=65536.0, 1.0..=40.0),
+            Value::Number(2.0),
+        ),
+        SCOPE,
     ],
     examples: &["tiles=1", "tiles=3"],
     bind,
 };
 
+/// For one page.
 struct Clahe {
-    size: Size,
     tables: Tables,
 }
 
-fn bind(step: &Step, input: &Input) -> Binding {
-    // `gather` is given the pass's input, so this step must start a pass even where low and high are known.
-    input.pixels()?;
-    let bins = Bins::new(input.sample_type, input.low_and_high()?);
-    let tables = Tables::new(input.size, step.count("tiles"), bins, step.number("clip"))?;
-    Ok(Parts::of(Clahe { size: input.size, tables }))
+fn bind(step: &Step, input: &Input) -> Result<Binding> {
+    let sample_type = input.sample_type;
+    let result_type = input.info.sample_type;
+    let regions = step.count("tiles");
+    let clip = step.number("clip");
+    Ok(Binding::new(Measured::by_page(step.scope(), move |statistics, of_page| {
+        let page = of_page.page()?;
+        let bins = Bins::new(sample_type, low_and_high(statistics, result_type)?);
+        Ok(Parts::of(Clahe { tables: Tables::new(page, regions, bins, clip)? }))
+    })))
+}
+
+/// Where a position lies between the middles of two regions.
+#[derive(Clone, Copy)]
+struct Between {
+    regions: [usize; 2],
+    /// The second region's.
+    share: f64,
+}
+
+impl Between {
+    fn blend(self, value_in: impl Fn(usize) -> f64) -> f64 {
+        let [first, second] = self.regions.map(value_in);
+        first + (second - first) * self.share
+    }
 }
 
 impl Clahe {
-    /// The regions whose middles lie either side of a position, and the share of the second.
-    fn between(&self, position: usize, region_length: usize) -> ([usize; 2], f64) {
+    fn between(&self, position: usize, region_length: usize) -> Between {
         let place = position as f64 / region_length as f64 - 0.5;
-        ([0.0, 1.0].map(|next| ((place.floor() + next) as usize).min(self.tables.regions - 1)), place - place.floor())
+        let region = |middle: f64| (middle as usize).min(self.tables.regions - 1);
+        Between { regions: [region(place.floor()), region(place.floor() + 1.0)], share: place - place.floor() }
     }
 
-    fn regions_around(&self, positions: Range<usize>, region_length: usize) -> RangeInclusive<usize> {
-        self.between(positions.start, region_length).0[0]..=self.between(positions.end - 1, region_length).0[1]
+    /// Has the host make the tables that this part of the page needs.
+    fn gather(&self, rect: Rect) {
+        let around = |positions: Range<usize>, region_length: usize| {
+            let [first, _] = self.between(positions.start, region_length).regions;
+            let [_, last] = self.between(positions.end - 1, region_length).regions;
+            first..last + 1
+        };
+        let region = self.tables.region;
+        self.tables.gather(Rect::new(around(rect.columns(), region.width), around(rect.rows(), region.height)));
     }
 }
 
 impl Operation for Clahe {
-    fn placement(&self) -> Placement {
-        Placement::unmoved(self.size.into())
-    }
-
-    fn needs(&self, output: Rect) -> Rect {
+    fn needs(&self, _: usize, output: Region) -> Region {
         output
     }
 
-    fn gather(&self, input: &Plane, outputs: &[Rect]) -> Duration {
-        let (start, Size { width, height }) = (Instant::now(), self.tables.region);
-        let around =
-            |rect: &Rect| (self.regions_around(rect.columns(), width), self.regions_around(rect.rows(), height));
-        let wanted: Vec<_> = outputs.iter().map(around).collect();
-        self.tables.gather(input, |column, row| {
-            wanted.iter().any(|(columns, rows)| columns.contains(&column) && rows.contains(&row))
-        });
-        start.elapsed()
-    }
-
-    fn reference(&self, inputs: &[&Patch], output: Rect) -> Patch {
-        let (Tables { regions, region, bins, .. }, tables) = (&self.tables, &self.tables.on_host().plane);
-        Patch::from_fn(output, |x, y| {
-            let ((columns, across), (rows, down)) =
-                (self.between(x as usize, region.width), self.between(y as usize, region.height));
-            let (bin, blend) = (bins.index(inputs[0].at(x, y)), |[a, b]: [f64; 2], share: f64| a + (b - a) * share);
-            let along = |row| blend(columns.map(|column| tables.value(bin.into(), row * regions + column)), across);
-            f64::from(bins.low) + bins.step * blend(rows.map(along), down)
-        })
+    fn reference(&self, inputs: &[&Patches], page: PagePosition, output: Rect) -> Patch {
+        self.gather(output);
+        let Tables { regions, region, bins, .. } = &self.tables;
+        let on_host = self.tables.on_host();
+        let input = inputs[0].page(page);
+        let mut values = Vec::with_capacity(output.area());
+        for y in output.rows() {
+            for x in output.columns() {
+                let bin = usize::from(bins.index(input.at(x as isize, y as isize)));
+                let across = self.between(x, region.width);
+                let along = |row: usize| across.blend(|column| on_host.plane.value(bin, row * regions + column));
+                values.push(f64::from(bins.low) + bins.step * self.between(y, region.height).blend(along));
+            }
+        }
+        Patch::new(output, values)
     }
 
     fn accuracy(&self) -> Accuracy {
@@ -106,21 +126,29 @@ impl Operation for Clahe {
     }
 
     fn launch(&self, tile: &mut TileLaunches) {
-        let (target, &Tables { regions, region, bins, .. }) = (tile.target.rect, &self.tables);
-        let levels =
-            [Argument::Int(bins.count as i32 - 1), Argument::Float4([bins.low, bins.per_value, bins.step as f32, 0.0])];
-        let tables = match tile.gathers {
-            true => self.tables.launch(tile, levels),
-            false => tile.shared_table(&self.tables.on_host().plane),
+        let target = tile.target.rect();
+        let Tables { regions, region, bins, .. } = self.tables;
+        let last_bin = Argument::int(bins.count - 1);
+        let levels = Argument::Float4([bins.low, bins.per_value, bins.step as f32, 0.0]);
+        let tables = if tile.has_whole_page && tile.schedule.walk == Walk::Gpu {
+            self.tables.launch(tile, last_bin, levels)
+        } else {
+            let start = Instant::now();
+            self.gather(target);
+            tile.time_on_host += start.elapsed();
+            tile.shared_table(&self.tables.on_host().plane)
         };
 
+        // For each column and then each row: where its two regions' tables start, and the share of the second.
         let padded_width = target.width + tile.kernels.lanes;
         let columns = (target.x..target.x + padded_width).map(|x| (self.between(x, region.width), bins.count));
         let rows = target.rows().map(|y| (self.between(y, region.height), bins.count * regions));
-        let entry = |((regions, share), stride): (([usize; 2], f64), usize)| {
-            (regions.map(|region| (region * stride) as i32), share as f32)
-        };
-        let (places, shares): (Vec<[i32; 2]>, Vec<f32>) = columns.chain(rows).map(entry).unzip();
+        let mut places = Vec::new();
+        let mut shares = Vec::new();
+        for (between, stride) in columns.chain(rows) {
+            places.push(between.regions.map(|region| (region * stride) as i32));
+            shares.push(between.share as f32);
+        }
 
         let (height, strips) = tile.strips(64);
         let alike = Size::new(region.width.min(target.width), region.height.min(height));
@@ -129,12 +157,13 @@ impl Operation for Clahe {
             tables,
             tile.table(&places),
             tile.table(&shares),
-            Argument::Int(padded_width as i32),
-            levels[0],
-            levels[1],
-            Argument::Int(if joins { height as i32 } else { 0 }),
+            Argument::int(padded_width),
+            last_bin,
+            levels,
+            Argument::int(if joins { height } else { 0 }),
             tile.scratch(if joins { strips * bins.count } else { 1 } * size_of::<u64>()),
         ];
-        tile.launch("clahe", if joins { [1, strips] } else { tile.groups_over(target.size()) }, &arguments);
+        let groups = if joins { [1, strips] } else { tile.groups_over(target.size()) };
+        tile.launch_page_by_page("clahe", groups, &arguments);
     }
 }

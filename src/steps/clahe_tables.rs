@@ -1,6 +1,6 @@
-//! What `clahe` gathers from its whole input: for each region, the new bin of each bin. The host's way defines them.
+//! What `clahe` gathers from a whole page: for each region, the new bin of each bin. The host's way defines them.
 
-use std::sync::{RwLock, RwLockReadGuard};
+use std::sync::{Arc, RwLock, RwLockReadGuard};
 
 use rayon::prelude::*;
 
@@ -18,6 +18,7 @@ const LEAST_PIXELS_PER_THREAD: usize = 1 << 19;
 const COUNTS_AT_ONCE: usize = 16;
 
 pub struct Tables {
+    page: Arc<Plane>,
     /// Along each side.
     pub regions: usize,
     pub region: Size,
@@ -34,7 +35,8 @@ pub struct OnHost {
 }
 
 impl Tables {
-    pub fn new(size: Size, regions: usize, bins: Bins, clip: f64) -> Result<Self> {
+    pub fn new(page: Arc<Plane>, regions: usize, bins: Bins, clip: f64) -> Result<Self> {
+        let size = page.size();
         // Unless both sides divide evenly, OpenCV pads both, by reflection.
         let padding = usize::from(!(size.width.is_multiple_of(regions) && size.height.is_multiple_of(regions)));
         let region = Size::new(size.width / regions + padding, size.height / regions + padding);
@@ -47,35 +49,41 @@ impl Tables {
             if clip > 0.0 { ((clip * region.area() as f64 / bins.count as f64) as u32).max(1) } else { u32::MAX };
         let plane = Plane::new(Size::new(bins.count, regions * regions), SampleType::U16)?;
         let on_host = RwLock::new(OnHost { plane, is_gathered: vec![false; regions * regions] });
-        Ok(Self { regions, region, bins, most, on_host })
+        Ok(Self { page, regions, region, bins, most, on_host })
     }
 
     pub fn on_host(&self) -> RwLockReadGuard<'_, OnHost> {
         self.on_host.read().unwrap()
     }
 
-    /// Fills in the regions that are wanted, by column and row, and still missing.
-    pub fn gather(&self, input: &Plane, is_wanted: impl Fn(usize, usize) -> bool) {
-        let OnHost { plane, is_gathered } = &mut *self.on_host.write().unwrap();
-        let mut missing = Vec::new();
-        for (index, table) in plane.samples_mut::<u16>().chunks_exact_mut(self.bins.count).enumerate() {
-            let (column, row) = (index % self.regions, index / self.regions);
-            if is_wanted(column, row) && !std::mem::replace(&mut is_gathered[index], true) {
-                let rect = Rect { x: column * self.region.width, y: row * self.region.height, ..self.region.whole() };
-                missing.push((rect, table));
-            }
+    /// Fills in those tables of a rectangle of regions that are still absent.
+    pub fn gather(&self, wanted: Rect) {
+        let mut absent = Vec::new();
+        for row in wanted.rows() {
+            let indices = wanted.columns().map(|column| row * self.regions + column);
+            absent.extend(indices.filter(|&index| !self.on_host().is_gathered[index]));
         }
-        let threads = rayon::current_num_threads().div_ceil(missing.len().max(1));
+        let threads = rayon::current_num_threads().div_ceil(absent.len().max(1));
         let parts = threads.min(self.region.area().div_ceil(LEAST_PIXELS_PER_THREAD));
-        missing.into_par_iter().for_each(|(rect, table)| {
-            let row = |part: usize| rect.y + rect.height * part / parts;
-            let counts = (0..parts).into_par_iter().map(|part| {
-                let part = Rect::new(rect.columns(), row(part)..row(part + 1));
-                with_sample!(input.sample_type(), T => count::<T>(input, part, self.bins))
-            });
-            let counts = counts.reduce_with(|a, b| a.iter().zip(b).map(|(a, b)| a + b).collect());
-            self.fill(table, counts.expect("a region has a part"));
+        // The lock is taken only to store a table, because a thread that waits for others may take up their work.
+        absent.into_par_iter().for_each(|index| {
+            let table = self.table_of(self.count_region(index, parts));
+            let OnHost { plane, is_gathered } = &mut *self.on_host.write().unwrap();
+            plane.samples_mut::<u16>()[index * table.len()..][..table.len()].copy_from_slice(&table);
+            is_gathered[index] = true;
         });
+    }
+
+    /// How many pixels of a region are in each bin, counted in so many parts side by side.
+    fn count_region(&self, index: usize, parts: usize) -> Vec<u32> {
+        let Size { width, height } = self.region;
+        let left = index % self.regions * width;
+        let top_of = |part: usize| index / self.regions * height + height * part / parts;
+        let counts = (0..parts).into_par_iter().map(|part| {
+            let rect = Rect::new(left..left + width, top_of(part)..top_of(part + 1));
+            with_sample!(self.page.sample_type(), T => count::<T>(&self.page, rect, self.bins))
+        });
+        counts.reduce_with(|a, b| a.iter().zip(b).map(|(a, b)| a + b).collect()).expect("a region has a part")
     }
 
     fn bins_per_pixel(&self) -> f32 {
@@ -83,40 +91,46 @@ impl Tables {
     }
 
     /// What passes the limit is spread over all bins.
-    fn fill(&self, table: &mut [u16], mut counts: Vec<u32>) {
-        let (most, length, bins_per_pixel) = (self.most, counts.len(), self.bins_per_pixel());
-        counts.iter_mut().for_each(|count| *count = most.min(*count));
+    fn table_of(&self, mut counts: Vec<u32>) -> Vec<u16> {
+        for count in &mut counts {
+            *count = self.most.min(*count);
+        }
         let excess = self.region.area() - counts.iter().sum::<u32>() as usize;
-        let (each, rest) = ((excess / length) as u32, excess % length);
-        counts.iter_mut().step_by(length / rest.max(1)).take(rest).for_each(|count| *count += 1);
+        let each = (excess / self.bins.count) as u32;
+        let rest = excess % self.bins.count;
+        for count in counts.iter_mut().step_by(self.bins.count / rest.max(1)).take(rest) {
+            *count += 1;
+        }
+        let bins_per_pixel = self.bins_per_pixel();
+        let mut table = vec![0; self.bins.count];
         let mut below = 0;
         for (entry, count) in table.iter_mut().zip(counts) {
             below += count + each;
             *entry = nearest_whole(below as f32 * bins_per_pixel);
         }
+        table
     }
 
-    /// For `kernels/clahe_tables.cl`, on a tile that holds the whole input. Returns the device's tables.
-    pub fn launch(&self, tile: &mut TileLaunches, levels: [Argument; 2]) -> Argument {
-        let (schedule, all_regions, count) = (tile.schedule, self.regions * self.regions, self.bins.count);
+    /// For `kernels/clahe_tables.cl`, on a tile that holds the whole page. Returns the device's tables.
+    pub fn launch(&self, tile: &mut TileLaunches, last_bin: Argument, levels: Argument) -> Argument {
+        let schedule = tile.schedule;
+        let all_regions = self.regions * self.regions;
+        let count = self.bins.count;
         let padded_count = count.next_multiple_of(COUNTS_AT_ONCE);
         // Smaller slices would read the pixels more often, and larger ones leave fewer groups on a unit.
         let slices = padded_count.div_ceil(schedule.local_bytes.min(32 << 10) / size_of::<u32>());
         let slice = padded_count.div_ceil(slices);
         let parts = (16 * schedule.units / (all_regions * slices)).min(self.region.height / 32).max(1);
-        let layout = [self.region.width, self.region.height, self.regions, parts].map(|number| number as i32);
-        let (layout, counts) =
-            (Argument::Int4(layout), tile.scratch(all_regions * parts * padded_count * size_of::<u32>()));
+        let layout = Argument::int4([self.region.width, self.region.height, self.regions, parts]);
+        let counts = tile.scratch(all_regions * parts * padded_count * size_of::<u32>());
         let tables = tile.scratch(all_regions * count * size_of::<u16>());
 
-        let (slice, own_counts) = (Argument::Int(slice as i32), Argument::Local { bytes: slice * size_of::<u32>() });
-        tile.launch(
-            "count_bins",
-            [slices, all_regions * parts],
-            &[layout, counts, levels[0], levels[1], slice, own_counts],
-        );
-        let (most, bins_per_pixel) = (Argument::Int(self.most.cast_signed()), Argument::Float(self.bins_per_pixel()));
-        tile.launch("fill_tables", [all_regions, 1], &[layout, counts, levels[0], most, bins_per_pixel, tables]);
+        let own_counts = Argument::Local { bytes: slice * size_of::<u32>() };
+        let arguments = [layout, counts, last_bin, levels, Argument::int(slice), own_counts];
+        tile.launch_page_by_page("count_bins", [slices, all_regions * parts], &arguments);
+        let most = Argument::Int(self.most.cast_signed());
+        let arguments = [layout, counts, last_bin, most, Argument::Float(self.bins_per_pixel()), tables];
+        tile.launch_page_by_page("fill_tables", [all_regions, 1], &arguments);
         tables
     }
 }
@@ -127,15 +141,20 @@ fn count<T: Sample>(plane: &Plane, rect: Rect, bins: Bins) -> Vec<u32> {
         let period = (2 * length - 2).max(1);
         (index % period).min(period - index % period)
     };
-    let (Size { width, height }, mut counts, mut batch) = (plane.size(), vec![0; bins.count], Vec::new());
-    let (start, end) = (rect.x.min(width), rect.columns().end.min(width));
+    let Size { width, height } = plane.size();
+    let inside = rect.x.min(width)..rect.columns().end.min(width);
+    let mut counts = vec![0; bins.count];
+    let mut batch = Vec::new();
     for y in rect.rows() {
         let row = &plane.samples::<T>()[reflected(y, height) * width..][..width];
         let beyond = (rect.x.max(width)..rect.columns().end).map(|x| &row[reflected(x, width)]);
-        batch.extend(row[start..end].iter().chain(beyond).map(move |&sample| bins.index_of(sample)));
+        batch.extend(row[inside.clone()].iter().chain(beyond).map(move |&sample| bins.index_of(sample)));
         if batch.len() >= BATCH || y + 1 == rect.rows().end {
             let counts = counts.as_mut_slice();
-            batch.drain(..).for_each(|bin| counts[usize::from(bin)] += 1);
+            for &bin in &batch {
+                counts[usize::from(bin)] += 1;
+            }
+            batch.clear();
         }
     }
     counts

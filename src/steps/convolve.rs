@@ -1,8 +1,8 @@
 use std::borrow::Cow;
 
-use super::launch::kernel_file;
+use super::kernels::kernel_file;
 use super::window::WindowFilter;
-use super::{Accuracy, Declaration, Domain, Kernels, Parameter, Parts, Schedule, TileLaunches, Value};
+use super::{Accuracy, Binding, Declaration, Domain, Kernels, Parameter, Parts, Schedule, TileLaunches, Value};
 use crate::error::{Error, Result};
 use crate::opencl::Argument;
 use crate::picture::SampleType;
@@ -10,14 +10,17 @@ use crate::picture::SampleType;
 pub static CONVOLVE: Declaration = Declaration {
     name: "convolve",
     help: "Lays your own matrix over each pixel, neither flipped nor normalised. Gives f32.",
-    parameters: &[Parameter {
-        name: "matrix",
-        help: "Each side is odd, and at most 101.",
-        domain: Domain::Text("numbers with spaces between them, and ; between rows"),
-        default: Value::Text(Cow::Borrowed("0 -1 0; -1 5 -1; 0 -1 0")),
-    }],
+    parameters: &[Parameter::new(
+        "matrix",
+        "Each side is odd, and at most 101.",
+        Domain::Text("numbers with spaces between them, and ; between rows"),
+        Value::Text(Cow::Borrowed("0 -1 0; -1 5 -1; 0 -1 0")),
+    )],
     examples: &["matrix=1 2 0 -1 3; 0 1 -4 0 0; 2 0 0 1 -1"],
-    bind: |step, input| Ok(Parts::of(Matrix::parse(step.text("matrix"))?.over(input.size)).giving_float()),
+    bind: |step, input| {
+        let matrix = Matrix::parse(step.text("matrix"))?;
+        Ok(Binding::new(Parts::of(matrix.over(input.size))).giving_other_quantity())
+    },
 };
 
 const LONGEST_SIDE: usize = 101;
@@ -30,18 +33,16 @@ struct Matrix {
 impl Matrix {
     fn parse(text: &str) -> Result<Self> {
         let wrong = |cause: String| Error::Usage(format!("convolve's matrix {cause}."));
-        let number = |word: &str| {
-            word.parse()
-                .ok()
-                .filter(|number: &f32| number.is_finite())
-                .ok_or_else(|| wrong(format!("has {word:?}, which is not a number")))
+        let number = |word: &str| match word.parse::<f32>() {
+            Ok(number) if number.is_finite() => Ok(number),
+            _ => Err(wrong(format!("has {word:?}, which is not a number"))),
         };
-        let rows = text
-            .split(';')
-            .filter(|row| !row.trim().is_empty())
-            .map(|row| row.split_whitespace().map(number).collect());
-        let rows: Vec<Vec<f32>> = rows.collect::<Result<_>>()?;
-        let (width, height) = (rows.first().map_or(0, Vec::len), rows.len());
+        let mut rows: Vec<Vec<f32>> = Vec::new();
+        for row in text.split(';').filter(|row| !row.trim().is_empty()) {
+            rows.push(row.split_whitespace().map(number).collect::<Result<_>>()?);
+        }
+        let width = rows.first().map_or(0, Vec::len);
+        let height = rows.len();
         if rows.iter().any(|row| row.len() != width) {
             return Err(wrong("has rows of different lengths".into()));
         } else if [width, height].iter().any(|side| side.is_multiple_of(2) || *side > LONGEST_SIDE) {

@@ -5,6 +5,7 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 use super::{Binding, Input, Step};
+use crate::error::Result;
 
 pub struct Declaration {
     pub name: &'static str,
@@ -13,7 +14,7 @@ pub struct Declaration {
     /// Settings that between them use all of its kernels. The self-test runs these, and the manual shows them.
     pub examples: &'static [&'static str],
     /// Fits the step to its input.
-    pub bind: fn(&Step, &Input) -> Binding,
+    pub bind: fn(&Step, &Input) -> Result<Binding>,
 }
 
 pub struct Parameter {
@@ -21,6 +22,10 @@ pub struct Parameter {
     pub help: &'static str,
     pub domain: Domain,
     pub default: Value,
+    /// Whether it may be left to the step, as `auto`.
+    pub takes_auto: bool,
+    /// Whether a step's text and a recipe file leave it out while it has its default.
+    pub is_optional: bool,
 }
 
 pub enum Domain {
@@ -59,7 +64,7 @@ impl NumberKind {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
-    /// The step works it out. Only a parameter whose default is `Auto` takes this.
+    /// The step works it out.
     Auto,
     Number(f64),
     Choice(&'static str),
@@ -90,14 +95,23 @@ impl Domain {
 }
 
 impl Parameter {
+    pub const fn new(name: &'static str, help: &'static str, domain: Domain, default: Value) -> Self {
+        let is_auto = matches!(default, Value::Auto);
+        Self { name, help, domain, default, takes_auto: is_auto, is_optional: is_auto }
+    }
+
     pub const fn radius(default: f64, largest: f64, largest_usual: f64) -> Self {
-        let (help, domain) =
-            ("The window's side is twice this, plus one.", Domain::whole(1.0..=largest, 1.0..=largest_usual));
-        Self { name: "radius", help, domain, default: Value::Number(default) }
+        let domain = Domain::whole(1.0..=largest, 1.0..=largest_usual);
+        Self::new("radius", "The window's side is twice this, plus one.", domain, Value::Number(default))
+    }
+
+    pub const fn optional(mut self) -> Self {
+        self.is_optional = true;
+        self
     }
 
     pub fn parse(&self, text: &str) -> Option<Value> {
-        if self.default == Value::Auto && text.eq_ignore_ascii_case("auto") {
+        if self.takes_auto && text.eq_ignore_ascii_case("auto") {
             return Some(Value::Auto);
         }
         match &self.domain {
@@ -122,7 +136,7 @@ impl Parameter {
             Domain::Text(form) => (*form).into(),
             Domain::Switch => "true or false".into(),
         };
-        if self.default == Value::Auto { format!("{values}, or auto") } else { values }
+        if self.takes_auto { format!("{values}, or auto") } else { values }
     }
 }
 

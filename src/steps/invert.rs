@@ -1,13 +1,17 @@
 use super::pointwise::Formula;
-use super::{Declaration, Parts};
+use super::statistics::{SCOPE, low_and_high};
+use super::{Binding, Declaration, Measured, Parts};
 
 pub static INVERT: Declaration = Declaration {
     name: "invert",
     help: "Makes a negative: low + high - x.",
-    parameters: &[],
+    parameters: &[SCOPE],
     examples: &[""],
-    bind: |_, input| {
-        let (low, high) = input.low_and_high()?;
-        Ok(Parts::of(Formula::Reflect { low: low as f32, high: high as f32 }.over(input.size)))
+    bind: |step, input| {
+        let result_type = input.info.sample_type;
+        Ok(Binding::new(Measured::new(step.scope(), move |statistics| {
+            let (low, high) = low_and_high(statistics, result_type)?;
+            Ok(Parts::of(Formula::Reflect { low: low as f32, high: high as f32 }))
+        })))
     },
 };

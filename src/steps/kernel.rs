@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::{Binding, Declaration, Domain, Input, Parameter, Parts, Step, Value};
+use super::{Binding, Declaration, Domain, Input, Parameter, Step, Value, Work};
 use crate::error::{Error, Result};
 use crate::opencl::Argument;
 use crate::picture::{Plane, Size};
@@ -11,12 +11,12 @@ pub static KERNEL: Declaration = Declaration {
     name: "kernel",
     help: "Runs your own OpenCL kernel, with any parameters that it has. It has no reference, so it is not checked. \
         Gives f32.",
-    parameters: &[Parameter {
-        name: "file",
-        help: "Its OpenCL C source, or a SPIR-V module.",
-        domain: Domain::Text("a path to a .cl or .spv file"),
-        default: Value::Text(Cow::Borrowed("")),
-    }],
+    parameters: &[Parameter::new(
+        "file",
+        "Its OpenCL C source, or a SPIR-V module.",
+        Domain::Text("a path to a .cl or .spv file"),
+        Value::Text(Cow::Borrowed("")),
+    )],
     examples: &[],
     bind,
 };
@@ -37,13 +37,13 @@ impl KernelCall {
     }
 }
 
-fn bind(step: &Step, input: &Input) -> Binding {
+fn bind(step: &Step, input: &Input) -> Result<Binding> {
     let (kernel, interface) = step.sound_kernel()?;
     let side = |length: usize| ((length as f64 * interface.annotations.scale).round() as usize).max(1);
     let output = Size::new(side(input.size.width), side(input.size.height));
     Plane::check_size(output)?;
     let call = KernelCall { kernel: kernel.clone(), arguments: step.kernel_arguments()?, input: input.size, output };
-    Ok(Parts { kernel: Some(call), ..Parts::default() }.giving_float())
+    Ok(Binding::new(Work::Kernel(call)).giving_other_quantity())
 }
 
 impl Step {

@@ -1,6 +1,6 @@
-use super::launch::kernel_file;
+use super::kernels::kernel_file;
 use super::window::WindowFilter;
-use super::{Accuracy, Declaration, Kernels, Parts, Schedule, TileLaunches};
+use super::{Accuracy, Binding, Declaration, Kernels, Parts, Schedule, TileLaunches};
 use crate::picture::SampleType;
 
 pub static LAPLACIAN: Declaration = Declaration {
@@ -8,7 +8,7 @@ pub static LAPLACIAN: Declaration = Declaration {
     help: "Finds spots and ridges: the four neighbours minus four times the centre. Gives f32.",
     parameters: &[],
     examples: &[""],
-    bind: |_, input| Ok(Parts::of(Laplacian.over(input.size)).giving_float()),
+    bind: |_, input| Ok(Binding::new(Parts::of(Laplacian.over(input.size))).giving_other_quantity()),
 };
 
 struct Laplacian;

@@ -1,23 +1,27 @@
-//! The Rust side of `kernels/tile.h`: a step's program, and its launches on one tile.
+//! The Rust side of `kernels/tile.h`: an operation's launches on one tile.
 
-use std::fmt::Display;
+use std::time::Duration;
 
-use super::Schedule;
-use crate::opencl::{Argument, Buffer, Launch, Plan, Program};
-use crate::picture::{Plane, Rect, SampleType, Size};
+use super::{Kernels, Schedule, View};
+use crate::opencl::{Argument, Buffer, Launch, Plan};
+use crate::picture::{Axis, Extent, Plane, Region, Size};
 
 /// Every tile starts at a multiple of this column, so that a GPU's vectors are aligned in source and target alike.
 pub const COLUMN_ALIGNMENT: usize = 16;
 /// Between a network's layers a GPU's vector is enough, and the overlap of tiles grows by this much with each.
-pub const CHANNEL_ALIGNMENT: usize = 4;
+pub const FEATURE_ALIGNMENT: usize = 4;
 /// Every tile starts at a multiple of this row, so that a doubled row is never cut.
 pub const ROW_ALIGNMENT: usize = 2;
 
-const TALLY_SLOTS: usize = 64;
-const TALLY_SLOT_LENGTH: usize = 8;
+/// NVIDIA's driver takes fewer than 65,536 groups along the third dimension.
+const MOST_PAGES_PER_LAUNCH: usize = 1 << 15;
+
+pub(super) const TALLY_SLOTS: usize = 64;
+pub(super) const TALLY_SLOT_LENGTH: usize = 8;
 pub const TALLY_BYTES: usize = TALLY_SLOTS * TALLY_SLOT_LENGTH * size_of::<u32>();
 
 /// What the kernels of a tile counted.
+#[derive(Default)]
 pub struct Tally {
     pub groups: u64,
     pub clipped: u64,
@@ -25,136 +29,32 @@ pub struct Tally {
 
 impl Tally {
     pub fn from_bytes(bytes: &[u8]) -> Self {
-        let counts: Vec<u32> = bytes.chunks_exact(4).map(bytemuck::pod_read_unaligned).collect();
-        let sum =
-            |first: usize| counts.iter().skip(first).step_by(TALLY_SLOT_LENGTH).map(|&count| u64::from(count)).sum();
-        Self { groups: sum(0), clipped: sum(1) }
-    }
-}
-
-/// Embeds a file of `kernels/` so that build logs name it.
-macro_rules! kernel_file {
-    ($name:literal) => {
-        concat!("#line 1 \"", $name, "\"\n", include_str!(concat!("../../kernels/", $name)))
-    };
-}
-pub(super) use kernel_file;
-
-/// A step's source, and the block of pixels that it works on at a time.
-#[derive(Clone, Debug)]
-pub struct Kernels {
-    pub(super) lanes: usize,
-    pub(super) rows: usize,
-    pub(super) group: [usize; 2],
-    /// Target pixels to a source pixel, where a stencil enlarges.
-    scale: usize,
-    files: Vec<&'static str>,
-    definitions: String,
-    /// Macros that are too long for build options.
-    prelude: String,
-}
-
-impl Kernels {
-    pub(super) fn new(files: &[&'static str], [lanes, rows]: [usize; 2], group: [usize; 2]) -> Self {
-        Self { lanes, rows, group, scale: 1, files: files.into(), definitions: String::new(), prelude: String::new() }
-    }
-
-    /// For files that use `kernels/stencil.h`.
-    pub(super) fn stencil(files: &[&'static str], radius: usize, schedule: &Schedule, block: [usize; 2]) -> Self {
-        Self::new(&[&[kernel_file!("stencil.h")], files].concat(), block, schedule.group([128, 1]))
-            .define("RADIUS", radius)
-    }
-
-    /// For a file that uses `kernels/window.h`, with these lanes and rows on a CPU.
-    pub(super) fn windowed(file: &'static str, schedule: &Schedule, [lanes, rows]: [usize; 2]) -> Self {
-        Self::new(&[kernel_file!("window.h"), file], [schedule.pick(4, lanes), rows], schedule.group([32, 4]))
-    }
-
-    pub(super) fn enlarging(self, scale: usize) -> Self {
-        Self { scale, ..self }
-    }
-
-    pub(super) fn define(mut self, name: &str, value: impl Display) -> Self {
-        self.definitions += &format!(" -D {name}={value}");
-        self
-    }
-
-    pub(super) fn define_code(mut self, name: &str, code: &str) -> Self {
-        self.prelude += &format!("#define {name} {code}\n");
-        self
-    }
-
-    pub(super) fn define_if(self, condition: bool, name: &str) -> Self {
-        if condition { self.define(name, 1) } else { self }
-    }
-
-    fn define_type(self, name: &str, sample_type: SampleType) -> Self {
-        let in_c = match sample_type {
-            SampleType::U8 => "uchar",
-            SampleType::U16 => "ushort",
-            SampleType::I16 => "short",
-            SampleType::F32 => "float",
-        };
-        let kernels = self.define(name, in_c).define(&format!("{name}_BITS"), 8 * sample_type.bytes());
-        if !sample_type.is_integer() {
-            return kernels;
+        let counts: Vec<u32> = bytes.chunks_exact(size_of::<u32>()).map(bytemuck::pod_read_unaligned).collect();
+        let mut tally = Self::default();
+        for slot in counts.chunks_exact(TALLY_SLOT_LENGTH) {
+            tally.groups += u64::from(slot[0]);
+            tally.clipped += u64::from(slot[1]);
         }
-        let (least, most) = sample_type.limits();
-        kernels.define(&format!("{name}_LEAST"), least).define(&format!("{name}_MOST"), most)
-    }
-
-    pub fn program(&self, schedule: &Schedule, inputs: &[SampleType], output: SampleType) -> Program {
-        let input = inputs[0];
-        let with_second =
-            inputs[1..].iter().fold(self.clone(), |kernels, second| kernels.define_type("SECOND", *second));
-        let walk = schedule.pick(kernel_file!("schedule_gpu.h"), kernel_file!("schedule_cpu.h"));
-        let headers = [kernel_file!("vector.h"), walk, kernel_file!("tile.h")];
-        let all = (with_second.define_type("IN", input).define_type("OUT", output))
-            .define_if(input == output, "SAME_TYPE")
-            .define("LANES", self.lanes)
-            .define("SOURCE_LANES", self.lanes / self.scale)
-            .define("ROWS", self.rows)
-            .define("GROUP_WIDTH", self.group[0])
-            .define("GROUP_HEIGHT", self.group[1])
-            .define("TALLY_SLOTS", TALLY_SLOTS)
-            .define("TALLY_SLOT_LENGTH", TALLY_SLOT_LENGTH);
-        Program {
-            source: self.prelude.clone() + &[&headers[..], &self.files].concat().concat(),
-            options: format!("-cl-std=CL1.2{}", all.definitions),
-            module: Vec::new(),
-        }
+        tally
     }
 }
 
-/// Where a rectangle of an image lies in one of a plan's buffers. Offset and pitch count samples.
-#[derive(Clone, Copy, Debug)]
-pub struct View {
-    pub buffer: usize,
-    pub sample_type: SampleType,
-    pub rect: Rect,
-    pub offset: usize,
-    pub pitch: usize,
-}
-
-impl View {
-    fn arguments(self) -> [Argument; 2] {
-        let layout = [self.offset, self.pitch, self.rect.width, self.rect.height].map(|number| number as i32);
-        [Argument::Buffer(self.buffer), Argument::Int4(layout)]
-    }
-}
-
-/// Adds one step's launches to a tile's plan.
+/// Adds one operation's launches to a tile's plan.
 pub struct TileLaunches<'a> {
     pub plan: &'a mut Plan,
     pub schedule: &'a Schedule,
     pub kernels: &'a Kernels,
     pub program_key: &'a str,
     pub source: View,
+    /// It is cut to what the target needs of it.
     pub second: Option<View>,
     pub target: View,
+    /// The buffer in which the kernels count.
     pub tally: usize,
-    /// The source is the whole input, and the device is to do what `Operation::gather` does on the host.
-    pub gathers: bool,
+    /// Whether the source is a whole page of the real input. In a known-answer test, it is noise.
+    pub has_whole_page: bool,
+    /// What the operation has spent on statistics on the host.
+    pub time_on_host: Duration,
 }
 
 impl TileLaunches<'_> {
@@ -168,23 +68,14 @@ impl TileLaunches<'_> {
         Argument::Buffer(self.plan.add_buffer(buffer))
     }
 
-    /// The second source, cut to `rect`.
-    pub(super) fn second_arguments(&self, rect: Rect) -> Vec<Argument> {
-        let cut = |view: View| View {
-            offset: view.offset + (rect.y - view.rect.y) * view.pitch + rect.x - view.rect.x,
-            rect,
-            ..view
-        };
-        self.second.into_iter().flat_map(|view| cut(view).arguments()).collect()
-    }
-
+    /// It serves one page at a time, so a kernel that has any is launched with `launch_page_by_page`.
     pub(super) fn scratch(&mut self, bytes: usize) -> Argument {
         Argument::Buffer(self.plan.add_buffer(Buffer::Scratch { bytes }))
     }
 
     /// How many groups it takes to cover the target's rows.
     pub(super) fn groups_down(&self) -> usize {
-        self.groups_over(self.target.rect.size())[1]
+        self.groups_over(self.target.rect().size())[1]
     }
 
     pub(super) fn groups_over(&self, size: Size) -> [usize; 2] {
@@ -194,28 +85,68 @@ impl TileLaunches<'_> {
 
     /// The height and number of strips that keep a CPU's cores busy, for a kernel that has work to do at each one's start.
     pub(super) fn strips(&self, least_height: usize) -> (usize, usize) {
-        let rows = self.target.rect.height;
+        let rows = self.target.rect().height;
         let height = rows.div_ceil(4 * self.schedule.units).max(least_height);
         (height, rows.div_ceil(height))
     }
 
     /// For a kernel that walks with `FOR_EACH_BLOCK`.
     pub(super) fn launch_over_blocks(&mut self, kernel: &str, arguments: &[Argument]) {
-        self.launch(kernel, self.groups_over(self.target.rect.size()), arguments);
+        self.launch(kernel, self.groups_over(self.target.rect().size()), arguments);
     }
 
-    /// `arguments` follow the `TILE_PARAMETERS`.
+    /// Gives each page of the target so many groups. `arguments` follow the `TILE_PARAMETERS`.
     pub(super) fn launch(&mut self, kernel: &str, groups: [usize; 2], arguments: &[Argument]) {
-        let (source, target) = (self.source.rect, self.target.rect);
+        self.launch_in_runs(MOST_PAGES_PER_LAUNCH, kernel, groups, arguments);
+    }
+
+    pub(super) fn launch_page_by_page(&mut self, kernel: &str, groups: [usize; 2], arguments: &[Argument]) {
+        self.launch_in_runs(1, kernel, groups, arguments);
+    }
+
+    /// One launch takes a run of pages that are evenly spaced.
+    fn launch_in_runs(&mut self, most_pages: usize, kernel: &str, [across, down]: [usize; 2], arguments: &[Argument]) {
+        let axis = self.target.region.longest_page_axis();
+        let run_extent = Extent::of_page(self.target.rect().size()).with(axis, most_pages);
+        for run in self.target.region.parts(run_extent) {
+            self.push(kernel, run, axis, [across, down, run.page_count()], arguments);
+        }
+    }
+
+    /// The kernel starts at the first page of `run` in every image, and its third dimension goes along `axis`.
+    fn push(&mut self, kernel: &str, run: Region, axis: Axis, groups: [usize; 3], arguments: &[Argument]) {
+        let at_run = |view: View| view.cut_to(run.with_rect(view.rect()));
         let shift = |to: usize, from: usize| (to / self.kernels.scale) as i32 - from as i32;
-        let shift = Argument::Int2([shift(target.x, source.x), shift(target.y, source.y)]);
-        let tile = [self.source.arguments(), self.target.arguments(), [shift, Argument::Buffer(self.tally)]];
+        let source = self.source.rect();
+        let target = self.target.rect();
+        let mut all = Vec::new();
+        all.extend(at_run(self.source).arguments());
+        all.extend(at_run(self.target).arguments());
+        all.push(Argument::Int2([shift(target.x, source.x), shift(target.y, source.y)]));
+        all.push(Argument::Int2([self.source, self.target].map(|view| view.stride(axis) as i32)));
+        all.push(Argument::Buffer(self.tally));
+        all.extend(arguments);
+        if let Some(second) = self.second {
+            all.extend(at_run(second).arguments());
+            all.push(Argument::Int(second.stride(axis) as i32));
+        }
         self.plan.launches.push(Launch {
             program: self.program_key.into(),
             kernel: kernel.into(),
-            arguments: [tile.as_flattened(), arguments].concat(),
-            groups: [groups[0], groups[1], 1],
+            arguments: all,
+            groups,
             group_size: Some(self.kernels.group),
         });
+    }
+}
+
+/// Kernels count with an `int`. The limits on a tile keep every count within one.
+impl Argument {
+    pub(super) fn int(count: usize) -> Self {
+        Self::Int(count as i32)
+    }
+
+    pub(super) fn int4(counts: [usize; 4]) -> Self {
+        Self::Int4(counts.map(|count| count as i32))
     }
 }

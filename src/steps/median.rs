@@ -1,6 +1,6 @@
-use super::launch::kernel_file;
+use super::kernels::kernel_file;
 use super::window::{WindowFilter, square};
-use super::{Accuracy, Declaration, Kernels, Parameter, Parts, Schedule, TileLaunches, median_networks};
+use super::{Accuracy, Binding, Declaration, Kernels, Parameter, Parts, Schedule, TileLaunches, median_networks};
 use crate::opencl::Argument;
 use crate::picture::SampleType;
 
@@ -9,7 +9,7 @@ pub static MEDIAN: Declaration = Declaration {
     help: "Removes specks and keeps edges: the median of a square.",
     parameters: &[RADIUS],
     examples: &["radius=1", "radius=2", "radius=3", "radius=5", "radius=11"],
-    bind: |step, input| Ok(Parts::of(Median { radius: step.count("radius") }.over(input.size))),
+    bind: |step, input| Ok(Binding::new(Parts::of(Median { radius: step.count("radius") }.over(input.size)))),
 };
 
 pub const RADIUS: Parameter = Parameter::radius(1.0, 50.0, 10.0);
@@ -26,23 +26,26 @@ pub struct Median {
 impl Median {
     /// For `kernels/median_ranks.cl`.
     fn launch_over_squares(&self, tile: &mut TileLaunches) {
-        let (target, lanes) = (tile.target.rect, tile.kernels.lanes);
+        let target = tile.target.rect();
+        let lanes = tile.kernels.lanes;
         // A larger square shares more of its sorting, and has more bits to count.
         let side = 32 + 16 * [12, 36].iter().filter(|&&radius| self.radius >= radius).count();
-        let (width, height) = (side.min(target.width.next_multiple_of(lanes)), side.min(target.height));
-        let [columns, rows] = [width, height].map(|length| length + 2 * self.radius);
+        let width = side.min(target.width.next_multiple_of(lanes));
+        let height = side.min(target.height);
+        let columns = width + 2 * self.radius;
+        let rows = height + 2 * self.radius;
         let rows_start = columns.next_multiple_of(lanes);
         let pitch = rows_start + rows.next_multiple_of(lanes);
         let squares = target.width.div_ceil(width) * target.height.div_ceil(height);
         let groups = squares.div_ceil(squares.div_ceil(GROUPS_PER_UNIT * tile.schedule.units));
         let entry_bytes = if tile.source.sample_type.is_integer() { size_of::<u32>() } else { size_of::<u64>() };
         let arguments = [
-            Argument::Int(self.radius as i32),
-            Argument::Int4([width, height, rows_start, pitch].map(|number| number as i32)),
+            Argument::int(self.radius),
+            Argument::int4([width, height, rows_start, pitch]),
             tile.scratch(groups * 2 * columns * rows * entry_bytes),
             tile.scratch(groups * (columns * rows).div_ceil(64).next_multiple_of(RUN) * pitch * size_of::<u64>()),
         ];
-        tile.launch("median", [groups, 1], &arguments);
+        tile.launch_page_by_page("median", [groups, 1], &arguments);
     }
 }
 
@@ -53,7 +56,7 @@ impl WindowFilter for Median {
 
     fn value(&self, at: impl Fn(isize, isize) -> f64) -> f64 {
         let mut window = Vec::with_capacity((2 * self.radius + 1).pow(2));
-        square(self.radius).for_each(|(dx, dy)| window.push(at(dx, dy)));
+        window.extend(square(self.radius).map(|(dx, dy)| at(dx, dy)));
         let middle = window.len() / 2;
         *window.select_nth_unstable_by(middle, f64::total_cmp).1
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::launch::kernel_file;
+use super::kernels::kernel_file;
 use super::sorting_network::SortingNetwork;
 use super::{Kernels, Schedule};
 use crate::picture::SampleType;
@@ -13,7 +13,8 @@ pub fn largest_radius(schedule: &Schedule) -> usize {
 }
 
 pub fn kernels(radius: usize, schedule: &Schedule, input: SampleType) -> Kernels {
-    let (side, lanes) = (2 * radius + 1, if input.is_integer() { 16 } else { schedule.register_lanes });
+    let side = 2 * radius + 1;
+    let lanes = if input.is_integer() { 16 } else { schedule.register_lanes };
     let whole = |runs: &[usize]| SortingNetwork::new(runs).code(0..runs.iter().sum());
     let kernels = |file, block| {
         Kernels::stencil(&[kernel_file!("median.h"), file], radius, schedule, block)
@@ -38,6 +39,7 @@ pub fn kernels(radius: usize, schedule: &Schedule, input: SampleType) -> Kernels
 
 /// So many outputs, one above the other, have some rows in common. These are the ranks there that a median can have.
 fn candidates(side: usize, outputs: usize) -> Range<usize> {
-    let (common, middle) = ((side + 1).saturating_sub(outputs) * side, side * side / 2);
+    let common = (side + 1).saturating_sub(outputs) * side;
+    let middle = side * side / 2;
     middle.saturating_sub(side * side - common)..common.min(middle + 1)
 }

@@ -1,8 +1,9 @@
 //! The steps: what each takes, what it computes, and how it is launched.
 
-mod axis;
+mod axis_weights;
 mod band_pass;
 mod bilateral;
+mod binding;
 mod box_mean;
 mod clahe;
 mod clahe_tables;
@@ -10,9 +11,11 @@ mod convolve;
 mod declaration;
 mod deconvolve;
 mod gaussian;
+mod geometry;
 mod input;
 mod invert;
 mod kernel;
+mod kernels;
 mod laplacian;
 mod launch;
 mod levels;
@@ -22,6 +25,7 @@ mod morphology;
 mod network_layer;
 mod nl_means;
 mod operation;
+mod parts;
 mod pointwise;
 mod rearrange;
 mod recipe;
@@ -33,20 +37,26 @@ mod separable;
 mod sobel;
 mod sorting_network;
 mod square_fold;
+mod statistics;
 mod step;
 mod super_resolve;
 mod threshold;
 mod unsharp;
+mod view;
 mod window;
 
+pub use binding::{Binding, Measured, Scope, Work};
 pub use declaration::{Declaration, Domain, NumberKind, Parameter, Value};
-pub use input::{Binding, Input, Unbound};
+pub use input::Input;
 pub use kernel::KernelCall;
-pub use launch::{CHANNEL_ALIGNMENT, COLUMN_ALIGNMENT, Kernels, ROW_ALIGNMENT, TALLY_BYTES, Tally, TileLaunches, View};
-pub use operation::{Accuracy, Operation, Parts, Shape};
+pub use kernels::Kernels;
+pub use launch::{COLUMN_ALIGNMENT, FEATURE_ALIGNMENT, ROW_ALIGNMENT, TALLY_BYTES, Tally, TileLaunches};
+pub use operation::{Accuracy, Operation};
+pub use parts::{Operand, Parts};
 pub use recipe::Recipe;
 pub use schedule::{Schedule, Walk};
 pub use step::Step;
+pub use view::View;
 
 pub static STEPS: &[&Declaration] = &[
     &scale_up2::SCALE_UP2,
@@ -73,8 +83,8 @@ pub static STEPS: &[&Declaration] = &[
     &levels::LEVELS,
     &invert::INVERT,
     &threshold::THRESHOLD,
-    &rearrange::CROP,
-    &rearrange::ROTATE,
-    &rearrange::FLIP,
+    &geometry::CROP,
+    &geometry::ROTATE,
+    &geometry::FLIP,
     &kernel::KERNEL,
 ];

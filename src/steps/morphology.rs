@@ -1,22 +1,25 @@
 //! The least or greatest value around each pixel, and the steps made of those.
 
-use super::launch::kernel_file;
+use super::kernels::kernel_file;
 use super::pointwise::Formula;
 use super::square_fold::{Fold, SquareFold};
 use super::window::{WindowFilter, disk, disk_reaches};
-use super::{Accuracy, Declaration, Domain, Input, Kernels, Parameter, Parts, Schedule, Step, TileLaunches, Value};
+use super::{
+    Accuracy, Binding, Declaration, Domain, Input, Kernels, Operand, Parameter, Parts, Schedule, Step, TileLaunches,
+    Value,
+};
 use crate::opencl::Argument;
 use crate::picture::SampleType;
 
 const LARGEST_RADIUS: f64 = 250.0;
 const PARAMETERS: &[Parameter] = &[
     Parameter::radius(1.0, LARGEST_RADIUS, 25.0),
-    Parameter {
-        name: "shape",
-        help: "A disk is dx^2 + dy^2 <= radius^2.",
-        domain: Domain::Choice(&["square", "disk"]),
-        default: Value::Choice("square"),
-    },
+    Parameter::new(
+        "shape",
+        "A disk is dx^2 + dy^2 <= radius^2.",
+        Domain::Choice(&["square", "disk"]),
+        Value::Choice("square"),
+    ),
 ];
 
 pub static ERODE: Declaration = Declaration {
@@ -24,7 +27,7 @@ pub static ERODE: Declaration = Declaration {
     help: "Shrinks bright things: the least value around each pixel.",
     parameters: PARAMETERS,
     examples: &["radius=5", "radius=8", "radius=3,shape=disk"],
-    bind: |step, input| Ok(in_turn(&[Fold::Least], step, input, step.choice("shape"))),
+    bind: |step, input| Ok(Binding::new(in_turn(&[Fold::Least], step, input, step.choice("shape")))),
 };
 
 pub static DILATE: Declaration = Declaration {
@@ -32,7 +35,7 @@ pub static DILATE: Declaration = Declaration {
     help: "Grows bright things: the greatest value around each pixel.",
     parameters: PARAMETERS,
     examples: &["radius=1"],
-    bind: |step, input| Ok(in_turn(&[Fold::Greatest], step, input, step.choice("shape"))),
+    bind: |step, input| Ok(Binding::new(in_turn(&[Fold::Greatest], step, input, step.choice("shape")))),
 };
 
 pub static OPEN: Declaration = Declaration {
@@ -40,7 +43,7 @@ pub static OPEN: Declaration = Declaration {
     help: "Removes small bright things: erode, then dilate.",
     parameters: PARAMETERS,
     examples: &["radius=2,shape=disk"],
-    bind: |step, input| Ok(in_turn(&[Fold::Least, Fold::Greatest], step, input, step.choice("shape"))),
+    bind: |step, input| Ok(Binding::new(in_turn(&[Fold::Least, Fold::Greatest], step, input, step.choice("shape")))),
 };
 
 pub static CLOSE: Declaration = Declaration {
@@ -48,7 +51,7 @@ pub static CLOSE: Declaration = Declaration {
     help: "Fills small dark things: dilate, then erode.",
     parameters: PARAMETERS,
     examples: &["radius=2"],
-    bind: |step, input| Ok(in_turn(&[Fold::Greatest, Fold::Least], step, input, step.choice("shape"))),
+    bind: |step, input| Ok(Binding::new(in_turn(&[Fold::Greatest, Fold::Least], step, input, step.choice("shape")))),
 };
 
 pub static SUBTRACT_BACKGROUND: Declaration = Declaration {
@@ -56,12 +59,12 @@ pub static SUBTRACT_BACKGROUND: Declaration = Declaration {
     help: "Keeps what is smaller than a square, bright on black: x - open(x), or on a light background close(x) - x.",
     parameters: &[
         Parameter::radius(25.0, LARGEST_RADIUS, 100.0),
-        Parameter {
-            name: "background",
-            help: "What the things of interest lie on.",
-            domain: Domain::Choice(&["dark", "light"]),
-            default: Value::Choice("dark"),
-        },
+        Parameter::new(
+            "background",
+            "What the things of interest lie on.",
+            Domain::Choice(&["dark", "light"]),
+            Value::Choice("dark"),
+        ),
     ],
     examples: &["radius=4"],
     bind: |step, input| {
@@ -69,9 +72,8 @@ pub static SUBTRACT_BACKGROUND: Declaration = Declaration {
             "dark" => ([Fold::Least, Fold::Greatest], -1.0),
             _ => ([Fold::Greatest, Fold::Least], 1.0),
         };
-        Ok(in_turn(&folds, step, input, "square")
-            .then_with(Parts::INPUT, Formula::Difference { sign }.over(input.size))
-            .with_new_range())
+        let background = in_turn(&folds, step, input, "square");
+        Ok(Binding::new(background.then_with(Operand::Input, Formula::Difference { sign })).with_new_range())
     },
 };
 
@@ -111,8 +113,8 @@ impl WindowFilter for DiskExtreme {
         let (lanes, width) = (tile.kernels.lanes, tile.schedule.pick(1024, 2048));
         let pitch = (width + 2 * self.radius).div_ceil(lanes) + 1;
         let lines = Argument::Local { bytes: 2 * pitch * lanes * tile.source.sample_type.bytes() };
-        let [radius, own_width, pitch] = [self.radius, width, pitch].map(|number| Argument::Int(number as i32));
+        let [radius, own_width, pitch] = [self.radius, width, pitch].map(Argument::int);
         let arguments = [radius, tile.table(&disk_reaches(self.radius)), lines, own_width, pitch];
-        tile.launch("disk_extreme", [tile.target.rect.width.div_ceil(width), tile.groups_down()], &arguments);
+        tile.launch("disk_extreme", [tile.target.rect().width.div_ceil(width), tile.groups_down()], &arguments);
     }
 }

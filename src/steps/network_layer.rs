@@ -1,9 +1,9 @@
 //! One 3 x 3 layer of a network. As an operation of its own, it is tiled and checked like any other.
 
-use super::launch::kernel_file;
+use super::kernels::kernel_file;
 use super::{Accuracy, Kernels, Operation, Schedule, TileLaunches};
 use crate::opencl::Argument;
-use crate::picture::{Patch, Placement, Rect, SampleType, Size};
+use crate::picture::{Extent, PagePosition, Patch, Patches, Placement, Rect, Region, SampleType, Size};
 
 /// No value inside a trained network comes near this many times the image's largest.
 const MOST_GROWTH: f64 = 1e4;
@@ -49,19 +49,27 @@ impl Layer {
     fn sums(&self, input: &Patch, pixels: Rect, y: usize, output: usize) -> Vec<f64> {
         let mut sums = vec![0.0; pixels.width];
         let mut add = |weight: f64, values: &[f64]| {
-            sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += weight * value);
+            for (sum, value) in sums.iter_mut().zip(values) {
+                *sum += weight * value;
+            }
         };
-        let (left, centre) = (pixels.x as isize - 1, y as isize);
+        let left = pixels.x as isize - 1;
+        let centre = y as isize;
         for (index, weights) in self.weights.chunks(3 * self.outputs).enumerate() {
-            let (channel, row) = (index / 3, centre + index as isize % 3 - 1);
+            let channel = index / 3;
+            let row = centre + index as isize % 3 - 1;
             let weight = |dx: usize| f64::from(weights[dx * self.outputs + output]);
             if self.role == Role::First {
                 let difference = |x: isize, dx: usize| input.at(x + dx as isize, row) - input.at(x + 1, centre);
                 let differences = |dx| (left..).take(pixels.width).map(|x| difference(x, dx)).collect::<Vec<_>>();
-                (0..3).for_each(|dx| add(weight(dx), &differences(dx)));
+                for dx in 0..3 {
+                    add(weight(dx), &differences(dx));
+                }
             } else if (0..self.size.height as isize).contains(&row) {
                 let values = input.row_in_zeros(row as usize * self.inputs + channel, left, pixels.width + 2);
-                (0..3).for_each(|dx| add(weight(dx), &values[dx..]));
+                for dx in 0..3 {
+                    add(weight(dx), &values[dx..]);
+                }
             }
         }
         sums
@@ -74,25 +82,30 @@ impl Layer {
 }
 
 impl Operation for Layer {
-    fn placement(&self) -> Placement {
+    fn placement(&self, input: Extent) -> Placement {
         let scale = if self.role == Role::Last { 2 } else { 1 };
-        Placement::stretched(self.size.into(), Size::new(scale * self.size.width, scale * self.size.height).into())
+        let to = Size::new(scale * self.size.width, scale * self.size.height);
+        Placement::stretched(input.with_page_size(self.size), input.with_page_size(to))
     }
 
-    fn channels(&self) -> usize {
+    fn features(&self) -> usize {
         if self.role == Role::Last { 1 } else { self.outputs }
     }
 
-    fn needs(&self, output: Rect) -> Rect {
-        let pixels = self.pixels(output).grown(1, self.size);
-        Rect { y: pixels.y * self.inputs, height: pixels.height * self.inputs, ..pixels }
+    fn needs(&self, input: usize, output: Region) -> Region {
+        let pixels = self.pixels(output.rect());
+        match (input, self.role) {
+            (0, _) => {
+                let around = pixels.grown(1, self.size);
+                output.with_rect(Rect { y: around.y * self.inputs, height: around.height * self.inputs, ..around })
+            }
+            (_, Role::Last) => output.with_rect(pixels),
+            _ => output,
+        }
     }
 
-    fn needs_of_second(&self, output: Rect) -> Rect {
-        if self.role == Role::Last { self.pixels(output) } else { output }
-    }
-
-    fn reference(&self, inputs: &[&Patch], output: Rect) -> Patch {
+    fn reference(&self, inputs: &[&Patches], page: PagePosition, output: Rect) -> Patch {
+        let inputs: Vec<&Patch> = inputs.iter().map(|input| input.page(page)).collect();
         let pixels = self.pixels(output);
         Patch::from_rows(output, |row| {
             let second = |x: usize, y: usize| inputs[1].at(x as isize, y as isize);
@@ -132,7 +145,9 @@ impl Operation for Layer {
     }
 
     fn launch(&self, tile: &mut TileLaunches) {
-        let (pixels, source, share) = (self.pixels(tile.target.rect), tile.source.rect, self.share(tile.schedule));
+        let pixels = self.pixels(tile.target.rect());
+        let source = tile.source.rect();
+        let share = self.share(tile.schedule);
         let area = [pixels.width, pixels.height, pixels.x - source.x, pixels.y - source.y / self.inputs];
         let of_share = |first: usize| self.weights.chunks(self.outputs).flat_map(move |tap| &tap[first..][..share]);
         // A GPU keeps a launch's weights in local memory, which has room for one share.
@@ -140,13 +155,12 @@ impl Operation for Layer {
         for first in (0..self.outputs).step_by(per_launch) {
             let weights: Vec<f32> = (first..first + per_launch).step_by(share).flat_map(of_share).copied().collect();
             let channels = [self.inputs, self.outputs, first, first + per_launch];
-            let mut arguments: Vec<_> =
-                [area, channels].map(|four| Argument::Int4(four.map(|number| number as i32))).into();
-            arguments.extend([
+            let arguments = [
+                Argument::int4(area),
+                Argument::int4(channels),
                 tile.table(&weights),
                 Argument::Local { bytes: tile.schedule.pick(size_of_val(&*weights), 16) },
-            ]);
-            arguments.extend(tile.second_arguments(self.needs_of_second(tile.target.rect)));
+            ];
             tile.launch("network_layer", tile.groups_over(pixels.size()), &arguments);
         }
     }

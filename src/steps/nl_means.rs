@@ -1,9 +1,14 @@
 use std::f64::consts::{LOG2_E, SQRT_2};
 
-use super::launch::kernel_file;
+use super::kernels::kernel_file;
 use super::pointwise::Formula;
+use super::statistics::{SCOPE, noise};
 use super::window::{WindowFilter, square, weighted_mean};
-use super::{Accuracy, Declaration, Domain, Kernels, Parameter, Parts, Schedule, TileLaunches, Value};
+use super::{
+    Accuracy, Binding, Declaration, Domain, Input, Kernels, Measured, Parameter, Parts, Schedule, Step, TileLaunches,
+    Value,
+};
+use crate::error::Result;
 use crate::opencl::Argument;
 use crate::picture::SampleType;
 
@@ -11,35 +16,45 @@ pub static NL_MEANS: Declaration = Declaration {
     name: "nl-means",
     help: "Denoises by averaging pixels with like surroundings, each weighted by exp(-mean squared patch difference / strength^2).",
     parameters: &[
-        Parameter {
-            name: "patch",
-            help: "The radius of the squares that are compared.",
-            domain: Domain::whole(1.0..=10.0, 1.0..=4.0),
-            default: Value::Number(2.0),
-        },
-        Parameter {
-            name: "search",
-            help: "The radius of the square that is searched.",
-            domain: Domain::whole(1.0..=20.0, 1.0..=10.0),
-            default: Value::Number(5.0),
-        },
-        Parameter {
-            name: "strength",
-            help: "Auto is the square root of 2 times the noise.",
-            domain: Domain::CONTRAST,
-            default: Value::Auto,
-        },
+        Parameter::new(
+            "patch",
+            "The radius of the squares that are compared.",
+            Domain::whole(1.0..=10.0, 1.0..=4.0),
+            Value::Number(2.0),
+        ),
+        Parameter::new(
+            "search",
+            "The radius of the square that is searched.",
+            Domain::whole(1.0..=20.0, 1.0..=10.0),
+            Value::Number(5.0),
+        ),
+        Parameter::new("strength", "Auto is the square root of 2 times the noise.", Domain::CONTRAST, Value::Auto),
+        SCOPE,
     ],
     examples: &["patch=1,search=1"],
-    bind: |step, input| {
-        let strength = input.given_or_noise(step.number_unless_auto("strength"), SQRT_2)?;
-        let means = NlMeans { patch: step.count("patch"), search: step.count("search"), strength };
-        // Each pixel is read hundreds of times, so it is converted once.
-        let as_floats = Formula::Affine { factor: 1.0, offset: 0.0 }.over(input.size);
-        Ok(if input.sample_type.is_integer() { Parts::of(as_floats) } else { Parts::default() }
-            .then(means.over(input.size)))
-    },
+    bind,
 };
+
+fn bind(step: &Step, input: &Input) -> Result<Binding> {
+    let size = input.size;
+    let sample_type = input.sample_type;
+    let patch = step.count("patch");
+    let search = step.count("search");
+    let filter = move |strength: f64| {
+        let mut parts = Parts::default();
+        // Each pixel is read hundreds of times, so it is converted once.
+        if sample_type.is_integer() {
+            parts = parts.then(Formula::Affine { factor: 1.0, offset: 0.0 });
+        }
+        parts.then(NlMeans { patch, search, strength }.over(size))
+    };
+    Ok(match step.number_unless_auto("strength") {
+        Some(strength) => Binding::new(filter(strength)),
+        None => Binding::new(Measured::new(step.scope(), move |statistics| {
+            Ok(filter(statistics.choose("strength", SQRT_2 * noise(statistics, sample_type)?)))
+        })),
+    })
+}
 
 struct NlMeans {
     patch: usize,
@@ -79,7 +94,7 @@ impl WindowFilter for NlMeans {
 
     fn launch(&self, tile: &mut TileLaunches) {
         let per_value = (LOG2_E / self.patch_area()).sqrt() / self.strength;
-        let arguments = [Argument::Int(self.search as i32), Argument::Float(per_value as f32)];
+        let arguments = [Argument::int(self.search), Argument::Float(per_value as f32)];
         tile.launch_over_blocks("nl_means", &arguments);
     }
 }

@@ -1,6 +1,6 @@
 use std::f64::consts::PI;
 
-use super::axis::{Axis, Taps};
+use super::axis_weights::{AxisWeights, Taps};
 use super::separable::Separable;
 use super::{Binding, Declaration, Domain, Input, Parameter, Parts, Step, Value};
 use crate::error::{Error, Result};
@@ -12,40 +12,40 @@ pub static RESIZE: Declaration = Declaration {
     name: "resize",
     help: "Changes the size, by a scale or to a width and height. With one side given, the other keeps the proportions.",
     parameters: &[
-        Parameter {
-            name: "scale",
-            help: "Output size over input size. It is 2 when no side is given either.",
-            domain: Domain::real(0.001..=1000.0, 0.1..=8.0),
-            default: Value::Auto,
-        },
-        Parameter { name: "width", help: "The output's width, in pixels.", domain: SIDE, default: Value::Auto },
-        Parameter { name: "height", help: "The output's height, in pixels.", domain: SIDE, default: Value::Auto },
-        Parameter {
-            name: "filter",
-            help: "How values between pixels are found. All but nearest widen when shrinking.",
-            domain: Domain::Choice(&["nearest", "bilinear", "bicubic", "mitchell", "lanczos3"]),
-            default: Value::Choice("lanczos3"),
-        },
-        Parameter {
-            name: "conserve",
-            help: "Divides by the change in area, so that the image keeps its total and not its brightness.",
-            domain: Domain::Switch,
-            default: Value::Switch(false),
-        },
+        Parameter::new(
+            "scale",
+            "Output size over input size. It is 2 when no side is given either.",
+            Domain::real(0.001..=1000.0, 0.1..=8.0),
+            Value::Auto,
+        ),
+        Parameter::new("width", "The output's width, in pixels.", SIDE, Value::Auto),
+        Parameter::new("height", "The output's height, in pixels.", SIDE, Value::Auto),
+        Parameter::new(
+            "filter",
+            "How values between pixels are found. All but nearest widen when shrinking.",
+            Domain::Choice(&["nearest", "bilinear", "bicubic", "mitchell", "lanczos3"]),
+            Value::Choice("lanczos3"),
+        ),
+        Parameter::new(
+            "conserve",
+            "Divides by the change in area, so that the image keeps its total and not its brightness.",
+            Domain::Switch,
+            Value::Switch(false),
+        ),
     ],
     examples: &["scale=2.5", "width=50,filter=bicubic"],
     bind,
 };
 
-fn bind(step: &Step, input: &Input) -> Binding {
+fn bind(step: &Step, input: &Input) -> Result<Binding> {
     let size = output_size(step, input.size)?;
     Plane::check_size(size)?;
     let axis = |from: usize, to: usize| {
-        let axis = Axis::new(from, to, |output| taps(step.choice("filter"), from, to, output));
+        let axis = AxisWeights::new(from, to, |output| taps(step.choice("filter"), from, to, output));
         if step.switch("conserve") { axis.scaled(from as f64 / to as f64) } else { axis }
     };
     let parts = Parts::of(Separable::new(axis(input.size.width, size.width), axis(input.size.height, size.height)));
-    Ok(Parts { has_new_range: step.switch("conserve"), ..parts })
+    Ok(Binding { has_new_range: step.switch("conserve"), ..Binding::new(parts) })
 }
 
 fn output_size(step: &Step, input: Size) -> Result<Size> {

@@ -1,14 +1,14 @@
 //! Steps that are a weighted sum down the columns and then along the rows. They share `kernels/separable.cl`.
 
-use super::axis::{Axis, Span};
-use super::launch::kernel_file;
+use super::axis_weights::{AxisWeights, Span};
+use super::kernels::kernel_file;
 use super::{Accuracy, Kernels, Operation, Schedule, TileLaunches};
 use crate::opencl::Argument;
-use crate::picture::{Patch, Placement, Rect, SampleType, Size};
+use crate::picture::{Extent, PagePosition, Patch, Patches, Placement, Rect, Region, SampleType, Size};
 
 pub struct Separable {
-    pub columns: Axis,
-    pub rows: Axis,
+    pub columns: AxisWeights,
+    pub rows: AxisWeights,
     /// With an amount, the result is `x + amount (x - sum)` and not the sum.
     pub sharpen: Option<f64>,
 }
@@ -28,7 +28,7 @@ struct Layout {
 }
 
 impl Separable {
-    pub fn new(columns: Axis, rows: Axis) -> Self {
+    pub fn new(columns: AxisWeights, rows: AxisWeights) -> Self {
         Self { columns, rows, sharpen: None }
     }
 
@@ -55,19 +55,20 @@ impl Separable {
 }
 
 impl Operation for Separable {
-    fn placement(&self) -> Placement {
-        let Self { columns, rows, .. } = self;
-        let from = Size::new(columns.input_length, rows.input_length);
-        Placement::stretched(from.into(), Size::new(columns.output_length, rows.output_length).into())
+    fn placement(&self, input: Extent) -> Placement {
+        let from = Size::new(self.columns.input_length, self.rows.input_length);
+        let to = Size::new(self.columns.output_length, self.rows.output_length);
+        Placement::stretched(input.with_page_size(from), input.with_page_size(to))
     }
 
-    fn needs(&self, output: Rect) -> Rect {
-        Rect::new(self.columns.needs(output.columns()), self.rows.needs(output.rows()))
+    fn needs(&self, _: usize, output: Region) -> Region {
+        let rect = output.rect();
+        output.with_rect(Rect::new(self.columns.needs(rect.columns()), self.rows.needs(rect.rows())))
     }
 
-    fn reference(&self, inputs: &[&Patch], output: Rect) -> Patch {
-        let input = inputs[0];
-        let down = Patch::from_fn(Rect::new(self.needs(output).columns(), output.rows()), |x, y| {
+    fn reference(&self, inputs: &[&Patches], page: PagePosition, output: Rect) -> Patch {
+        let input = inputs[0].page(page);
+        let down = Patch::from_fn(Rect::new(self.columns.needs(output.columns()), output.rows()), |x, y| {
             let (rows, weights) = self.rows.taps(y as usize);
             rows.zip(weights).map(|(row, weight)| weight * input.at(x, row)).sum()
         });
@@ -104,7 +105,9 @@ impl Operation for Separable {
     }
 
     fn launch(&self, tile: &mut TileLaunches) {
-        let (source, target, layout) = (tile.source.rect, tile.target.rect, self.layout(tile.schedule));
+        let source = tile.source.rect();
+        let target = tile.target.rect();
+        let layout = self.layout(tile.schedule);
         // The columns' weights come first, where whole vectors of them are aligned.
         let mut weights = Vec::new();
         let columns = match layout.sliding_phases {
@@ -120,8 +123,11 @@ impl Operation for Separable {
         let rows = self.rows.matrix_spans(target.rows(), layout.rows, source.y, 1, &mut weights);
 
         let groups = [columns.len().div_ceil(layout.blocks_per_group), tile.groups_down()];
-        let length =
-            |run: &[Span]| run[run.len() - 1][0] + run[run.len() - 1][1] - (run[0][0] & -(layout.lanes as i32));
+        let length = |run: &[Span]| {
+            let [first_start, ..] = run[0];
+            let [last_start, last_count, ..] = run[run.len() - 1];
+            last_start + last_count - (first_start & -(layout.lanes as i32))
+        };
         let longest =
             columns.chunks(layout.blocks_per_group).map(length).max().expect("a tile is never empty") as usize;
         // An odd number of cache lines keeps the lines in different cache sets.
@@ -132,11 +138,15 @@ impl Operation for Separable {
             tile.table(&columns),
             tile.table(&weights),
             if layout.spill { tile.scratch(bytes * groups[0] * groups[1]) } else { Argument::Local { bytes } },
-            Argument::Int(line_pitch as i32),
-            Argument::Int(layout.blocks_per_group.min(columns.len()) as i32),
+            Argument::int(line_pitch),
+            Argument::int(layout.blocks_per_group.min(columns.len())),
             Argument::Float(self.sharpen.unwrap_or_default() as f32),
         ];
-        tile.launch("separable", groups, &arguments);
+        if layout.spill {
+            tile.launch_page_by_page("separable", groups, &arguments);
+        } else {
+            tile.launch("separable", groups, &arguments);
+        }
     }
 }
 

@@ -1,6 +1,6 @@
-use super::launch::kernel_file;
+use super::kernels::kernel_file;
 use super::window::WindowFilter;
-use super::{Accuracy, Declaration, Kernels, Parts, Schedule, TileLaunches};
+use super::{Accuracy, Binding, Declaration, Kernels, Parts, Schedule, TileLaunches};
 use crate::picture::SampleType;
 
 pub static SOBEL: Declaration = Declaration {
@@ -8,7 +8,7 @@ pub static SOBEL: Declaration = Declaration {
     help: "Finds edges: the gradient's magnitude, with weights 1 2 1, not normalised. Gives f32.",
     parameters: &[],
     examples: &[""],
-    bind: |_, input| Ok(Parts::of(Sobel.over(input.size)).giving_float()),
+    bind: |_, input| Ok(Binding::new(Parts::of(Sobel.over(input.size))).giving_other_quantity()),
 };
 
 struct Sobel;

@@ -29,19 +29,27 @@ impl SortingNetwork {
         let mut backwards = Vec::new();
         for &[low, high] in self.exchanges.iter().rev() {
             let written = backwards.len();
-            backwards.extend([low, high].iter().filter_map(|&place| Some(write(place, results.remove(&place)?))));
+            for place in [low, high] {
+                if let Some(rank) = results.remove(&place) {
+                    backwards.push(write(place, rank));
+                }
+            }
             if backwards.len() > written || is_needed[low] || is_needed[high] {
-                (is_needed[low], is_needed[high]) = (true, true);
+                is_needed[low] = true;
+                is_needed[high] = true;
                 backwards.push((vec![low, high], format!("ORDER(v{low}, v{high}) ")));
             }
         }
         backwards.extend(results.into_iter().map(|(place, rank)| write(place, rank)));
 
-        let (mut code, mut were_read) = (String::new(), BTreeSet::new());
+        let mut code = String::new();
+        let mut were_read = BTreeSet::new();
         for (places, statement) in backwards.into_iter().rev() {
-            for place in places.into_iter().filter(|&place| were_read.insert(place)) {
-                let (run, index) = self.sources[place];
-                code += &format!("InVector v{place} = runs[{run}][{index}]; ");
+            for place in places {
+                if were_read.insert(place) {
+                    let (run, index) = self.sources[place];
+                    code += &format!("InVector v{place} = runs[{run}][{index}]; ");
+                }
             }
             code += &statement;
         }

@@ -1,9 +1,10 @@
 //! The mean, the least or the greatest value of a square. They share `kernels/square_fold.cl`.
 
-use super::launch::kernel_file;
+use super::kernels::kernel_file;
+use super::window::weighted_mean;
 use super::{Accuracy, Kernels, Operation, Schedule, TileLaunches};
 use crate::opencl::Argument;
-use crate::picture::{Patch, Placement, Rect, SampleType, Size};
+use crate::picture::{PagePosition, Patch, Patches, Rect, Region, SampleType, Size};
 
 /// How many vectors a CPU folds side by side. A GPU folds two, one above the other.
 const TOGETHER: usize = 4;
@@ -17,14 +18,11 @@ pub enum Fold {
 
 impl Fold {
     pub fn of(self, values: impl Iterator<Item = f64>) -> f64 {
-        let found = match self {
-            Self::Mean => {
-                values.map(|value| (value, 1.0)).reduce(|a, b| (a.0 + b.0, a.1 + b.1)).map(|(sum, count)| sum / count)
-            }
-            Self::Least => values.reduce(f64::min),
-            Self::Greatest => values.reduce(f64::max),
-        };
-        found.expect("a window is never empty")
+        match self {
+            Self::Mean => weighted_mean(values.map(|value| (1.0, value))),
+            Self::Least => values.fold(f64::INFINITY, f64::min),
+            Self::Greatest => values.fold(f64::NEG_INFINITY, f64::max),
+        }
     }
 }
 
@@ -46,18 +44,15 @@ impl SquareFold {
 }
 
 impl Operation for SquareFold {
-    fn placement(&self) -> Placement {
-        Placement::unmoved(self.size.into())
+    fn needs(&self, _: usize, output: Region) -> Region {
+        output.with_rect(output.rect().grown(self.radius, self.size))
     }
 
-    fn needs(&self, output: Rect) -> Rect {
-        output.grown(self.radius, self.size)
-    }
-
-    fn reference(&self, inputs: &[&Patch], output: Rect) -> Patch {
+    fn reference(&self, inputs: &[&Patches], page: PagePosition, output: Rect) -> Patch {
         let offsets = || -(self.radius as isize)..=self.radius as isize;
-        let wider = Rect::new(self.needs(output).columns(), output.rows());
-        let down = Patch::from_fn(wider, |x, y| self.fold.of(offsets().map(|dy| inputs[0].at(x, y + dy))));
+        let input = inputs[0].page(page);
+        let wider = Rect::new(output.grown(self.radius, self.size).columns(), output.rows());
+        let down = Patch::from_fn(wider, |x, y| self.fold.of(offsets().map(|dy| input.at(x, y + dy))));
         Patch::from_fn(output, |x, y| self.fold.of(offsets().map(|dx| down.at(x + dx, y))))
     }
 
@@ -88,21 +83,27 @@ impl Operation for SquareFold {
     }
 
     fn launch(&self, tile: &mut TileLaunches) {
-        let (schedule, Kernels { lanes, rows, group, .. }) = (tile.schedule, tile.kernels);
-        let (margin, value_bytes) = (self.margin(schedule, *lanes), self.value_bytes(tile.source.sample_type));
+        let schedule = tile.schedule;
+        let Kernels { lanes, rows, group, .. } = tile.kernels;
+        let margin = self.margin(schedule, *lanes);
+        let value_bytes = self.value_bytes(tile.source.sample_type);
+        let block = schedule.pick(8, TOGETHER * lanes);
         // A CPU reads up to two blocks past a line's end, and has a spare line.
-        let (block, slack, lines) =
-            schedule.pick((8, 0, *rows), (TOGETHER * lanes, (2 * TOGETHER + 2) * lanes, rows + 1));
+        let slack = schedule.pick(0, (2 * TOGETHER + 2) * lanes);
+        let lines = schedule.pick(*rows, rows + 1);
         let wanted = (8 * margin).next_multiple_of(lanes * group[0]).max(schedule.pick(0, 4096 + 2 * margin));
         let length = wanted.min(schedule.local_bytes / (lines * value_bytes) - slack);
         let width = (length.saturating_sub(2 * margin) / block * block)
             .max(block)
-            .min(tile.target.rect.width.next_multiple_of(block));
+            .min(tile.target.rect().width.next_multiple_of(block));
         let pitch = (width + 2 * margin + slack) / lanes;
-        let [radius, own_width, margin, own_pitch] =
-            [self.radius, width, margin, pitch].map(|number| Argument::Int(number as i32));
-        let arguments =
-            [radius, Argument::Local { bytes: lines * pitch * lanes * value_bytes }, own_width, margin, own_pitch];
-        tile.launch("square_fold", [tile.target.rect.width.div_ceil(width), tile.groups_down()], &arguments);
+        let arguments = [
+            Argument::int(self.radius),
+            Argument::Local { bytes: lines * pitch * lanes * value_bytes },
+            Argument::int(width),
+            Argument::int(margin),
+            Argument::int(pitch),
+        ];
+        tile.launch("square_fold", [tile.target.rect().width.div_ceil(width), tile.groups_down()], &arguments);
     }
 }

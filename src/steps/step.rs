@@ -60,7 +60,8 @@ impl Step {
     }
 
     pub fn set(&mut self, key: &str, text: &str) -> Result<()> {
-        let (name, parameters) = (self.name(), self.declaration.parameters);
+        let name = self.name();
+        let parameters = self.declaration.parameters;
         if self.is_kernel() && !key.eq_ignore_ascii_case("file") {
             let number = text.parse().ok().filter(|number: &f64| number.is_finite());
             let number =
@@ -81,9 +82,13 @@ impl Step {
         Ok(())
     }
 
-    /// The parameters that are not left to the step.
+    pub fn values(&self) -> impl Iterator<Item = (&'static Parameter, &Value)> {
+        self.declaration.parameters.iter().zip(&self.values)
+    }
+
+    /// The parameters that its text states.
     pub fn given(&self) -> impl Iterator<Item = (&'static Parameter, &Value)> {
-        self.declaration.parameters.iter().zip(&self.values).filter(|(_, value)| **value != Value::Auto)
+        self.values().filter(|(parameter, value)| !(parameter.is_optional && **value == parameter.default))
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = (&'static Parameter, &mut Value)> {
@@ -91,7 +96,7 @@ impl Step {
     }
 
     fn value(&self, key: &str) -> Option<&Value> {
-        self.given().find(|(parameter, _)| parameter.name == key).map(|(_, value)| value)
+        self.values().find(|(parameter, _)| parameter.name == key).map(|(_, value)| value)
     }
 
     pub(super) fn number_unless_auto(&self, key: &str) -> Option<f64> {
@@ -149,10 +154,15 @@ impl FromStr for Step {
 impl fmt::Display for Step {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(self.name())?;
-        self.given().enumerate().try_for_each(|(index, (parameter, value))| {
-            write!(formatter, "{}{}={value}", if index == 0 { ':' } else { ',' }, parameter.name)
-        })?;
-        self.settings.iter().try_for_each(|(key, value)| write!(formatter, ",{key}={value}"))
+        let mut separator = ':';
+        for (parameter, value) in self.given() {
+            write!(formatter, "{separator}{}={value}", parameter.name)?;
+            separator = ',';
+        }
+        for (key, value) in &self.settings {
+            write!(formatter, ",{key}={value}")?;
+        }
+        Ok(())
     }
 }
 

@@ -2,6 +2,7 @@ use std::sync::LazyLock;
 
 use super::network_layer::{Layer, Role};
 use super::{Binding, Declaration, Domain, Input, Parameter, Parts, Step, Value};
+use crate::error::Result;
 use crate::picture::Size;
 
 pub static SUPER_RESOLVE: Declaration = Declaration {
@@ -9,18 +10,18 @@ pub static SUPER_RESOLVE: Declaration = Declaration {
     help: "Upscales with a small network that was trained for fidelity: sharper than Lanczos, at any bit depth. \
         Prefer resize for measuring intensities.",
     parameters: &[
-        Parameter {
-            name: "scale",
-            help: "Output size over input size. 4 is 2 twice.",
-            domain: Domain::Choice(&["2", "4"]),
-            default: Value::Choice("2"),
-        },
-        Parameter {
-            name: "model",
-            help: "best is sharper, and takes about eight times the work.",
-            domain: Domain::Choice(&["fast", "best"]),
-            default: Value::Choice("fast"),
-        },
+        Parameter::new(
+            "scale",
+            "Output size over input size. 4 is 2 twice.",
+            Domain::Choice(&["2", "4"]),
+            Value::Choice("2"),
+        ),
+        Parameter::new(
+            "model",
+            "best is sharper, and takes about eight times the work.",
+            Domain::Choice(&["fast", "best"]),
+            Value::Choice("fast"),
+        ),
     ],
     examples: &[""],
     bind,
@@ -43,12 +44,14 @@ impl Model {
     }
 
     fn double(&'static self, mut parts: Parts, size: Size) -> Parts {
-        let (image, channels) = (parts.latest(), self.channels);
+        let image = parts.latest();
+        let channels = self.channels;
         let (first, rest) = self.weights.split_at(9 * channels);
         let (blocks, last) = rest.split_at(rest.len() - 9 * channels * 4);
         parts = parts.then(Layer::new(Role::First, size, 1, first));
         for block in blocks.chunks(2 * 9 * channels * channels) {
-            let (features, (before, after)) = (parts.latest(), block.split_at(block.len() / 2));
+            let features = parts.latest();
+            let (before, after) = block.split_at(block.len() / 2);
             parts = parts.then(Layer::new(Role::Rectified, size, channels, before));
             parts = parts.then_with(features, Layer::new(Role::Added, size, channels, after));
         }
@@ -56,11 +59,11 @@ impl Model {
     }
 }
 
-fn bind(step: &Step, input: &Input) -> Binding {
+fn bind(step: &Step, input: &Input) -> Result<Binding> {
     let model: &'static Model = if step.choice("model") == "best" { &BEST } else { &FAST };
     let doubled = model.double(Parts::default(), input.size);
-    Ok(match step.choice("scale") {
+    Ok(Binding::new(match step.choice("scale") {
         "2" => doubled,
         _ => model.double(doubled, Size::new(2 * input.size.width, 2 * input.size.height)),
-    })
+    }))
 }

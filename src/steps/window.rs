@@ -1,7 +1,7 @@
 //! What operations over a window of pixels have in common.
 
 use super::{Accuracy, Kernels, Operation, Schedule, TileLaunches};
-use crate::picture::{Patch, Placement, Rect, SampleType, Size};
+use crate::picture::{PagePosition, Patch, Patches, Rect, Region, SampleType, Size};
 
 /// A filter that keeps the image's size, and gives each pixel from those within its reach.
 pub trait WindowFilter: Send + Sync + Sized {
@@ -31,16 +31,13 @@ pub struct Windowed<Filter> {
 }
 
 impl<Filter: WindowFilter> Operation for Windowed<Filter> {
-    fn placement(&self) -> Placement {
-        Placement::unmoved(self.size.into())
+    fn needs(&self, _: usize, output: Region) -> Region {
+        output.with_rect(output.rect().grown(self.filter.reach(), self.size))
     }
 
-    fn needs(&self, output: Rect) -> Rect {
-        output.grown(self.filter.reach(), self.size)
-    }
-
-    fn reference(&self, inputs: &[&Patch], output: Rect) -> Patch {
-        Patch::from_fn(output, |x, y| self.filter.value(|dx, dy| inputs[0].at(x + dx, y + dy)))
+    fn reference(&self, inputs: &[&Patches], page: PagePosition, output: Rect) -> Patch {
+        let input = inputs[0].page(page);
+        Patch::from_fn(output, |x, y| self.filter.value(|dx, dy| input.at(x + dx, y + dy)))
     }
 
     fn accuracy(&self) -> Accuracy {
@@ -76,7 +73,11 @@ pub fn disk_reaches(radius: usize) -> Vec<i32> {
 }
 
 pub fn weighted_mean(weights_and_values: impl Iterator<Item = (f64, f64)>) -> f64 {
-    let (sum, total) =
-        weights_and_values.fold((0.0, 0.0), |(sum, total), (weight, value)| (sum + weight * value, total + weight));
+    let mut sum = 0.0;
+    let mut total = 0.0;
+    for (weight, value) in weights_and_values {
+        sum += weight * value;
+        total += weight;
+    }
     sum / total
 }

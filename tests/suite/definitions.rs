@@ -1,7 +1,7 @@
 //! Small cases with answers worked out from the steps' definitions, which test the references themselves.
 
 use greyscope::picture::SampleType::{self, F32, I16, U8};
-use greyscope::picture::Size;
+use greyscope::picture::{Block, PagePosition, Size, fill_missing};
 
 use crate::support::*;
 
@@ -90,8 +90,8 @@ fn median_repeats_the_edge() {
 fn a_result_is_rounded_once_and_clipping_is_counted() {
     let convert = |to: SampleType| reference(&plane(6, F32, &[-0.6, -0.5, 1.5, 2.5, 255.4, 300.]), "", Some(to));
     assert_eq!(values(&convert(U8).0), [0., 0., 2., 2., 255., 255.]);
-    assert!(convert(U8).1.notices()[0].starts_with("2 pixels were clipped"));
-    assert_eq!((values(&convert(I16).0), convert(I16).1.notices()), (vec![-1., 0., 2., 2., 255., 300.], vec![]));
+    assert!(sentences(&convert(U8).1)[0].starts_with("2 pixels were clipped"));
+    assert_eq!((values(&convert(I16).0), sentences(&convert(I16).1)), (vec![-1., 0., 2., 2., 255., 300.], vec![]));
     // Rounded after each step, the total of 1 would vanish in the first.
     let spread = reference(&plane(1, U8, &[1.]), "resize:conserve=true resize:scale=0.5,conserve=true", None).0;
     assert_eq!((values(&spread), spread.sample_type()), (vec![1.], U8));
@@ -106,7 +106,7 @@ fn missing_pixels_stay_missing_and_do_not_spread() {
     check("sobel", 2, &[NAN, NAN], &[NAN, NAN]);
     let (result, report) = reference(&plane(2, F32, &[9., f64::INFINITY]), "median", Some(U8));
     assert_eq!(values(&result), [9., 0.]);
-    assert!(report.notices()[0].starts_with("1 pixel was missing and became 0"));
+    assert!(sentences(&report)[0].starts_with("1 pixel was missing and became 0"));
 }
 
 #[test]
@@ -121,7 +121,11 @@ fn a_missing_pixel_is_filled_from_the_nearest() {
         let distance =
             |a: usize, b: usize| (a % width).abs_diff(b % width).pow(2) + (a / width).abs_diff(b / width).pow(2);
         let holed = plane(width, F32, &indices);
-        for (index, source) in values(&holed.filled().unwrap().unwrap_or(holed)).into_iter().enumerate() {
+        for (index, source) in
+            values(fill_missing(&Block::of_page(PagePosition::default(), holed), 0, 0).unwrap().plane())
+                .into_iter()
+                .enumerate()
+        {
             let least =
                 indices.iter().filter(|value| value.is_finite()).map(|&other| distance(index, other as usize)).min();
             assert!(indices[source as usize].is_finite() && Some(distance(index, source as usize)) == least);
@@ -169,12 +173,12 @@ fn deconvolving_sharpens_and_takes_negative_values() {
 }
 
 #[test]
-fn levels_use_the_page_s_range_or_that_of_eight_bits() {
+fn mappings_use_the_image_s_range_or_that_of_its_type() {
     check("invert", 3, &[10., 11., 20.], &[20., 19., 10.]);
     check("gaussian:sigma=0.1 sobel invert", 3, &[0., 1., 5.], &[20., 4., 8.]);
-    check("levels:black=2,white=6,gamma=2", 4, &[0., 3., 6., 100.], &[0., 50., 100., 100.]);
-    check("threshold:level=2", 3, &[1., 2., 3.], &[1., 1., 3.]);
-    check("threshold", 5, &[1., 2., 3., 10., 12.], &[1., 1., 1., 12., 12.]);
+    check("levels:black=2,white=6,gamma=2", 4, &[0., 3., 6., 100.], &[0., 0.5, 1., 1.]);
+    check("threshold:level=2", 3, &[1., 2., 3.], &[0., 0., 255.]);
+    check("threshold", 5, &[1., 2., 3., 10., 12.], &[0., 0., 0., 255., 255.]);
     assert_eq!(values(&reference(&plane(2, U8, &[10., 10.]), "gaussian invert", None).0), [245., 245.]);
 }
 

@@ -64,9 +64,9 @@ fn a_result_that_is_written_in_bands_starts_over_after_a_crash() {
     let steps = "resize:width=8000,height=2202,filter=nearest";
     let result = sandbox.run(&format!("run in.tif -o out.tif --step {steps} --json")).succeeded().result();
     assert_eq!(result["fallbacks"][0]["reason"], "crash");
-    let mut engine = sandbox.engine();
+    let engine = sandbox.engine();
     for (saved, page) in sandbox.load_pages("out.tif").iter().zip([holed.into(), pages[1].clone()]) {
-        let whole = compute(&mut engine, &page, steps, &on_device("pocl:1")).0;
+        let whole = compute(&engine, &page, steps, &on_device("pocl:1")).0;
         assert!(saved.plane.size() == whole.size() && saved.plane.bytes() == whole.bytes());
     }
 }
@@ -193,8 +193,8 @@ fn nothing_outlives_an_interrupted_or_killed_run() {
 #[test]
 fn a_failed_worker_is_replaced_and_a_failing_device_is_set_aside_until_retried() {
     let (sandbox, input) = (Sandbox::faulty_gpu("launch-crash:2"), noise(40, 30, SampleType::U16, 1));
-    let mut engine = sandbox.engine();
-    let mut devices = || compute(&mut engine, &input, "scale-up2", &Options::default()).1.device.unwrap().id;
+    let engine = sandbox.engine();
+    let devices = || compute(&engine, &input, "scale-up2", &Options::default()).1.device.unwrap().id;
     // Each new worker manages its known-answer test and one job.
     assert_eq!(
         [devices(), devices(), devices(), devices(), devices()],
@@ -202,20 +202,38 @@ fn a_failed_worker_is_replaced_and_a_failing_device_is_set_aside_until_retried()
     );
 
     let sandbox = Sandbox::faulty_gpu("launch-crash:1");
-    let mut engine = sandbox.engine();
-    let is_set_aside = |engine: &mut _| {
+    let engine = sandbox.engine();
+    let is_set_aside = |engine: &_| {
         compute(engine, &input, "scale-up2", &Options::default()).1.fallbacks[0].detail.contains("set aside")
     };
-    assert_eq!([is_set_aside(&mut engine), is_set_aside(&mut engine), is_set_aside(&mut engine)], [false, false, true]);
+    assert_eq!([is_set_aside(&engine), is_set_aside(&engine), is_set_aside(&engine)], [false, false, true]);
     engine.retry_devices();
-    assert!(!is_set_aside(&mut engine));
+    assert!(!is_set_aside(&engine));
+}
+
+/// In this much memory each page is a block, and the fault strikes the second.
+fn run_stack_with(fault: &str) -> Ran {
+    let (sandbox, page) = (Sandbox::faulty_gpu(fault), noise(400, 300, SampleType::U16, 1));
+    sandbox.save_pages("in.tif", &[&*page; 3], &Default::default());
+    let ran = sandbox.run("run in.tif -o out.tif --step scale-up2 --memory 2M --json").succeeded();
+    for saved in sandbox.load_pages("out.tif") {
+        assert_within(&saved.plane, &reference(&page, "scale-up2", None).0, 0.0, fault);
+    }
+    assert_eq!(ran.result()["device"]["id"], "pocl:1");
+    ran
 }
 
 #[test]
 fn a_stack_that_fell_back_in_part_says_where_its_pages_ran() {
-    let (sandbox, page) = (Sandbox::faulty_gpu("launch-crash:2"), noise(40, 30, SampleType::U16, 1));
-    sandbox.save_pages("in.tif", &[&*page; 3], &Default::default());
-    let ran = sandbox.run("run in.tif -o out.tif --step scale-up2 --json").succeeded();
-    assert!(ran.stderr.contains("Some pages ran on the CPU") && ran.stderr.contains("others on the GPU (Posing GPU)"));
-    assert_eq!(ran.result()["device"]["id"], "pocl:1");
+    let told = run_stack_with("launch-crash:2").stderr;
+    assert!(
+        told.contains("Part of the work ran on the CPU") && told.contains("rest on the GPU (Posing GPU)"),
+        "{told}"
+    );
+}
+
+#[test]
+fn nothing_is_kept_from_a_device_that_later_gave_wrong_pixels() {
+    let told = run_stack_with("garbage:2").stderr;
+    assert!(told.contains("Ran on the CPU") && !told.contains("Part of the work"), "{told}");
 }

@@ -23,7 +23,7 @@ fn spot(sample_type: SampleType, ground: f64, peak: f64, seed: u64) -> Plane {
 /// What the command line's engine makes of a page with the preset's file.
 fn by_preset(sandbox: &Sandbox, page: Plane, name: &str) -> Arc<Plane> {
     let steps = Recipe::load(asset(&format!("recipes/{name}.toml")).as_ref()).unwrap().to_string().replace(" | ", " ");
-    compute(&mut sandbox.engine(), &Arc::new(page), &steps, &on_device("pocl:0")).0
+    compute(&sandbox.engine(), &Arc::new(page), &steps, &on_device("pocl:0")).0
 }
 
 fn starts<'a>(sandbox: &'a Sandbox, file: &str, preset: &str) -> User<'a> {

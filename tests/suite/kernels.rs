@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
-use greyscope::engine::{Engine, Options, Pipeline, SelfTest};
-use greyscope::picture::{Plane, SampleType};
-use greyscope::steps::{Accuracy, Declaration, Domain, NumberKind, STEPS, Step, Value, Walk};
+use greyscope::engine::{Control, Engine, Options, SelfTest, describe_result};
+use greyscope::picture::{Info, Plane, SampleType};
+use greyscope::steps::{Declaration, Domain, NumberKind, STEPS, Step, Value, Walk};
 
 use crate::support::*;
 
@@ -25,16 +25,12 @@ fn examples() -> Vec<Step> {
 }
 
 /// The contract: 1 count for integers, 1e-4 of the magnitude times the gain for floats, and exact for ranks.
-fn assert_matches_reference(engine: &mut Engine, input: &Arc<Plane>, steps: &str, options: &Options) {
+fn assert_matches_reference(engine: &Engine, input: &Arc<Plane>, steps: &str, options: &Options) {
     let (got, report) = compute(engine, input, steps, options);
     let (expected, expected_report) = reference(input, steps, options.output_type);
-    let pipeline = Pipeline::new(&recipe(steps), input, None).unwrap();
-    let gains = pipeline.stages.iter().filter_map(|stage| match stage.operation.accuracy() {
-        Accuracy::Exact => None,
-        Accuracy::Rounded { gain } => Some(gain),
-    });
+    let gain = engine.process(page_image(input), &recipe(steps), options).unwrap().gain(&Control::default()).unwrap();
     let (least, most) = input.summary().range();
-    let tolerance = match gains.reduce(|a, b| a * b) {
+    let tolerance = match gain {
         None => 0.0,
         Some(_) if got.sample_type().is_integer() => 1.0,
         Some(gain) => 1e-4 * gain * most.max(-least),
@@ -65,8 +61,8 @@ fn random_step(declaration: &'static Declaration, input: &Plane, random: &mut Rn
         }
         let text = step.to_string();
         if text.parse::<Step>().is_ok()
-            && Pipeline::new(&recipe(&text), input, None)
-                .is_ok_and(|pipeline| pipeline.output().size.area() <= 30_000.max(4 * input.size().area()))
+            && describe_result(&recipe(&text), &Info::of_plane(input))
+                .is_ok_and(|result| result.extent.pixel_count() <= 30_000.max(4 * input.size().area()))
         {
             return text;
         }
@@ -75,13 +71,13 @@ fn random_step(declaration: &'static Declaration, input: &Plane, random: &mut Rn
 
 fn every_step_matches_on_pocl(sample_type: SampleType) {
     let (sandbox, mut random) = (Sandbox::pocl(), Rng::with_seed(sample_type as u64));
-    let (mut engine, options) = (sandbox.engine(), on_device("pocl:0"));
+    let (engine, options) = (sandbox.engine(), on_device("pocl:0"));
     for (width, height) in AWKWARD_SIZES {
         let input = noise(width, height, sample_type, random.u64(..));
         let by_chance: Vec<String> =
             plain_steps().repeat(2).iter().map(|step| random_step(step, &input, &mut random)).collect();
         for step in examples().iter().map(Step::to_string).chain(by_chance) {
-            assert_matches_reference(&mut engine, &input, &step, &options);
+            assert_matches_reference(&engine, &input, &step, &options);
         }
     }
     // These limits cut the first image into rows, and the second into columns as well.
@@ -96,7 +92,7 @@ fn every_step_matches_on_pocl(sample_type: SampleType) {
             // One square of a wide median sorts in about 50 KiB.
             let memory = if step.to_string() == "median:radius=11" { 2 * memory } else { memory };
             assert_matches_reference(
-                &mut engine,
+                &engine,
                 &input,
                 &step.to_string(),
                 &Options { memory: Some(memory), ..options.clone() },
@@ -128,13 +124,13 @@ fn every_step_matches_on_f32() {
 #[test]
 fn tiles_and_schedules_leave_no_seam_in_a_chain() {
     let (sandbox, input) = (Sandbox::pocl(), noise(333, 205, SampleType::U16, 5));
-    let (mut engine, chain) = (sandbox.engine(), "median gaussian:sigma=1.5 scale-up2 unsharp:sigma=2");
+    let (engine, chain) = (sandbox.engine(), "median gaussian:sigma=1.5 scale-up2 unsharp:sigma=2");
     for schedule in [Some(Walk::Cpu), Some(Walk::Gpu)] {
         let options = Options { schedule, ..on_device("pocl:0") };
-        assert_matches_reference(&mut engine, &input, chain, &options);
-        let (whole, whole_report) = compute(&mut engine, &input, chain, &options);
+        assert_matches_reference(&engine, &input, chain, &options);
+        let (whole, whole_report) = compute(&engine, &input, chain, &options);
         for memory in [Some(1 << 20), Some(100 << 10)] {
-            let (tiled, report) = compute(&mut engine, &input, chain, &Options { memory, ..options.clone() });
+            let (tiled, report) = compute(&engine, &input, chain, &Options { memory, ..options.clone() });
             assert_within(&tiled, &whole, 0.0, &format!("{schedule:?} in {memory:?}"));
             assert_eq!(report.notices(), whole_report.notices());
         }
@@ -144,7 +140,7 @@ fn tiles_and_schedules_leave_no_seam_in_a_chain() {
 #[test]
 fn wide_windows_match_under_both_schedules() {
     let sandbox = Sandbox::pocl();
-    let mut engine = sandbox.engine();
+    let engine = sandbox.engine();
     let steps = [
         "median:radius=4",
         "median:radius=7",
@@ -155,7 +151,7 @@ fn wide_windows_match_under_both_schedules() {
     ];
     for (step, schedule) in steps.iter().flat_map(|step| [(step, Some(Walk::Cpu)), (step, Some(Walk::Gpu))]) {
         for input in [noise(67, 70, SampleType::F32, 1), noise(2111, 3, SampleType::F32, 2)] {
-            assert_matches_reference(&mut engine, &input, step, &Options { schedule, ..on_device("pocl:0") });
+            assert_matches_reference(&engine, &input, step, &Options { schedule, ..on_device("pocl:0") });
         }
     }
 }
@@ -164,7 +160,7 @@ fn wide_windows_match_under_both_schedules() {
 #[test]
 fn clahe_matches_wherever_its_tables_are_made() {
     let sandbox = Sandbox::pocl();
-    let mut engine = sandbox.engine();
+    let engine = sandbox.engine();
     let input = noise(601, 403, SampleType::U16, 3).mapped(SampleType::U16, |value| (value / 700.0).powi(2)).unwrap();
     let input = Arc::new(input);
     for step in ["clahe:tiles=1,clip=0", "clahe:tiles=2", "clahe:tiles=3,clip=1.3", "clahe:tiles=4 gaussian"] {
@@ -172,7 +168,7 @@ fn clahe_matches_wherever_its_tables_are_made() {
             [Walk::Cpu, Walk::Gpu].into_iter().flat_map(|walk| [(walk, None), (walk, Some(1 << 20))])
         {
             let options = Options { schedule: Some(schedule), memory, ..on_device("pocl:0") };
-            assert_matches_reference(&mut engine, &input, step, &options);
+            assert_matches_reference(&engine, &input, step, &options);
         }
     }
 }
@@ -181,7 +177,7 @@ fn clahe_matches_wherever_its_tables_are_made() {
 fn an_image_that_several_threads_stage_arrives_whole() {
     let (sandbox, input) = (Sandbox::pocl().with("RAYON_NUM_THREADS", "5"), noise(2503, 1103, SampleType::F32, 4));
     let options = Options { schedule: Some(Walk::Gpu), memory: Some(40 << 20), ..on_device("pocl:0") };
-    assert_matches_reference(&mut sandbox.engine(), &input, "crop:x=37,y=5", &options);
+    assert_matches_reference(&sandbox.engine(), &input, "crop:x=37,y=5", &options);
 }
 
 #[test]
@@ -190,7 +186,7 @@ fn a_recipe_that_needs_statistics_midway_runs_in_passes() {
     let (steps, options) =
         ("rotate remove-outliers:sigmas=1 erode invert", Options { memory: Some(32 << 10), ..on_device("pocl:0") });
     assert_within(
-        &compute(&mut sandbox.engine(), &input, steps, &options).0,
+        &compute(&sandbox.engine(), &input, steps, &options).0,
         &reference(&input, steps, None).0,
         0.0,
         steps,
@@ -203,23 +199,23 @@ fn a_device_counts_what_it_clips() {
     let options = Options { output_type: Some(SampleType::U8), ..on_device("pocl:0") };
     let outside =
         values(&reference(&input, "median", None).0).iter().filter(|value| !(0.0..=255.0).contains(*value)).count();
-    let notices = compute(&mut sandbox.engine(), &input, "median", &options).1.notices();
+    let notices = sentences(&compute(&sandbox.engine(), &input, "median", &options).1);
     assert!(notices[0].starts_with(&format!("{outside} pixels were clipped")), "{notices:?}");
 }
 
 #[test]
 fn very_small_and_very_large_floats_keep_their_precision() {
     let (sandbox, input) = (Sandbox::pocl(), noise(40, 20, SampleType::F32, 2));
-    let mut engine = sandbox.engine();
+    let engine = sandbox.engine();
     for factor in [1e-28, 1e28] {
         let scaled = Arc::new(input.mapped(SampleType::F32, |value| value * factor).unwrap());
         for step in ["sobel", "gaussian", "scale-up2", "bilateral", "bilateral:range=1e-30", "bilateral:range=1e38"] {
-            assert_matches_reference(&mut engine, &scaled, step, &on_device("pocl:0"));
+            assert_matches_reference(&engine, &scaled, step, &on_device("pocl:0"));
         }
-        assert_matches_reference(&mut engine, &scaled, "bilateral:range=3e38", &on_device("pocl:0"));
+        assert_matches_reference(&engine, &scaled, "bilateral:range=3e38", &on_device("pocl:0"));
     }
     let near_the_limit = plane(3, SampleType::F32, &[f32::MIN.into(), f32::MAX.into(), 0.0]);
-    let (result, report) = compute(&mut engine, &near_the_limit, "unsharp", &Options::default());
+    let (result, report) = compute(&engine, &near_the_limit, "unsharp", &Options::default());
     assert!(values(&result).iter().all(|value| value.is_finite()));
     assert!(report.fallback_story().unwrap().contains("could overflow"));
 }
@@ -228,23 +224,23 @@ fn oclgrind_finds_nothing(schedule: Walk) {
     let sandbox = Sandbox::new().with_oclgrind().with("OCLGRIND_DATA_RACES", "1").with("OCLGRIND_CHECK_API", "1");
     let log = sandbox.path("log");
     let sandbox = sandbox.with("OCLGRIND_LOG", &log);
-    let (mut engine, options) = (sandbox.engine(), Options { schedule: Some(schedule), ..on_device("oclgrind:0") });
+    let (engine, options) = (sandbox.engine(), Options { schedule: Some(schedule), ..on_device("oclgrind:0") });
     for (index, step) in examples().iter().enumerate() {
         for (turn, (width, height)) in [(1, 1), (83, 19)].into_iter().enumerate() {
             let input = noise(width, height, SampleType::ALL[(index + turn) % 4], 1);
-            assert_matches_reference(&mut engine, &input, &step.to_string(), &options);
+            assert_matches_reference(&engine, &input, &step.to_string(), &options);
         }
     }
     // Several groups along a line; lines too long for local memory; and a chain in tiles.
-    assert_matches_reference(&mut engine, &noise(1301, 2, SampleType::U8, 1), "gaussian", &options);
-    assert_matches_reference(&mut engine, &noise(1500, 3, SampleType::U8, 1), "resize:width=5,height=2", &options);
-    assert_matches_reference(&mut engine, &noise(1301, 2, SampleType::F32, 1), "box:radius=14", &options);
-    assert_matches_reference(&mut engine, &noise(2101, 1, SampleType::I16, 1), "dilate:radius=2,shape=disk", &options);
+    assert_matches_reference(&engine, &noise(1301, 2, SampleType::U8, 1), "gaussian", &options);
+    assert_matches_reference(&engine, &noise(1500, 3, SampleType::U8, 1), "resize:width=5,height=2", &options);
+    assert_matches_reference(&engine, &noise(1301, 2, SampleType::F32, 1), "box:radius=14", &options);
+    assert_matches_reference(&engine, &noise(2101, 1, SampleType::I16, 1), "dilate:radius=2,shape=disk", &options);
     // Enough work that even a layer's known-answer test is cut into tiles.
     let small = noise(21, 9, SampleType::U8, 1);
-    assert_matches_reference(&mut engine, &small, "super-resolve", &options);
+    assert_matches_reference(&engine, &small, "super-resolve", &options);
     let in_tiles = Options { memory: Some(24 << 10), ..options };
-    assert_matches_reference(&mut engine, &noise(90, 30, SampleType::U16, 1), "median scale-up2 unsharp", &in_tiles);
+    assert_matches_reference(&engine, &noise(90, 30, SampleType::U16, 1), "median scale-up2 unsharp", &in_tiles);
     assert_eq!(std::fs::read_to_string(log).unwrap(), "");
 }
 
@@ -291,7 +287,7 @@ fn a_healthy_device_is_never_judged_wrong_and_nothing_leaks() {
     let sandbox = std::env::var("SOAK_VENDORS")
         .into_iter()
         .fold(sandbox, |sandbox, folder| sandbox.with("OCL_ICD_VENDORS", folder));
-    let (mut engine, mut random, mut most_descriptors) = (sandbox.engine(), Rng::with_seed(11), 0);
+    let (engine, mut random, mut most_descriptors) = (sandbox.engine(), Rng::with_seed(11), 0);
     for round in 0..count {
         let input = awkward_image(&mut random);
         let mut steps = String::new();
@@ -304,8 +300,7 @@ fn a_healthy_device_is_never_judged_wrong_and_nothing_leaks() {
         }
         let output_type = (random.u8(..4) == 0).then(|| SampleType::ALL[random.usize(..4)]);
         let report =
-            compute(&mut engine, &input, &steps, &Options { output_type, allow_fallback: false, ..Options::default() })
-                .1;
+            compute(&engine, &input, &steps, &Options { output_type, allow_fallback: false, ..Options::default() }).1;
         assert_ne!(report.device.unwrap().id, "builtin");
         let [descriptors, kibibytes] = sandbox.use_by_workers();
         most_descriptors = most_descriptors.max(descriptors);

@@ -20,7 +20,7 @@ fn photograph(width: usize, height: usize) -> Arc<Plane> {
 #[test]
 fn both_models_agree_with_their_reference() {
     let sandbox = Sandbox::pocl();
-    let mut engine = sandbox.engine();
+    let engine = sandbox.engine();
     let cases = [
         (MODELS[0], 53, 9),
         (MODELS[0], 1, 1),
@@ -32,13 +32,13 @@ fn both_models_agree_with_their_reference() {
         let input = noise(width, height, F32, 1);
         let expected = reference(&input, steps, None).0;
         for schedule in [Some(Walk::Cpu), Some(Walk::Gpu)] {
-            let got = compute(&mut engine, &input, steps, &Options { schedule, ..on_device("pocl:0") }).0;
+            let got = compute(&engine, &input, steps, &Options { schedule, ..on_device("pocl:0") }).0;
             assert_within(&got, &expected, 1e-4 * 3000.0, &format!("{steps} {schedule:?}"));
         }
     }
     for sample_type in [SampleType::U8, SampleType::U16, SampleType::I16] {
         let input = noise(35, 4, sample_type, 2);
-        let got = compute(&mut engine, &input, MODELS[0], &on_device("pocl:0")).0;
+        let got = compute(&engine, &input, MODELS[0], &on_device("pocl:0")).0;
         assert_within(&got, &reference(&input, MODELS[0], None).0, 1.0, &sample_type.to_string());
     }
 }
@@ -46,21 +46,21 @@ fn both_models_agree_with_their_reference() {
 #[test]
 fn tiles_leave_no_seam() {
     let (sandbox, input) = (Sandbox::pocl(), noise(701, 93, F32, 1));
-    let mut engine = sandbox.engine();
-    let whole = compute(&mut engine, &input, MODELS[0], &on_device("pocl:0")).0;
+    let engine = sandbox.engine();
+    let whole = compute(&engine, &input, MODELS[0], &on_device("pocl:0")).0;
     // The features of the whole image take 4 MiB a layer, so both rows and columns are cut.
-    let tiled = compute(&mut engine, &input, MODELS[0], &Options { memory: Some(2 << 20), ..on_device("pocl:0") }).0;
+    let tiled = compute(&engine, &input, MODELS[0], &Options { memory: Some(2 << 20), ..on_device("pocl:0") }).0;
     assert_within(&tiled, &whole, 0.0, "in tiles");
 }
 
 #[test]
 fn units_and_offsets_change_nothing_and_flat_stays_flat() {
     let (sandbox, input) = (Sandbox::pocl(), photograph(48, 40));
-    let mut engine = sandbox.engine();
+    let engine = sandbox.engine();
     for model in MODELS {
-        let mut upscaled = |a: f64, b: f64| {
+        let upscaled = |a: f64, b: f64| {
             let input = Arc::new(input.mapped(F32, |value| a * value + b).unwrap());
-            compute(&mut engine, &input, model, &on_device("pocl:0")).0
+            compute(&engine, &input, model, &on_device("pocl:0")).0
         };
         let plain = upscaled(1.0, 0.0);
         for (a, b) in [(16.0, -2000.0), (3e-20, 0.0), (7e20, 1e22), (1.0, 60000.0)] {
@@ -74,8 +74,8 @@ fn units_and_offsets_change_nothing_and_flat_stays_flat() {
 #[test]
 fn it_is_sharper_than_lanczos_and_does_not_amplify_noise() {
     let (sandbox, truth) = (Sandbox::pocl(), photograph(192, 160));
-    let (mut engine, small) = (sandbox.engine(), reference(&truth, "resize:scale=0.5,filter=bicubic", None).0);
-    let mut upscaled = |input: &Arc<Plane>, steps: &str| compute(&mut engine, input, steps, &on_device("pocl:0")).0;
+    let (engine, small) = (sandbox.engine(), reference(&truth, "resize:scale=0.5,filter=bicubic", None).0);
+    let upscaled = |input: &Arc<Plane>, steps: &str| compute(&engine, input, steps, &on_device("pocl:0")).0;
     let [lanczos, fast, best] = ["resize", MODELS[0], MODELS[1]].map(|steps| {
         let squares: f64 =
             values(&upscaled(&small, steps)).iter().zip(values(&truth)).map(|(a, b)| (a - b).powi(2)).sum();

@@ -13,6 +13,7 @@ use greyscope::engine::{Control, Engine, Options, Report};
 use greyscope::formats::{Output, Picture};
 use greyscope::opencl::WORKER_COMMAND;
 use greyscope::picture::{Axis, Block, Info, Metadata, Plane, SampleType, Size};
+use greyscope::source::{MemoryImage, Source};
 use greyscope::steps::{Recipe, Step};
 use serde_json::Value;
 
@@ -291,23 +292,39 @@ pub fn on_device(id: &str) -> Options {
     Options { device: DeviceChoice::Named(id.into()), allow_fallback: false, ..Options::default() }
 }
 
-pub fn compute(engine: &mut Engine, input: &Arc<Plane>, steps: &str, options: &Options) -> (Arc<Plane>, Report) {
-    let mut report = Report::default();
-    let result = engine.run(input, &recipe(steps), options, &Control::default(), &mut report);
+pub fn page_image(plane: &Arc<Plane>) -> Arc<MemoryImage> {
+    Arc::new(MemoryImage::new(Info::of_plane(plane), plane.clone()))
+}
+
+/// The result's pages come one below the other.
+pub fn compute_image(engine: &Engine, input: &Arc<MemoryImage>, steps: &str, options: &Options) -> (Block, Report) {
+    let Info { extent, sample_type, .. } = input.info();
+    let what = format!("{steps} on {extent} {sample_type}, {options:?}");
+    let result =
+        engine.process(input.clone(), &recipe(steps), options).unwrap_or_else(|error| panic!("{what}: {error}"));
+    let block = result.read(result.info().extent.whole(), &Control::default());
+    let report = result.report();
     let logs: Vec<String> = report.attempts.iter().map(|attempt| attempt.full_log()).collect();
-    let (size, sample_type) = (input.size(), input.sample_type());
-    (
-        result
-            .unwrap_or_else(|error| panic!("{steps} on {size} {sample_type}, {options:?}: {error}\n{}", logs.concat())),
-        report,
-    )
+    (block.unwrap_or_else(|error| panic!("{what}: {error}\n{}", logs.concat())), report)
+}
+
+pub fn compute(engine: &Engine, input: &Arc<Plane>, steps: &str, options: &Options) -> (Arc<Plane>, Report) {
+    let (block, report) = compute_image(engine, &page_image(input), steps, options);
+    (block.plane().clone(), report)
+}
+
+pub fn engine_without_drivers() -> Engine {
+    let launcher = Launcher { program: BINARY.into(), environment: HashMap::new(), cache_folder: None };
+    Engine::new(Catalog::without_drivers(launcher))
 }
 
 /// By the steps' references.
 pub fn reference(input: &Arc<Plane>, steps: &str, output_type: Option<SampleType>) -> (Arc<Plane>, Report) {
-    let launcher = Launcher { program: BINARY.into(), environment: HashMap::new(), cache_folder: None };
-    let options = Options { output_type, ..on_device("builtin") };
-    compute(&mut Engine::new(Catalog::without_drivers(launcher)), input, steps, &options)
+    compute(&engine_without_drivers(), input, steps, &Options { output_type, ..on_device("builtin") })
+}
+
+pub fn sentences(report: &Report) -> Vec<String> {
+    report.notices().iter().map(ToString::to_string).collect()
 }
 
 #[track_caller]

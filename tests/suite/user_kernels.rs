@@ -237,17 +237,18 @@ fn a_spirv_module_is_declined_by_a_device_that_takes_none() {
 #[test]
 fn the_example_matches_scale_up2_whole_and_in_tiles_and_in_a_chain() {
     let (sandbox, input) = (Sandbox::pocl(), noise(301, 203, U8, 1));
-    let (mut engine, example) = (sandbox.engine(), format!("kernel:file={}", asset("kernels/scale_up2.cl")));
+    let (engine, example) = (sandbox.engine(), format!("kernel:file={}", asset("kernels/scale_up2.cl")));
     for memory in [None, Some(400 << 10)] {
         let options = greyscope::engine::Options { memory, ..on_device("pocl:0") };
-        let (got, report) = compute(&mut engine, &input, &format!("median {example} median"), &options);
+        let (got, _) = compute(&engine, &input, &format!("median {example} median"), &options);
         assert_within(&got, &reference(&input, "median scale-up2 median", Some(F32)).0, 0.0, &format!("{memory:?}"));
-        assert_eq!(report.placements[0].scale(greyscope::picture::Axis::X), 2.0);
+        let placed = engine.process(page_image(&input), &recipe(&example), &options).unwrap();
+        assert_eq!(placed.placements()[0].scale(greyscope::picture::Axis::X), 2.0);
     }
     for name in ["local_deviation", "template", "vignette"] {
         let flat = plane(9, U8, &[7.0; 81]);
         let result = compute(
-            &mut engine,
+            &engine,
             &flat,
             &format!("kernel:file={}", asset(&format!("kernels/{name}.cl"))),
             &on_device("pocl:0"),

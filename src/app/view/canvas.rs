@@ -25,7 +25,7 @@ pub struct Canvas {
     split: f32,
     before: Layer,
     after: Layer,
-    glimpse: Layer,
+    visible_part: Layer,
     source: Option<Source>,
 }
 
@@ -64,7 +64,7 @@ impl Canvas {
         let (area, response) =
             ui.allocate_exact_size(ui.available_size().max(vec2(16.0, 16.0)), Sense::click_and_drag());
         response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Image, true, "Canvas"));
-        let has_after = state.preview.result.is_some() || state.preview.glimpse.is_some();
+        let has_after = state.preview.result.is_some() || state.preview.visible_part.is_some();
         let is_held =
             ui.input(|input| input.key_down(Key::B) && input.modifiers.is_none()) && !ui.ctx().text_edit_focused();
         let is_side_by_side = state.layout.mode == Mode::SideBySide && has_after && !is_held;
@@ -133,13 +133,13 @@ impl Canvas {
             Some((plane, palette)) => self.after.paint(painter, pane.result, plane, palette),
             None => self.after = Layer::default(),
         }
-        if let (Some(glimpse), Some([_, palette])) = (&state.preview.glimpse, state.palettes()) {
+        if let (Some(visible_part), Some([_, palette])) = (&state.preview.visible_part, state.palettes()) {
             let fraction = |x: usize, y: usize| [x as f64 / size.width as f64, y as f64 / size.height as f64];
-            let (rect, whole) = (glimpse.rect, pane.result);
+            let (rect, whole) = (visible_part.rect, pane.result);
             let part = whole.part([fraction(rect.x, rect.y), fraction(rect.columns().end, rect.rows().end)]);
-            self.glimpse.paint(painter, part, &glimpse.plane, palette);
+            self.visible_part.paint(painter, part, &visible_part.plane, palette);
         } else {
-            self.glimpse = Layer::default();
+            self.visible_part = Layer::default();
         }
         let title = match &state.difference {
             Some(difference) => difference.title.clone(),

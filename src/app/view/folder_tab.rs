@@ -26,7 +26,7 @@ pub fn show(ui: &mut Ui, state: &mut State) {
             }
         }
     });
-    run.notices.iter().for_each(|notice| drop(warning(ui, notice)));
+    run.notices.iter().for_each(|notice| drop(warning(ui, notice.to_string())));
     ScrollArea::vertical().auto_shrink(false).show_rows(
         ui,
         ui.spacing().interact_size.y,
@@ -44,7 +44,12 @@ fn row(ui: &mut Ui, job: &FileJob, file: Option<&FileReport>) {
         Some((Err(Error::Cancelled), _)) => (visuals.weak_text_color(), Error::Cancelled.to_string()),
         Some((Err(error), _)) => (visuals.error_fg_color, error.to_string().replace('\n', " ")),
         Some((Ok(_), report)) => {
-            let notices: Vec<String> = report.fallback_story().into_iter().chain(report.notices()).take(20).collect();
+            let notices: Vec<String> = report
+                .fallback_story()
+                .into_iter()
+                .chain(report.notices().iter().map(ToString::to_string))
+                .take(20)
+                .collect();
             (
                 if notices.is_empty() { visuals.text_color() } else { visuals.warn_fg_color },
                 format!("Done. {}", notices.join(" ")),

@@ -47,7 +47,7 @@ fn metadata(ui: &mut Ui, input: &Input) {
         ("Values", format!("{} to {}", exact(least), exact(most))),
     ];
     rows.extend((input.page_count > 1).then(|| ("Pages", input.page_count.to_string())));
-    rows.extend((plane.summary().missing > 0).then(|| ("Missing", format!("{} pixels", plane.summary().missing))));
+    rows.extend((input.shown.missing > 0).then(|| ("Missing", format!("{} pixels", input.shown.missing))));
     rows.extend(input.metadata.calibration.as_ref().map(|calibration| ("Scale", calibration.to_string())));
     rows.extend(
         input.metadata.window.map(|(black, white)| ("Window", format!("{} to {}", exact(black), exact(white)))),
@@ -62,7 +62,7 @@ fn metadata(ui: &mut Ui, input: &Input) {
     rows.extend(metadata.labels.get(&input.position).map(|label| ("Label", label.chars().take(200).collect())));
     rows.extend(metadata.imagej_properties.iter().take(30).map(|(name, value)| (&**name, value.clone())));
     names_and_values(ui, "metadata", rows);
-    input.notices.iter().for_each(|notice| drop(warning(ui, notice)));
+    input.notices.iter().for_each(|notice| drop(warning(ui, notice.to_string())));
     lines(ui, "History", input.metadata.history.iter().map(String::as_str));
     lines(
         ui,

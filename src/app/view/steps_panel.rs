@@ -69,7 +69,12 @@ pub fn outcome(ui: &mut Ui, state: &mut State) {
             state.retry();
         }
     } else {
-        state.preview.report.notices().into_iter().take(MOST_LINES).for_each(|notice| drop(warning(ui, notice)));
+        for chosen in state.preview.report.chosen.iter().take(MOST_LINES) {
+            ui.weak(format!("Auto chose {chosen}."));
+        }
+        for notice in state.preview.report.notices().iter().take(MOST_LINES) {
+            warning(ui, notice.to_string());
+        }
     }
     ui.horizontal(|ui| {
         let name = |choice: Option<SampleType>| choice.map_or("auto".into(), |sample_type| sample_type.to_string());

@@ -12,13 +12,15 @@ pub struct Taps {
 impl Taps {
     pub fn normalised(first: isize, mut weights: Vec<f64>) -> Self {
         let total: f64 = weights.iter().sum();
-        weights.iter_mut().for_each(|weight| *weight /= total);
+        for weight in &mut weights {
+            *weight /= total;
+        }
         Self { first, weights }
     }
 }
 
 /// The taps repeat: every `phases.len()` outputs, they have moved on by `stride` inputs.
-pub struct Axis {
+pub struct AxisWeights {
     pub input_length: usize,
     pub output_length: usize,
     phases: Vec<Taps>,
@@ -28,23 +30,22 @@ pub struct Axis {
 /// For each block of outputs: its first input, how many it reads, where its weights start, and padding.
 pub type Span = [i32; 4];
 
-impl Axis {
+impl AxisWeights {
     /// `taps` gets an output's index. Neither end of the taps may move back as it grows.
     pub fn new(input_length: usize, output_length: usize, taps: impl Fn(usize) -> Taps) -> Self {
-        let (mut repeats, mut rest) = (input_length, output_length);
-        while rest > 0 {
-            (repeats, rest) = (rest, repeats % rest);
-        }
+        let repeats = greatest_common_divisor(input_length, output_length);
         let phases = (0..output_length / repeats).map(taps).collect();
         Self { input_length, output_length, phases, stride: input_length / repeats }
     }
 
     pub fn scaled(mut self, factor: f64) -> Self {
-        self.phases.iter_mut().flat_map(|taps| &mut taps.weights).for_each(|weight| *weight *= factor);
+        for weight in self.phases.iter_mut().flat_map(|taps| &mut taps.weights) {
+            *weight *= factor;
+        }
         self
     }
 
-    /// The inputs, not yet held to the image, and their weights.
+    /// The inputs, not yet clamped to the image, and their weights.
     pub fn taps(&self, output: usize) -> (Range<isize>, &[f64]) {
         let Taps { first, weights } = &self.phases[output % self.phases.len()];
         let first = first + (output / self.phases.len() * self.stride) as isize;
@@ -55,13 +56,14 @@ impl Axis {
         self.taps(outputs.start).0.start..self.taps(outputs.end - 1).0.end
     }
 
-    fn held(&self, input: isize) -> usize {
+    /// Past its ends, an axis repeats them.
+    pub fn clamped(&self, input: isize) -> usize {
         input.clamp(0, self.input_length as isize - 1) as usize
     }
 
     pub fn needs(&self, outputs: Range<usize>) -> Range<usize> {
         let reach = self.reach(&outputs);
-        self.held(reach.start)..self.held(reach.end - 1) + 1
+        self.clamped(reach.start)..self.clamped(reach.end - 1) + 1
     }
 
     pub fn most_taps(&self) -> usize {
@@ -90,7 +92,8 @@ impl Axis {
         origin: usize,
         weights: &mut Vec<f32>,
     ) -> Vec<Span> {
-        let (phases, offset) = (self.phases.len(), weights.len());
+        let phases = self.phases.len();
+        let offset = weights.len();
         let reach = self.reach(&(0..phases));
         for input in reach.clone() {
             let share =
@@ -117,7 +120,8 @@ impl Axis {
         let mut shared_matrices = HashMap::new();
         let span = |first: usize| {
             let own = first..outputs.end.min(first + block);
-            let (reach, inputs) = (self.reach(&own), self.needs(own.clone()));
+            let reach = self.reach(&own);
+            let inputs = self.needs(own.clone());
             let start = (inputs.start - origin) / alignment * alignment;
             let count = (inputs.end - origin).next_multiple_of(alignment) - start;
             let mut append_matrix = || {
@@ -125,7 +129,7 @@ impl Axis {
                 for output in own.clone() {
                     let (inputs, shares) = self.taps(output);
                     for (input, share) in inputs.zip(shares) {
-                        matrix[(self.held(input) - origin - start) * block + output - first] += share;
+                        matrix[(self.clamped(input) - origin - start) * block + output - first] += share;
                     }
                 }
                 weights.extend(matrix.iter().map(|&weight| weight as f32));
@@ -141,4 +145,8 @@ impl Axis {
         };
         outputs.clone().step_by(block).map(span).collect()
     }
+}
+
+fn greatest_common_divisor(first: usize, second: usize) -> usize {
+    if second == 0 { first } else { greatest_common_divisor(second, first % second) }
 }

@@ -1,0 +1,243 @@
+//! Binds each step of a recipe to what the steps before it give, and groups the steps into passes.
+//!
+//! No pixel is read, so a mistake shows before any device is started.
+
+use std::sync::Arc;
+
+use super::ChosenValue;
+use super::pipeline::{Pipeline, Shape};
+use crate::error::{Error, Result};
+use crate::formats::MOST_PAGES;
+use crate::picture::{Axis, Info, Placement, Plane, SampleType};
+use crate::source::Source;
+use crate::steps::{Binding, Input, Measured, Operand, Parts, Recipe, Step, Work};
+
+/// What a step whose operations are not known yet is taken to do for each pixel. It only paces the progress.
+const GUESSED_WORK_PER_PIXEL: f64 = 200.0;
+
+pub struct FittedStep {
+    pub name: &'static str,
+    /// Its place in the recipe.
+    pub index: usize,
+    pub work: Work,
+    pub output_type: SampleType,
+}
+
+/// Steps that run together, with their pixels staying on the device.
+pub struct FittedPass {
+    pub input: Shape,
+    pub output: Shape,
+    /// With none, it only converts the type.
+    pub steps: Vec<FittedStep>,
+    /// What the first step reads besides its input.
+    pub images: Vec<Arc<dyn Source>>,
+    /// Whether its one step decides which pixels are missing. Otherwise they are those that were in its input.
+    pub handles_missing: bool,
+    /// Roughly how many operations all of it takes.
+    pub work: f64,
+}
+
+pub struct Fitting {
+    pub passes: Vec<Arc<FittedPass>>,
+    /// Of the result.
+    pub info: Info,
+    /// Where the input's pixels go, step by step.
+    pub placements: Vec<Placement>,
+    /// Whether the result's values call for a display range of their own.
+    pub has_new_range: bool,
+    pub chosen: Vec<ChosenValue>,
+    /// The axes along which some step combines or moves pages.
+    pub page_axes: Vec<Axis>,
+}
+
+impl FittedPass {
+    fn new(input: Shape) -> Self {
+        Self { input, output: input, steps: Vec::new(), images: Vec::new(), handles_missing: false, work: 0.0 }
+    }
+
+    /// Only its first step can be that.
+    pub fn measured(&self) -> Option<&Measured> {
+        match &self.steps.first()?.work {
+            Work::Measured(measured) => Some(measured),
+            Work::Operations(_) | Work::Kernel(_) => None,
+        }
+    }
+
+    pub fn is_kernel(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step.work, Work::Kernel(_)))
+    }
+
+    /// `measured` are the operations that its measured step has chosen, if it has one.
+    pub fn pipeline(&self, measured: &Parts) -> Pipeline {
+        let mut pipeline = Pipeline::new(&self.inputs());
+        for step in &self.steps {
+            match &step.work {
+                Work::Operations(parts) => pipeline.add_step(step.name, step.index, parts),
+                Work::Measured(_) => pipeline.add_step(step.name, step.index, measured),
+                Work::Kernel(call) => {
+                    pipeline.kernel = Some((call.clone(), step.index));
+                    pipeline.shapes.push(self.output);
+                }
+            }
+            pipeline.set_output_type(step.output_type);
+        }
+        pipeline.set_output_type(self.output.sample_type);
+        pipeline
+    }
+
+    fn inputs(&self) -> Vec<(Operand, Shape)> {
+        let Some(FittedStep { work: Work::Operations(parts), .. }) =
+            self.steps.first().filter(|_| self.handles_missing)
+        else {
+            return vec![(Operand::Input, self.input)];
+        };
+        let own = [Operand::Input, Operand::InputWithMissing].into_iter().filter(|&operand| parts.reads(operand));
+        let mut inputs: Vec<(Operand, Shape)> = own.map(|operand| (operand, self.input)).collect();
+        for (index, image) in self.images.iter().enumerate() {
+            let Info { extent, sample_type, .. } = *image.info();
+            inputs.push((Operand::Image(index), Shape { extent, sample_type }));
+        }
+        inputs
+    }
+
+    /// Whether it can take on the step that `next` holds.
+    fn can_take(&self, next: &Self, next_works_across_pages: bool) -> bool {
+        let must_end = self.handles_missing || self.is_kernel();
+        let must_start = next.handles_missing || next.is_kernel() || next.measured().is_some();
+        // A measured step has other operations for each channel or page, so those cannot be combined in its pass.
+        let mixes_scopes = self.measured().is_some() && next_works_across_pages;
+        !(must_end || must_start || mixes_scopes)
+    }
+}
+
+struct Fitter<'a> {
+    first: &'a Info,
+    fitting: Fitting,
+    passes: Vec<FittedPass>,
+    /// What holds the pixels after the steps so far.
+    shape: Shape,
+    may_have_missing: bool,
+}
+
+pub fn fit(recipe: &Recipe, input: &Info, output_type: Option<SampleType>) -> Result<Fitting> {
+    let fitting = Fitting {
+        passes: Vec::new(),
+        info: input.clone(),
+        placements: Vec::new(),
+        has_new_range: false,
+        chosen: Vec::new(),
+        page_axes: Vec::new(),
+    };
+    let mut fitter = Fitter {
+        first: input,
+        fitting,
+        passes: Vec::new(),
+        shape: Shape { extent: input.extent, sample_type: input.sample_type },
+        may_have_missing: !input.sample_type.is_integer(),
+    };
+    for (index, step) in recipe.steps.iter().enumerate() {
+        fitter.add(index, step)?;
+    }
+    Ok(fitter.finish(output_type))
+}
+
+/// What a recipe would make of an image.
+pub fn describe_result(recipe: &Recipe, input: &Info) -> Result<Info> {
+    Ok(fit(recipe, input, None)?.info)
+}
+
+impl Fitter<'_> {
+    fn add(&mut self, index: usize, step: &Step) -> Result<()> {
+        let input = Input {
+            info: &self.fitting.info,
+            size: self.shape.extent.page_size(),
+            sample_type: self.shape.sample_type,
+            first_extent: self.first.extent,
+        };
+        let binding = (step.declaration.bind)(step, &input)?;
+        let mut pass = self.pass_of(index, step, &binding);
+        let pipeline = pass.pipeline(&Parts::default());
+        Plane::check_size(pass.output.extent.page_size())?;
+        if pass.output.extent.page_count() > MOST_PAGES {
+            return Err(Error::Failed(format!("{step} would give more than {MOST_PAGES} pages, which is the limit.")));
+        }
+        pass.work = match &binding.work {
+            Work::Operations(_) => pipeline.work(pass.output.extent.whole()),
+            Work::Measured(_) | Work::Kernel(_) => GUESSED_WORK_PER_PIXEL * pass.output.extent.pixel_count() as f64,
+        };
+        let page_axes: Vec<Axis> = Axis::OF_PAGES.into_iter().filter(|&axis| pipeline.works_along(axis)).collect();
+        self.describe(index, step, binding, &pipeline);
+        self.shape = pass.output;
+        self.may_have_missing |= pass.handles_missing || pass.is_kernel();
+
+        let has_work = !pipeline.stages.is_empty() || pass.measured().is_some() || pass.is_kernel();
+        match self.passes.last_mut() {
+            _ if !has_work => {}
+            Some(last) if last.can_take(&pass, !page_axes.is_empty()) => {
+                last.output = pass.output;
+                last.work += pass.work;
+                last.steps.append(&mut pass.steps);
+            }
+            _ => self.passes.push(pass),
+        }
+        self.fitting.page_axes.extend(page_axes);
+        Ok(())
+    }
+
+    /// A pass of this step alone.
+    fn pass_of(&self, index: usize, step: &Step, binding: &Binding) -> FittedPass {
+        let mut pass = FittedPass::new(self.shape);
+        pass.images = binding.images.clone();
+        let as_floats = Shape { sample_type: SampleType::F32, ..self.shape };
+        pass.output = match &binding.work {
+            Work::Operations(parts) => {
+                let meets_missing = self.may_have_missing && parts.reads(Operand::InputWithMissing);
+                pass.handles_missing = meets_missing || !binding.images.is_empty();
+                let mut pipeline = Pipeline::new(&[(Operand::Input, self.shape)]);
+                pipeline.add_step(step.name(), index, parts);
+                pipeline.output()
+            }
+            Work::Measured(measured) if measured.is_exact => self.shape,
+            Work::Measured(_) => as_floats,
+            Work::Kernel(call) => Shape { extent: self.shape.extent.with_page_size(call.output), ..as_floats },
+        };
+        let output_type = pass.output.sample_type;
+        pass.steps.push(FittedStep { name: step.name(), index, work: binding.work.clone(), output_type });
+        pass
+    }
+
+    /// Makes the metadata true of what the step gives.
+    fn describe(&mut self, index: usize, step: &Step, binding: Binding, pipeline: &Pipeline) {
+        let fitting = &mut self.fitting;
+        for placement in pipeline.placements() {
+            fitting.info.follow(placement);
+            fitting.placements.push(placement);
+        }
+        if let Some(calibration) = binding.calibration {
+            fitting.info.metadata.z_is_depth |= calibration.z.is_some();
+            fitting.info.metadata.calibration = Some(calibration);
+        }
+        if binding.has_new_range {
+            fitting.info.metadata.forget_display_ranges();
+            fitting.has_new_range = true;
+        }
+        fitting.info.sample_type = binding.result_type.unwrap_or(fitting.info.sample_type);
+        for choice in binding.choices {
+            fitting.chosen.push(ChosenValue::new(index, step.name(), None, &choice));
+        }
+    }
+
+    fn finish(mut self, output_type: Option<SampleType>) -> Fitting {
+        let sample_type = output_type.unwrap_or(self.fitting.info.sample_type);
+        if sample_type != self.shape.sample_type {
+            // A kernel cannot round a missing pixel to an integer, so then the host converts.
+            if self.passes.last().is_none_or(|last| last.handles_missing) {
+                self.passes
+                    .push(FittedPass { work: self.shape.extent.pixel_count() as f64, ..FittedPass::new(self.shape) });
+            }
+            self.passes.last_mut().expect("there is one now").output.sample_type = sample_type;
+        }
+        self.fitting.info.sample_type = sample_type;
+        Fitting { passes: self.passes.into_iter().map(Arc::new).collect(), ..self.fitting }
+    }
+}

@@ -1,0 +1,63 @@
+use std::fmt;
+use std::path::PathBuf;
+
+use crate::devices::{CPU_DRIVER_ADVICE, Fallback};
+use crate::formats::FileNotice;
+use crate::picture::SampleType;
+
+/// Something that the user should know of a job that succeeded.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Notice {
+    /// What reading or writing a file changed or left out.
+    File(FileNotice),
+    Clipped {
+        count: u64,
+        sample_type: SampleType,
+    },
+    MissingBecameZero {
+        count: u64,
+        sample_type: SampleType,
+    },
+    /// What is suspicious about the result of a user's kernel, as a sentence.
+    KernelWarning(String),
+    /// With the kernel's name.
+    UncheckedKernel(String),
+    BrokenDriver(Fallback),
+    NoCpuDriver,
+    /// With the output that exists already.
+    Skipped(PathBuf),
+}
+
+impl Notice {
+    /// Whether it tells of something that the result does not have of its input.
+    pub fn is_loss(&self) -> bool {
+        !matches!(self, Self::UncheckedKernel(_) | Self::BrokenDriver(_) | Self::NoCpuDriver | Self::Skipped(_))
+    }
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::File(notice) => notice.fmt(formatter),
+            Self::Clipped { count, sample_type } => {
+                let advice = if sample_type.is_integer() { "; the type f32 keeps them" } else { "" };
+                write!(formatter, "{} clipped to the range of {sample_type}{advice}.", pixels_were(*count))
+            }
+            Self::MissingBecameZero { count, sample_type } => {
+                let pixels = pixels_were(*count);
+                write!(formatter, "{pixels} missing and became 0, because {sample_type} cannot mark them.")
+            }
+            Self::KernelWarning(sentence) => formatter.write_str(sentence),
+            Self::UncheckedKernel(name) => {
+                write!(formatter, "{name} is a user's kernel. It has no reference, so its result is unchecked.")
+            }
+            Self::BrokenDriver(fallback) => formatter.write_str(&fallback.detail),
+            Self::NoCpuDriver => formatter.write_str(CPU_DRIVER_ADVICE),
+            Self::Skipped(path) => write!(formatter, "Skipped: {} already exists.", path.display()),
+        }
+    }
+}
+
+fn pixels_were(count: u64) -> String {
+    if count == 1 { "1 pixel was".into() } else { format!("{count} pixels were") }
+}

@@ -1,0 +1,267 @@
+//! A pass as a source: it reads what a region needs of the image before it, and has a device compute the region.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use super::ChosenValue;
+use super::dispatcher::{Dispatcher, Task};
+use super::fitting::FittedPass;
+use super::pipeline::{Pipeline, aligned};
+use crate::control::Control;
+use crate::error::Result;
+use crate::picture::{Axis, Block, Extent, Info, PagePosition, Region, Summary, mark_missing};
+use crate::source::{Access, BlockLimits, Cached, Footprint, Source, Statistics, plan_blocks, read_filled};
+use crate::steps::{Operand, Parts, Scope};
+
+/// A device does about so many operations in the time that it takes to move a byte.
+const OPERATIONS_PER_BYTE: f64 = 8.0;
+/// A page's own pipeline can hold the page, so only those of the pages under way are kept.
+const MOST_PAGE_PIPELINES: usize = 4;
+
+/// It is filled by the first thread that needs it, while the others wait.
+type PipelineSlot = Arc<Mutex<Option<Arc<Pipeline>>>>;
+
+pub struct Pass {
+    fitted: Arc<FittedPass>,
+    info: Info,
+    input: Arc<Cached>,
+    images: Vec<Arc<Cached>>,
+    dispatcher: Arc<Dispatcher>,
+    /// Its place among the recipe's passes.
+    index: usize,
+    /// Its share of all their work.
+    share: f64,
+    /// Each with the part of the input that it was built for.
+    pipelines: Mutex<VecDeque<(Region, PipelineSlot)>>,
+    /// Any one of them, which has the same reach as the others.
+    typical_pipeline: Mutex<Option<Arc<Pipeline>>>,
+}
+
+/// What a pipeline reads for one region.
+struct Inputs {
+    blocks: Vec<Block>,
+    /// The input as it was, if it had missing pixels.
+    with_missing: Option<Block>,
+    largest_magnitude: f64,
+}
+
+impl Pass {
+    pub fn new(
+        fitted: Arc<FittedPass>,
+        input: Arc<Cached>,
+        dispatcher: Arc<Dispatcher>,
+        index: usize,
+        share: f64,
+    ) -> Self {
+        Self {
+            info: Info::new(fitted.output.extent, fitted.output.sample_type),
+            images: fitted.images.iter().map(|image| Cached::new(image.clone(), dispatcher.block_limits())).collect(),
+            fitted,
+            input,
+            dispatcher,
+            index,
+            share,
+            pipelines: Mutex::default(),
+            typical_pipeline: Mutex::default(),
+        }
+    }
+
+    fn is_by_page(&self) -> bool {
+        self.fitted.is_kernel() || self.fitted.measured().is_some_and(|measured| measured.is_by_page)
+    }
+
+    /// The parts of a region that each have one pipeline.
+    fn split_by_pipeline(&self, region: Region) -> Vec<Region> {
+        if self.is_by_page() {
+            region.parts(Extent::of_page(region.rect().size()))
+        } else if self.fitted.measured().is_some() {
+            region.parts(region.extent().with(Axis::C, 1))
+        } else {
+            vec![region]
+        }
+    }
+
+    fn pipeline(&self, page: PagePosition, control: &Control) -> Result<Arc<Pipeline>> {
+        let whole = self.fitted.input.extent.whole();
+        let key = match self.fitted.measured() {
+            None => whole,
+            Some(measured) if measured.is_by_page => Region::in_page(page, whole.rect()),
+            Some(_) => whole.with(Axis::C, page.c..page.c + 1),
+        };
+        let slot = self.slot(key);
+        let mut slot = slot.lock().unwrap();
+        if let Some(pipeline) = &*slot {
+            return Ok(pipeline.clone());
+        }
+        let pipeline = Arc::new(self.fitted.pipeline(&self.measure(page, control)?));
+        *self.typical_pipeline.lock().unwrap() = Some(pipeline.clone());
+        Ok(slot.insert(pipeline).clone())
+    }
+
+    fn slot(&self, key: Region) -> PipelineSlot {
+        let mut pipelines = self.pipelines.lock().unwrap();
+        if let Some((_, slot)) = pipelines.iter().find(|(known, _)| *known == key) {
+            return slot.clone();
+        }
+        if self.is_by_page() && pipelines.len() == MOST_PAGE_PIPELINES {
+            pipelines.pop_front();
+        }
+        let slot = PipelineSlot::default();
+        pipelines.push_back((key, slot.clone()));
+        slot
+    }
+
+    pub fn typical_pipeline(&self, page: PagePosition, control: &Control) -> Result<Arc<Pipeline>> {
+        let known = self.typical_pipeline.lock().unwrap().clone();
+        known.map_or_else(|| self.pipeline(page, control), Ok)
+    }
+
+    /// The operations that the first step chooses for this page, if they depend on statistics.
+    fn measure(&self, page: PagePosition, control: &Control) -> Result<Parts> {
+        let Some(measured) = self.fitted.measured() else { return Ok(Parts::default()) };
+        let extent = self.fitted.input.extent;
+        let own_page = Region::in_page(page, extent.whole().rect());
+        let channel = extent.whole().with(Axis::C, page.c..page.c + 1);
+        let scope = if measured.scope == Scope::Page { own_page } else { channel };
+        let of_scope = Statistics::new(&self.input, scope, control);
+        let of_page = Statistics::new(&self.input, own_page, control);
+        let parts = (measured.build)(&of_scope, &of_page)?;
+
+        let step = &self.fitted.steps[0];
+        let (choices, time) = of_scope.finish();
+        let number = (extent.along(Axis::C) > 1).then_some(page.c + 1);
+        // With a value for each of many pages, there is none to report.
+        let choices = choices.iter().filter(|_| scope == channel);
+        let chosen = choices.map(|choice| ChosenValue::new(step.index, step.name, number, choice)).collect();
+        self.dispatcher.records().add_statistics(self.index, time + of_page.finish().1, chosen);
+        Ok(parts)
+    }
+
+    fn source_of(&self, operand: Operand) -> &Cached {
+        match operand {
+            Operand::Image(index) => &self.images[index],
+            _ => &self.input,
+        }
+    }
+
+    fn read_inputs(&self, pipeline: &Pipeline, region: Region, control: &Control) -> Result<Inputs> {
+        let mut inputs = Inputs { blocks: Vec::new(), with_missing: None, largest_magnitude: 0.0 };
+        // The filled input comes first, and the unfilled one is then a part of what was read for it.
+        let mut own_input: Option<Block> = None;
+        for (&operand, needed) in pipeline.inputs.iter().zip(pipeline.regions(region)) {
+            let mut block = match (operand, own_input.take()) {
+                (Operand::InputWithMissing, Some(block)) if block.region().contains(needed) => block,
+                _ => self.source_of(operand).read(needed, control)?,
+            };
+            own_input = Some(block.clone());
+            let start = Instant::now();
+            let summary = if block.sample_type().is_integer() {
+                let (min, max) = block.sample_type().limits();
+                Summary { min, max, present: 1, ..Summary::EMPTY }
+            } else {
+                block.summary_of(needed)
+            };
+            inputs.largest_magnitude = inputs.largest_magnitude.max(summary.largest_magnitude());
+            if operand == Operand::Input && summary.missing > 0 {
+                let filled = read_filled(&*self.input, needed, pipeline.reach().extent(), control)?;
+                inputs.with_missing = Some(std::mem::replace(&mut block, filled));
+            }
+            self.dispatcher.records().add_host_time(self.index, start.elapsed());
+            inputs.blocks.push(block);
+        }
+        Ok(inputs)
+    }
+
+    /// Fills a region of `output` that has one pipeline.
+    fn compute(&self, region: Region, output: &mut Block, control: &Control) -> Result<()> {
+        let pipeline = self.pipeline(region.page(0), control)?;
+        let inputs = self.read_inputs(&pipeline, region, control)?;
+        let mut task = Task {
+            pipeline: &pipeline,
+            inputs: &inputs.blocks,
+            output,
+            region,
+            largest_magnitude: inputs.largest_magnitude,
+        };
+        let share = self.share * region.pixel_count() as f64 / self.info.extent.pixel_count() as f64;
+        let clipped = self.dispatcher.run(self.index, &mut task, &control.part(share))?;
+
+        let start = Instant::now();
+        let missing = self.mark_missing(&pipeline, &inputs, region, output);
+        let mut records = self.dispatcher.records();
+        records.add_host_time(self.index, start.elapsed());
+        records.losses.clipped += clipped;
+        if output.sample_type().is_integer() {
+            records.losses.missing_made_zero += missing;
+        }
+        Ok(())
+    }
+
+    /// What a region should hold by the definitions, given the pass's actual input.
+    pub fn reference(&self, region: Region, control: &Control) -> Result<Block> {
+        let mut output = Block::new(region, self.info.sample_type)?;
+        for part in self.split_by_pipeline(region) {
+            let pipeline = self.pipeline(part.page(0), control)?;
+            let inputs = self.read_inputs(&pipeline, part, control)?;
+            pipeline.reference(&inputs.blocks, part).write_to(&mut output);
+            self.mark_missing(&pipeline, &inputs, part, &mut output);
+        }
+        Ok(output)
+    }
+
+    /// Returns how many pixels it marked.
+    fn mark_missing(&self, pipeline: &Pipeline, inputs: &Inputs, region: Region, output: &mut Block) -> u64 {
+        match &inputs.with_missing {
+            Some(input) if !self.fitted.handles_missing => mark_missing(output, region, input, &pipeline.placements()),
+            _ => 0,
+        }
+    }
+}
+
+impl Source for Pass {
+    fn info(&self) -> &Info {
+        &self.info
+    }
+
+    fn access(&self) -> Access {
+        if self.is_by_page() || self.input.access() == Access::WholePages {
+            Access::WholePages
+        } else {
+            Access::Computed
+        }
+    }
+
+    fn read(&self, region: Region, control: &Control) -> Result<Block> {
+        let is_kernel = self.fitted.is_kernel();
+        let region = if is_kernel { region.with_rect(self.info.extent.page_size().whole()) } else { aligned(region) };
+        // A small region can depend on more input than memory holds, as a projection does.
+        let most_bytes = self.dispatcher.block_limits().most_bytes;
+        let blocks = plan_blocks(
+            self,
+            region,
+            BlockLimits { wanted_bytes: most_bytes, most_bytes, may_cut_rows: !is_kernel },
+            control,
+        )?;
+        let mut output = Block::new(region, self.info.sample_type)?;
+        for block in blocks {
+            for part in self.split_by_pipeline(block) {
+                self.compute(part, &mut output, control)?;
+            }
+        }
+        Ok(output)
+    }
+
+    fn footprint(&self, region: Region, control: &Control) -> Result<Footprint> {
+        let region =
+            if self.fitted.is_kernel() { region.with_rect(self.info.extent.page_size().whole()) } else { region };
+        let pipeline = self.typical_pipeline(region.page(0), control)?;
+        let bytes = region.pixel_count().saturating_mul(self.info.sample_type.bytes());
+        let cost = bytes as f64 + pipeline.work(region) / OPERATIONS_PER_BYTE;
+        let mut footprint = Footprint { bytes, cost, stored_pages: 0 };
+        for (&operand, needed) in pipeline.inputs.iter().zip(pipeline.regions(region)) {
+            footprint = footprint + self.source_of(operand).footprint(needed, control)?;
+        }
+        Ok(footprint)
+    }
+}

@@ -1,0 +1,128 @@
+//! A recipe bound to an image.
+
+use std::sync::{Arc, Mutex};
+
+use super::Report;
+use super::dispatcher::Dispatcher;
+use super::fitting::{Fitting, fit};
+use super::pass::Pass;
+use crate::control::Control;
+use crate::devices::Device;
+use crate::error::Result;
+use crate::picture::{Axis, Block, Info, PagePosition, Placement, Region};
+use crate::source::{Cached, Source};
+use crate::steps::{Accuracy, Recipe};
+
+/// The result of a recipe, computed region by region as it is read. It keeps the statistics that its steps gather.
+pub struct Processed {
+    input: Arc<Cached>,
+    pub(super) fitting: Fitting,
+    pub(super) dispatcher: Arc<Dispatcher>,
+    chain: Mutex<Chain>,
+}
+
+/// The passes, each reading the one before it.
+#[derive(Clone)]
+pub(super) struct Chain {
+    /// With no pass, this is the input.
+    pub result: Arc<Cached>,
+    pub passes: Vec<Arc<Pass>>,
+}
+
+impl Processed {
+    pub(super) fn new(input: Arc<Cached>, recipe: &Recipe, dispatcher: Dispatcher) -> Result<Self> {
+        let fitting = fit(recipe, input.info(), dispatcher.options.output_type)?;
+        dispatcher.records().report.chosen = fitting.chosen.clone();
+        if fitting.passes.iter().all(|pass| pass.steps.is_empty()) {
+            dispatcher.records().report.device = Some(Device::builtin());
+        }
+        let dispatcher = Arc::new(dispatcher);
+        let chain = Mutex::new(Chain::new(&input, &fitting, &dispatcher));
+        Ok(Self { input, fitting, dispatcher, chain })
+    }
+
+    /// Its history does not have this recipe yet. That line comes from the report.
+    pub fn info(&self) -> &Info {
+        &self.fitting.info
+    }
+
+    /// Where the input's pixels go, step by step.
+    pub fn placements(&self) -> &[Placement] {
+        &self.fitting.placements
+    }
+
+    /// Whether its values call for another display range than the input's.
+    pub fn has_new_range(&self) -> bool {
+        self.fitting.has_new_range
+    }
+
+    /// The page that is nearest to this page of the input.
+    pub fn page_for(&self, mut page: PagePosition) -> PagePosition {
+        for placement in self.placements() {
+            let before = page;
+            for axis in Axis::OF_PAGES {
+                let middle = before.along(axis) as f64 + 0.5;
+                let place = if placement.source_axis(axis) == axis {
+                    placement.result_coordinate(axis, middle)
+                } else {
+                    // The new pages cut across the old, so the same share of the way along them has to do.
+                    middle * placement.to.along(axis) as f64 / placement.from.extent().along(axis) as f64
+                };
+                page = page.with(axis, (place as usize).min(placement.to.along(axis) - 1));
+            }
+        }
+        page
+    }
+
+    /// The block is just this region, and has been checked.
+    pub fn read(&self, region: Region, control: &Control) -> Result<Block> {
+        let control = control.part(self.info().extent.pixel_count() as f64 / region.pixel_count() as f64);
+        self.with_chain(|chain| chain.result.read(region, &control)?.cut_to(region))
+    }
+
+    /// How far rounding errors can grow, as a multiple of the largest value read. None if every step is exact.
+    pub fn gain(&self, control: &Control) -> Result<Option<f64>> {
+        let chain = self.chain.lock().unwrap().clone();
+        let mut total = None;
+        for pass in &chain.passes {
+            for stage in &pass.typical_pipeline(PagePosition::default(), control)?.stages {
+                if let Accuracy::Rounded { gain } = stage.operation.accuracy() {
+                    total = Some(total.unwrap_or(1.0) * gain);
+                }
+            }
+        }
+        Ok(total)
+    }
+
+    /// What happened in the latest read, also if that failed.
+    pub fn report(&self) -> Report {
+        self.dispatcher.records().to_report(self.info().sample_type)
+    }
+
+    /// `work` is run again from the start if a device turns out to have given wrong pixels.
+    pub(super) fn with_chain<T>(&self, mut work: impl FnMut(&Chain) -> Result<T>) -> Result<T> {
+        loop {
+            self.dispatcher.records().begin_read();
+            let chain = self.chain.lock().unwrap().clone();
+            let result = work(&chain);
+            if !self.dispatcher.take_must_start_over() {
+                return result;
+            }
+            *self.chain.lock().unwrap() = Chain::new(&self.input, &self.fitting, &self.dispatcher);
+        }
+    }
+}
+
+impl Chain {
+    fn new(input: &Arc<Cached>, fitting: &Fitting, dispatcher: &Arc<Dispatcher>) -> Self {
+        let total_work: f64 = fitting.passes.iter().map(|pass| pass.work).sum();
+        let mut chain = Self { result: input.clone(), passes: Vec::new() };
+        for (index, fitted) in fitting.passes.iter().enumerate() {
+            let pass =
+                Arc::new(Pass::new(fitted.clone(), chain.result, dispatcher.clone(), index, fitted.work / total_work));
+            chain.result = Cached::new(pass.clone(), dispatcher.block_limits());
+            chain.passes.push(pass);
+        }
+        chain
+    }
+}

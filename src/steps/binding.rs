@@ -1,0 +1,109 @@
+//! A step fitted to its input. It says what the step reads and what it gives, before any pixel has been looked at.
+
+use std::sync::Arc;
+
+use super::{KernelCall, Parts};
+use crate::error::Result;
+use crate::picture::{Calibration, SampleType};
+use crate::source::{Choice, Source, Statistics};
+
+pub struct Binding {
+    pub work: Work,
+    /// The type that a recipe gives from this step on, if the step decides that.
+    pub result_type: Option<SampleType>,
+    /// Whether its values no longer suit the input's display range.
+    pub has_new_range: bool,
+    /// The images that it reads besides its input.
+    pub images: Vec<Arc<dyn Source>>,
+    /// The result's pixel size, if the step states one.
+    pub calibration: Option<Calibration>,
+    /// The values that it chose for `auto` without looking at pixels.
+    pub choices: Vec<Choice>,
+}
+
+#[derive(Clone)]
+pub enum Work {
+    Operations(Parts),
+    Measured(Measured),
+    /// A user's kernel, which takes a whole page at a time.
+    Kernel(KernelCall),
+}
+
+/// What statistics are gathered over.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scope {
+    /// All the slices and frames of one channel, so that equal values give equal results on every page.
+    Channel,
+    Page,
+}
+
+/// Gets the statistics of the binding's scope, and those of the page in hand.
+type Build = dyn Fn(&Statistics, &Statistics) -> Result<Parts> + Send + Sync;
+
+/// Operations that depend on statistics of the input. They keep its extent.
+#[derive(Clone)]
+pub struct Measured {
+    pub scope: Scope,
+    /// Whether they are built anew for each page, whatever the scope.
+    pub is_by_page: bool,
+    /// Whether every output is one of the inputs. Otherwise they give f32.
+    pub is_exact: bool,
+    pub build: Arc<Build>,
+}
+
+impl Measured {
+    pub fn new(scope: Scope, build: impl Fn(&Statistics) -> Result<Parts> + Send + Sync + 'static) -> Self {
+        let build = Arc::new(move |statistics: &Statistics, _: &Statistics| build(statistics));
+        Self { scope, is_by_page: scope == Scope::Page, is_exact: false, build }
+    }
+
+    /// For a step that also looks at each page by itself. `build` gets the scope's statistics, and the page's.
+    pub fn by_page(
+        scope: Scope,
+        build: impl Fn(&Statistics, &Statistics) -> Result<Parts> + Send + Sync + 'static,
+    ) -> Self {
+        Self { scope, is_by_page: true, is_exact: false, build: Arc::new(build) }
+    }
+
+    pub fn exact(self) -> Self {
+        Self { is_exact: true, ..self }
+    }
+}
+
+impl Binding {
+    pub fn new(work: impl Into<Work>) -> Self {
+        Self {
+            work: work.into(),
+            result_type: None,
+            has_new_range: false,
+            images: Vec::new(),
+            calibration: None,
+            choices: Vec::new(),
+        }
+    }
+
+    pub fn giving(self, result_type: SampleType) -> Self {
+        Self { result_type: Some(result_type), ..self }
+    }
+
+    pub fn with_new_range(self) -> Self {
+        Self { has_new_range: true, ..self }
+    }
+
+    /// For a step that gives another quantity than brightness, as an edge filter does.
+    pub fn giving_other_quantity(self) -> Self {
+        self.giving(SampleType::F32).with_new_range()
+    }
+}
+
+impl From<Parts> for Work {
+    fn from(parts: Parts) -> Self {
+        Self::Operations(parts)
+    }
+}
+
+impl From<Measured> for Work {
+    fn from(measured: Measured) -> Self {
+        Self::Measured(measured)
+    }
+}

@@ -1,0 +1,75 @@
+//! Steps that move the pixels within each page.
+
+use std::ops::Range;
+
+use super::rearrange::Rearrange;
+use super::{Binding, Declaration, Domain, Input, Parameter, Parts, Step, Value};
+use crate::error::{Error, Result};
+use crate::picture::{Orientation, Placement, Rect};
+
+const CORNER: Domain = Domain::whole(0.0..=1e8, 0.0..=2048.0);
+const SIDE: Domain = Domain::whole(1.0..=1e8, 1.0..=4096.0);
+
+pub static CROP: Declaration = Declaration {
+    name: "crop",
+    help: "Keeps a rectangle.",
+    parameters: &[
+        Parameter::new("x", "Its first column, from 0 at the left.", CORNER, Value::Number(0.0)),
+        Parameter::new("y", "Its first row, from 0 at the top.", CORNER, Value::Number(0.0)),
+        Parameter::new("width", "Auto reaches the right edge.", SIDE, Value::Auto),
+        Parameter::new("height", "Auto reaches the bottom edge.", SIDE, Value::Auto),
+    ],
+    examples: &["height=1"],
+    bind: crop,
+};
+
+pub static ROTATE: Declaration = Declaration {
+    name: "rotate",
+    help: "Turns by right angles.",
+    parameters: &[Parameter::new(
+        "degrees",
+        "Clockwise.",
+        Domain::Choice(&["90", "180", "270", "-90", "0"]),
+        Value::Choice("90"),
+    )],
+    examples: &["degrees=90"],
+    bind: |step, input| {
+        let degrees = step.choice("degrees");
+        let mirror_x = ["90", "180"].contains(&degrees);
+        let mirror_y = ["180", "270", "-90"].contains(&degrees);
+        Ok(turn(input, Orientation { transpose: mirror_x != mirror_y, mirror_x, mirror_y }))
+    },
+};
+
+pub static FLIP: Declaration = Declaration {
+    name: "flip",
+    help: "Mirrors the image.",
+    parameters: &[Parameter::new(
+        "axis",
+        "Horizontal swaps left and right.",
+        Domain::Choice(&["horizontal", "vertical"]),
+        Value::Choice("horizontal"),
+    )],
+    examples: &["axis=vertical"],
+    bind: |step, input| {
+        let mirror_x = step.choice("axis") == "horizontal";
+        Ok(turn(input, Orientation { transpose: false, mirror_x, mirror_y: !mirror_x }))
+    },
+};
+
+fn turn(input: &Input, orientation: Orientation) -> Binding {
+    Binding::new(Parts::of(Rearrange(Placement::turned(input.info.extent, orientation))))
+}
+
+fn crop(step: &Step, input: &Input) -> Result<Binding> {
+    let span = |start: &str, length: &str, limit: usize| -> Result<Range<usize>> {
+        let start = step.count(start);
+        let end = step.number_unless_auto(length).map_or(limit, |length| start + length as usize);
+        if start >= end || end > limit {
+            return Err(Error::Failed(format!("{step} does not fit in an image of {}.", input.size)));
+        }
+        Ok(start..end)
+    };
+    let rect = Rect::new(span("x", "width", input.size.width)?, span("y", "height", input.size.height)?);
+    Ok(Binding::new(Parts::of(Rearrange(Placement::cropped(input.info.extent.whole().with_rect(rect))))))
+}
