@@ -5,6 +5,7 @@ INLINE Floats affine(Floats x, Floats other, float4 k) { return k.s0 * x + k.s1;
 INLINE Floats reflect(Floats x, Floats other, float4 k) { return k.s0 + (k.s1 - x); }
 INLINE Floats threshold(Floats x, Floats other, float4 k) { return x > k.s0 ? (Floats)(k.s2) : (Floats)(k.s1); }
 INLINE Floats difference(Floats x, Floats other, float4 k) { return k.s0 * (x - other); }
+INLINE Floats magnitude(Floats x, Floats other, float4 k) { return fabs(x); }
 INLINE Floats product(Floats x, Floats other, float4 k) { return x * other; }
 INLINE Floats outlier(Floats x, Floats other, float4 k) { return fabs(other - x) > k.s0 ? x : other; }
 
@@ -18,11 +19,24 @@ INLINE Floats fraction(Floats x, Floats other, float4 k) {
     return k.s3 * part;
 }
 
+// In these, which arithmetic.rs defines, either value may be missing. With no second source, `other` is a constant.
+#define ARITHMETIC(name, expression)                                                                 \
+    INLINE Floats arithmetic_##name(Floats x, Floats other, float4 k) {                              \
+        Floats result = expression;                                                                  \
+        return is_present(x) & is_present(other) & is_present(result) ? result : (Floats)(NAN); \
+    }
+ARITHMETIC(add, x + other)
+ARITHMETIC(subtract, x - other)
+ARITHMETIC(multiply, x * other)
+ARITHMETIC(divide, fabs(other) < FLT_MIN ? (Floats)(NAN) : x / other)
+ARITHMETIC(min, LESSER(x, other))
+ARITHMETIC(max, GREATER(x, other))
+
 #ifdef SECOND
 #define OTHER(column, row, whole) \
     load_second_at(SECOND_PAGE + min(row, second_layout.w - 1) * second_layout.y, column, second_layout.z, whole)
 #else
-#define OTHER(x, y, whole) (Floats)(0.0f)
+#define OTHER(x, y, whole) (Floats)(k.s0)
 #endif
 
 #define POINTWISE_BLOCK(whole)                                                                                  \

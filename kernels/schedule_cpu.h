@@ -17,6 +17,7 @@
 // Unrolling the rare paths would double the build time.
 #define EDGE_LOOP _Pragma("nounroll")
 #define TAP_LOOP _Pragma("nounroll")
+#define PAGE_LOOP
 
 #define GROUP_BARRIER(fence)
 

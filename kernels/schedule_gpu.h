@@ -9,6 +9,8 @@
 // An array stays in registers only while every index is a constant.
 #define EDGE_LOOP UNROLL
 #define TAP_LOOP _Pragma("unroll 4")
+// Loads from several pages are under way together.
+#define PAGE_LOOP _Pragma("unroll 8")
 
 #define GROUP_BARRIER barrier
 

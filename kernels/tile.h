@@ -20,8 +20,19 @@ typedef Floats IN_A_ROW StoredFloats;
 // The third dimension of a launch counts pages, which lie `page_strides` apart in the source and in the target.
 #define TILE_PARAMETERS                                                                                       \
     global const IN* restrict source, int4 source_layout, global OUT* restrict target, int4 target_layout, \
-        int2 shift, int2 page_strides, global uint* tally
+        int2 shift, int2 page_strides, global uint* tally TABLE_PARAMETERS
 #define PAGE ((int)get_global_id(2))
+
+// With a PAGE_TABLE, a page of the target reads `page_count` pages of the source. Its row of the table has their
+// offsets, and then its own.
+#ifdef PAGE_TABLE
+#define TABLE_PARAMETERS , global const int* restrict page_table, int page_count
+#define OPEN_PAGES(tile) \
+    tile.pages = page_table + PAGE * (page_count + 1), tile.page_count = page_count, tile.target += tile.pages[page_count]
+#else
+#define TABLE_PARAMETERS
+#define OPEN_PAGES(tile)
+#endif
 
 typedef struct {
     global const IN* source;
@@ -30,6 +41,10 @@ typedef struct {
     int target_pitch, target_width, target_height;
     int shift_x, shift_y;
     Ints clipped;  // -1 for each, as a true comparison is
+#ifdef PAGE_TABLE
+    global const int* pages;
+    int page_count;
+#endif
 } Tile;
 
 #define OPEN_TILE(tile)                                             \
@@ -37,7 +52,8 @@ typedef struct {
                  target + target_layout.x + PAGE * page_strides.y, \
                  source_layout.y, source_layout.z, source_layout.w, \
                  target_layout.y, target_layout.z, target_layout.w, \
-                 shift.x, shift.y, (Ints)(0)}
+                 shift.x, shift.y, (Ints)(0)};                    \
+    OPEN_PAGES(tile)
 
 // The tally counts finished groups, which exposes a driver that skips work, and clipped pixels.
 // Groups spread over its slots so that they do not queue for one address.
@@ -89,6 +105,9 @@ INLINE Floats load_second_at(global const SECOND* row, int x, int width, bool wh
 #else
 #define SECOND_PARAMETERS
 #endif
+
+// NaN and infinity mean missing. Only the kernels that say so ever see them.
+INLINE Ints is_present(Floats value) { return fabs(value) <= FLT_MAX; }
 
 INLINE Ints lane_numbers(void) {
     Lanes(int) numbers;

@@ -7,7 +7,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
 use super::arguments::{Run, discover};
-use super::{Answer, exit_status, tell};
+use super::{Answer, exit_status, milliseconds, tell};
 use crate::devices::{Catalog, DeviceChoice, Launcher, Needs};
 use crate::engine::{Batch, Control, Destinations, Engine, Existing, FileJob, FileReport, Options};
 use crate::error::{Error, Result};
@@ -116,6 +116,7 @@ fn entry(job: &FileJob, FileReport { outputs, report }: &FileReport) -> serde_js
         "device": report.substitute.as_ref().or(report.device.as_ref()).map(|device| json!({ "id": device.id, "name": device.name(), "kind": device.kind })),
         "notices": report.notices().iter().map(ToString::to_string).collect::<Vec<_>>(),
         "chosen": report.chosen,
+        "check_ms": report.attempts.iter().map(|attempt| milliseconds(attempt.timing.check)).sum::<f64>(),
         "error": outputs.as_ref().err().map(ToString::to_string),
         "fallbacks": report.fallbacks,
         "printed": report.printed.text(),

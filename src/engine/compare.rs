@@ -12,7 +12,7 @@ use super::{DeviceReport, Engine, Options, Processed, Timing};
 use crate::control::Control;
 use crate::devices::{Device, Kind};
 use crate::error::{Error, Result};
-use crate::picture::{Block, PagePosition, Placement, Plane, Region, SampleType};
+use crate::picture::{Axis, Block, Info, PagePosition, Placement, Plane, Region, SampleType};
 use crate::source::{BlockLimits, Cached, MemoryImage, Source};
 use crate::steps::Recipe;
 
@@ -51,13 +51,8 @@ impl<'a> Comparison<'a> {
         options: &Options,
         control: &'a Control,
     ) -> Result<Self> {
-        let mut info = input.info().clone();
-        let mut region = Region::in_page(page, info.extent.page_size().whole());
-        for axis in fit(recipe, &info, None)?.page_axes {
-            region = region.with(axis, 0..info.extent.along(axis));
-        }
+        let (region, info) = part_to_compare(input.info(), page, recipe)?;
         let block = input.read(region, control)?.cut_to(region)?;
-        info.follow(Placement::cropped(region));
         Ok(Self {
             engine,
             input: MemoryImage::new(info, block.plane().clone()),
@@ -158,6 +153,25 @@ impl<'a> Comparison<'a> {
         let report = processed.report().attempts.pop().unwrap_or_else(|| DeviceReport::new(device.clone()));
         Ok((processed, Measurement { report, result }))
     }
+}
+
+/// The least part around a page that the recipe works on as it does on the whole image.
+fn part_to_compare(whole: &Info, page: PagePosition, recipe: &Recipe) -> Result<(Region, Info)> {
+    let widened = |region: Region, axis: Axis| region.with(axis, 0..whole.extent.along(axis));
+    let mut region = Region::in_page(page, whole.extent.page_size().whole());
+    for axis in fit(recipe, whole, None)?.page_axes {
+        region = widened(region, axis);
+    }
+    // A step can also name an axis without reading along it, as set-scale does.
+    for axis in [Axis::Z, Axis::T, Axis::C] {
+        let mut part = whole.clone();
+        part.follow(Placement::cropped(region));
+        if fit(recipe, &part, None).is_ok() {
+            return Ok((region, part));
+        }
+        region = widened(region, axis);
+    }
+    Ok((region, whole.clone()))
 }
 
 fn subtract(result: &Block, baseline: &Block) -> Result<Block> {

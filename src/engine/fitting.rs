@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::formats::MOST_PAGES;
 use crate::picture::{Axis, Info, Placement, Plane, SampleType};
 use crate::source::Source;
-use crate::steps::{Binding, Input, Measured, Operand, Parts, Recipe, Step, Work};
+use crate::steps::{Binding, Input, Measured, Operand, Parts, Recipe, Step, StepNotice, Work};
 
 /// What a step whose operations are not known yet is taken to do for each pixel. It only paces the progress.
 const GUESSED_WORK_PER_PIXEL: f64 = 200.0;
@@ -33,6 +33,7 @@ pub struct FittedPass {
     pub images: Vec<Arc<dyn Source>>,
     /// Whether its one step decides which pixels are missing. Otherwise they are those that were in its input.
     pub handles_missing: bool,
+    pub notice_of_new_missing: Option<StepNotice>,
     /// Roughly how many operations all of it takes.
     pub work: f64,
 }
@@ -46,13 +47,22 @@ pub struct Fitting {
     /// Whether the result's values call for a display range of their own.
     pub has_new_range: bool,
     pub chosen: Vec<ChosenValue>,
+    pub notices: Vec<StepNotice>,
     /// The axes along which some step combines or moves pages.
     pub page_axes: Vec<Axis>,
 }
 
 impl FittedPass {
     fn new(input: Shape) -> Self {
-        Self { input, output: input, steps: Vec::new(), images: Vec::new(), handles_missing: false, work: 0.0 }
+        Self {
+            input,
+            output: input,
+            steps: Vec::new(),
+            images: Vec::new(),
+            handles_missing: false,
+            notice_of_new_missing: None,
+            work: 0.0,
+        }
     }
 
     /// Only its first step can be that.
@@ -126,6 +136,7 @@ pub fn fit(recipe: &Recipe, input: &Info, output_type: Option<SampleType>) -> Re
         placements: Vec::new(),
         has_new_range: false,
         chosen: Vec::new(),
+        notices: Vec::new(),
         page_axes: Vec::new(),
     };
     let mut fitter = Fitter {
@@ -188,6 +199,7 @@ impl Fitter<'_> {
     fn pass_of(&self, index: usize, step: &Step, binding: &Binding) -> FittedPass {
         let mut pass = FittedPass::new(self.shape);
         pass.images = binding.images.clone();
+        pass.notice_of_new_missing = binding.notice_of_new_missing.clone();
         let as_floats = Shape { sample_type: SampleType::F32, ..self.shape };
         pass.output = match &binding.work {
             Work::Operations(parts) => {
@@ -209,11 +221,17 @@ impl Fitter<'_> {
     /// Makes the metadata true of what the step gives.
     fn describe(&mut self, index: usize, step: &Step, binding: Binding, pipeline: &Pipeline) {
         let fitting = &mut self.fitting;
+        let was_calibrated = fitting.info.metadata.calibration.is_some();
         for placement in pipeline.placements() {
             fitting.info.follow(placement);
             fitting.placements.push(placement);
         }
+        if was_calibrated && fitting.info.metadata.calibration.is_none() {
+            fitting.notices.push(StepNotice::CalibrationLost);
+        }
+        fitting.notices.extend(binding.notices);
         if let Some(calibration) = binding.calibration {
+            fitting.notices.retain(|notice| *notice != StepNotice::CalibrationLost);
             fitting.info.metadata.z_is_depth |= calibration.z.is_some();
             fitting.info.metadata.calibration = Some(calibration);
         }

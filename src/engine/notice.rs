@@ -4,12 +4,14 @@ use std::path::PathBuf;
 use crate::devices::{CPU_DRIVER_ADVICE, Fallback};
 use crate::formats::FileNotice;
 use crate::picture::SampleType;
+use crate::steps::StepNotice;
 
 /// Something that the user should know of a job that succeeded.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Notice {
     /// What reading or writing a file changed or left out.
     File(FileNotice),
+    Step(StepNotice),
     Clipped {
         count: u64,
         sample_type: SampleType,
@@ -39,6 +41,7 @@ impl fmt::Display for Notice {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::File(notice) => notice.fmt(formatter),
+            Self::Step(notice) => notice.fmt(formatter),
             Self::Clipped { count, sample_type } => {
                 let advice = if sample_type.is_integer() { "; the type f32 keeps them" } else { "" };
                 write!(formatter, "{} clipped to the range of {sample_type}{advice}.", pixels_were(*count))

@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use super::ChosenValue;
 use super::dispatcher::{Dispatcher, Task};
 use super::fitting::FittedPass;
 use super::pipeline::{Pipeline, aligned};
+use super::{ChosenValue, Notice};
 use crate::control::Control;
 use crate::error::Result;
 use crate::picture::{Axis, Block, Extent, Info, PagePosition, Region, Summary, mark_missing};
@@ -189,7 +189,13 @@ impl Pass {
 
         let start = Instant::now();
         let missing = self.mark_missing(&pipeline, &inputs, region, output);
+        let new_missing = self.fitted.notice_of_new_missing.as_ref();
+        let new_missing =
+            new_missing.filter(|_| output.summary_of(region).missing > inputs.blocks[0].summary_of(region).missing);
         let mut records = self.dispatcher.records();
+        if let Some(notice) = new_missing {
+            records.report.add_notice(Notice::Step(notice.clone()));
+        }
         records.add_host_time(self.index, start.elapsed());
         records.losses.clipped += clipped;
         if output.sample_type().is_integer() {

@@ -159,7 +159,10 @@ impl Pipeline {
                 || placement.to.along(axis) != length
         };
         // A further image may have a page for each page of the input.
-        let has_other_pages = self.shapes[1..self.inputs.len()].iter().any(|image| image.extent.along(axis) > 1);
+        let is_further_stack = |(operand, shape): (&Operand, &Shape)| {
+            matches!(operand, Operand::Image(_)) && shape.extent.page_count() > 1
+        };
+        let has_other_pages = self.inputs.iter().zip(&self.shapes).any(is_further_stack);
         has_other_pages || self.placements().iter().any(is_moved) || self.reach().along(axis).len() > 1
     }
 

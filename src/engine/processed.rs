@@ -2,10 +2,10 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::Report;
 use super::dispatcher::Dispatcher;
 use super::fitting::{Fitting, fit};
 use super::pass::Pass;
+use super::{Notice, Report};
 use crate::control::Control;
 use crate::devices::Device;
 use crate::error::Result;
@@ -33,6 +33,9 @@ impl Processed {
     pub(super) fn new(input: Arc<Cached>, recipe: &Recipe, dispatcher: Dispatcher) -> Result<Self> {
         let fitting = fit(recipe, input.info(), dispatcher.options.output_type)?;
         dispatcher.records().report.chosen = fitting.chosen.clone();
+        for notice in &fitting.notices {
+            dispatcher.records().report.add_notice(Notice::Step(notice.clone()));
+        }
         if fitting.passes.iter().all(|pass| pass.steps.is_empty()) {
             dispatcher.records().report.device = Some(Device::builtin());
         }

@@ -4,7 +4,8 @@ use super::check::noise;
 use super::{Comparison, DeviceReport, Engine, Options};
 use crate::control::Control;
 use crate::devices::Device;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::formats::Output;
 use crate::picture::{Axis, Extent, Info, PagePosition, SampleType, Size};
 use crate::source::MemoryImage;
 use crate::steps::{Recipe, STEPS, Step};
@@ -14,6 +15,8 @@ const SIZE: Size = Size::new(131, 37);
 /// Only a step that reads across pages gets more than the first.
 const SLICES: usize = 5;
 const FRAMES: usize = 3;
+/// The files that the steps' examples name.
+const SECOND_IMAGES: [(&str, SampleType); 2] = [("dark.tif", SampleType::U16), ("flat.tif", SampleType::F32)];
 
 #[derive(Clone, Debug)]
 pub struct SelfTest {
@@ -71,10 +74,18 @@ impl Engine {
             let pixels = noise(extent.whole(), [sample_type; 2], 0)?;
             inputs.push((sample_type, MemoryImage::new(Info::new(extent, sample_type), pixels.plane().clone())));
         }
+        let folder =
+            tempfile::tempdir().map_err(|error| Error::Failed(format!("Cannot make a temporary folder: {error}.")))?;
+        for (name, sample_type) in SECOND_IMAGES {
+            let pixels = noise(Extent::of_page(SIZE).whole(), [sample_type; 2], 1)?;
+            let output = Output::create(&folder.path().join(name), &[Info::of_plane(pixels.plane())], false)?;
+            output.write(0, &pixels)?;
+            output.publish()?;
+        }
         let steps = SelfTest::steps();
         let mut tests = Vec::new();
         for step in &steps {
-            let recipe = Recipe { steps: vec![step.clone()] };
+            let recipe = Recipe { steps: vec![step.with_files(|name| folder.path().join(name))] };
             for (sample_type, input) in &inputs {
                 let unpaced = control.part(0.0);
                 let comparison = Comparison::new(self, input, PagePosition::default(), &recipe, &options, &unpaced)?;

@@ -42,6 +42,10 @@ impl MemoryImage {
         assert_eq!(info.sample_type, pages.sample_type());
         Self { block: Block::of_plane(info.extent.whole(), pages), info }
     }
+
+    pub fn block(&self) -> &Block {
+        &self.block
+    }
 }
 
 impl Source for MemoryImage {

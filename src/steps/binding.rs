@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{KernelCall, Parts};
+use super::{KernelCall, Parts, StepNotice};
 use crate::error::Result;
 use crate::picture::{Calibration, SampleType};
 use crate::source::{Choice, Source, Statistics};
@@ -19,6 +19,9 @@ pub struct Binding {
     pub calibration: Option<Calibration>,
     /// The values that it chose for `auto` without looking at pixels.
     pub choices: Vec<Choice>,
+    pub notices: Vec<StepNotice>,
+    /// What to say if the result has missing pixels that its input does not.
+    pub notice_of_new_missing: Option<StepNotice>,
 }
 
 #[derive(Clone)]
@@ -79,6 +82,8 @@ impl Binding {
             images: Vec::new(),
             calibration: None,
             choices: Vec::new(),
+            notices: Vec::new(),
+            notice_of_new_missing: None,
         }
     }
 

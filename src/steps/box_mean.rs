@@ -1,12 +1,21 @@
-use super::square_fold::{Fold, SquareFold};
-use super::{Binding, Declaration, Parameter, Parts};
+use super::page_axes::{Lengths, t_of_filter, z_of_filter};
+use super::square_fold::{Fold, fold_box};
+use super::{Declaration, Domain, Parameter, Parts};
+
+const RADIUS_ALONG_PAGES: Domain = Domain::whole(0.0..=500.0, 0.0..=10.0);
 
 pub static BOX: Declaration = Declaration {
     name: "box",
-    help: "Blurs with the mean of a square.",
-    parameters: &[Parameter::radius(1.0, 500.0, 50.0)],
-    examples: &["radius=3"],
+    help: "Blurs with the mean of a square, or with z or t, of a box.",
+    parameters: &[
+        Parameter::radius_or_zero(500.0, 50.0),
+        z_of_filter(RADIUS_ALONG_PAGES),
+        t_of_filter(RADIUS_ALONG_PAGES),
+    ],
+    examples: &["radius=3", "radius=0,t=1"],
     bind: |step, input| {
-        Ok(Binding::new(Parts::of(SquareFold { size: input.size, radius: step.count("radius"), fold: Fold::Mean })))
+        let lengths = Lengths::of_radius(step, input)?;
+        let parts = fold_box(Parts::default(), input.info.extent, &lengths, Fold::Mean);
+        Ok(lengths.bind(parts))
     },
 };

@@ -26,6 +26,8 @@ pub struct Parameter {
     pub takes_auto: bool,
     /// Whether a step's text and a recipe file leave it out while it has its default.
     pub is_optional: bool,
+    /// Whether its text can be a path, which in a recipe file is relative to that.
+    pub names_file: bool,
 }
 
 pub enum Domain {
@@ -66,6 +68,8 @@ impl NumberKind {
 pub enum Value {
     /// The step works it out.
     Auto,
+    /// The step does without it.
+    Absent,
     Number(f64),
     Choice(&'static str),
     Switch(bool),
@@ -97,12 +101,28 @@ impl Domain {
 impl Parameter {
     pub const fn new(name: &'static str, help: &'static str, domain: Domain, default: Value) -> Self {
         let is_auto = matches!(default, Value::Auto);
-        Self { name, help, domain, default, takes_auto: is_auto, is_optional: is_auto }
+        Self { name, help, domain, default, takes_auto: is_auto, is_optional: is_auto, names_file: false }
     }
 
     pub const fn radius(default: f64, largest: f64, largest_usual: f64) -> Self {
         let domain = Domain::whole(1.0..=largest, 1.0..=largest_usual);
         Self::new("radius", "The window's side is twice this, plus one.", domain, Value::Number(default))
+    }
+
+    /// For a filter that can also reach along the slices or frames, and then need not reach in the plane.
+    pub const fn radius_or_zero(largest: f64, largest_usual: f64) -> Self {
+        let help = "The window's side is twice this, plus one. With z or t, it may be 0.";
+        Self::new("radius", help, Domain::whole(0.0..=largest, 1.0..=largest_usual), Value::Number(1.0))
+    }
+
+    pub const fn or_auto(mut self) -> Self {
+        self.takes_auto = true;
+        self
+    }
+
+    pub const fn naming_file(mut self) -> Self {
+        self.names_file = true;
+        self
     }
 
     pub const fn optional(mut self) -> Self {
@@ -144,6 +164,7 @@ impl fmt::Display for Value {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Auto => formatter.write_str("auto"),
+            Self::Absent => Ok(()),
             Self::Number(number) => number.fmt(formatter),
             Self::Choice(word) => word.fmt(formatter),
             Self::Text(text) => text.fmt(formatter),

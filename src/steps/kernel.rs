@@ -16,7 +16,8 @@ pub static KERNEL: Declaration = Declaration {
         "Its OpenCL C source, or a SPIR-V module.",
         Domain::Text("a path to a .cl or .spv file"),
         Value::Text(Cow::Borrowed("")),
-    )],
+    )
+    .naming_file()],
     examples: &[],
     bind,
 };

@@ -45,6 +45,11 @@ impl Kernels {
         Self::new(&[kernel_file!("window.h"), file], [schedule.pick(4, lanes), rows], schedule.group([32, 4]))
     }
 
+    /// For a kernel that is launched with `launch_with_page_table`.
+    pub(super) fn with_page_table(self) -> Self {
+        self.define("PAGE_TABLE", 1)
+    }
+
     pub(super) fn enlarging(self, scale: usize) -> Self {
         Self { scale, ..self }
     }

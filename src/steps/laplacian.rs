@@ -11,7 +11,7 @@ pub static LAPLACIAN: Declaration = Declaration {
     bind: |_, input| Ok(Binding::new(Parts::of(Laplacian.over(input.size))).giving_other_quantity()),
 };
 
-struct Laplacian;
+pub struct Laplacian;
 
 impl WindowFilter for Laplacian {
     fn reach(&self) -> usize {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Kernels, Schedule, View};
 use crate::opencl::{Argument, Buffer, Launch, Plan};
-use crate::picture::{Axis, Extent, Plane, Region, Size};
+use crate::picture::{Axis, Extent, PagePosition, Plane, Size};
 
 /// Every tile starts at a multiple of this column, so that a GPU's vectors are aligned in source and target alike.
 pub const COLUMN_ALIGNMENT: usize = 16;
@@ -12,9 +12,6 @@ pub const COLUMN_ALIGNMENT: usize = 16;
 pub const FEATURE_ALIGNMENT: usize = 4;
 /// Every tile starts at a multiple of this row, so that a doubled row is never cut.
 pub const ROW_ALIGNMENT: usize = 2;
-
-/// NVIDIA's driver takes fewer than 65,536 groups along the third dimension.
-const MOST_PAGES_PER_LAUNCH: usize = 1 << 15;
 
 pub(super) const TALLY_SLOTS: usize = 64;
 pub(super) const TALLY_SLOT_LENGTH: usize = 8;
@@ -58,6 +55,9 @@ pub struct TileLaunches<'a> {
 }
 
 impl TileLaunches<'_> {
+    /// In one launch. NVIDIA's driver takes fewer than 65,536 groups along the third dimension.
+    pub(super) const MOST_PAGES: usize = 1 << 15;
+
     pub(super) fn table<T: bytemuck::Pod>(&mut self, values: &[T]) -> Argument {
         Argument::Buffer(self.plan.add_buffer(Buffer::Table(bytemuck::cast_slice(values).into())))
     }
@@ -97,43 +97,82 @@ impl TileLaunches<'_> {
 
     /// Gives each page of the target so many groups. `arguments` follow the `TILE_PARAMETERS`.
     pub(super) fn launch(&mut self, kernel: &str, groups: [usize; 2], arguments: &[Argument]) {
-        self.launch_in_runs(MOST_PAGES_PER_LAUNCH, kernel, groups, arguments);
+        self.launch_in_runs(self.target.region.longest_page_axis(), Self::MOST_PAGES, kernel, groups, arguments);
     }
 
     pub(super) fn launch_page_by_page(&mut self, kernel: &str, groups: [usize; 2], arguments: &[Argument]) {
-        self.launch_in_runs(1, kernel, groups, arguments);
+        self.launch_in_runs(Axis::Z, 1, kernel, groups, arguments);
     }
 
-    /// One launch takes a run of pages that are evenly spaced.
-    fn launch_in_runs(&mut self, most_pages: usize, kernel: &str, [across, down]: [usize; 2], arguments: &[Argument]) {
-        let axis = self.target.region.longest_page_axis();
+    /// For a kernel that walks with `FOR_EACH_BLOCK`, and whose third dimension must go along this axis.
+    pub(super) fn launch_along(&mut self, axis: Axis, kernel: &str, arguments: &[Argument]) {
+        self.launch_in_runs(axis, Self::MOST_PAGES, kernel, self.groups_over(self.target.rect().size()), arguments);
+    }
+
+    /// For a kernel that reads several pages for each of the target's. `pages_for` gives the same number for each.
+    pub(super) fn launch_with_page_table(
+        &mut self,
+        kernel: &str,
+        [across, down]: [usize; 2],
+        pages_for: impl Fn(PagePosition) -> Vec<PagePosition>,
+        arguments: &[Argument],
+    ) {
+        let targets: Vec<PagePosition> = self.target.region.pages().collect();
+        for run in targets.chunks(Self::MOST_PAGES) {
+            let mut table = Vec::new();
+            for &target in run {
+                table.extend(
+                    pages_for(target).into_iter().map(|page| (self.source.offset_of(page) - self.source.offset) as i32),
+                );
+                table.push((self.target.offset_of(target) - self.target.offset) as i32);
+            }
+            let mut all = self.tile_arguments(self.source, self.target, [0, 0]);
+            all.extend([self.table(&table), Argument::int(table.len() / run.len() - 1)]);
+            all.extend(arguments);
+            self.push(kernel, [across, down, run.len()], all);
+        }
+    }
+
+    /// One launch takes a run of pages along the axis, which are evenly spaced in every image.
+    fn launch_in_runs(
+        &mut self,
+        axis: Axis,
+        most_pages: usize,
+        kernel: &str,
+        [across, down]: [usize; 2],
+        arguments: &[Argument],
+    ) {
         let run_extent = Extent::of_page(self.target.rect().size()).with(axis, most_pages);
         for run in self.target.region.parts(run_extent) {
-            self.push(kernel, run, axis, [across, down, run.page_count()], arguments);
+            let at_run = |view: View| view.cut_to(run.with_rect(view.rect()));
+            let page_strides = [self.source, self.target].map(|view| view.stride(axis) as i32);
+            let mut all = self.tile_arguments(at_run(self.source), at_run(self.target), page_strides);
+            all.extend(arguments);
+            if let Some(second) = self.second {
+                all.extend(at_run(second).arguments());
+                all.push(Argument::Int(second.stride(axis) as i32));
+            }
+            self.push(kernel, [across, down, run.page_count()], all);
         }
     }
 
-    /// The kernel starts at the first page of `run` in every image, and its third dimension goes along `axis`.
-    fn push(&mut self, kernel: &str, run: Region, axis: Axis, groups: [usize; 3], arguments: &[Argument]) {
-        let at_run = |view: View| view.cut_to(run.with_rect(view.rect()));
+    /// What `kernels/tile.h` calls the `TILE_PARAMETERS`.
+    fn tile_arguments(&self, source: View, target: View, page_strides: [i32; 2]) -> Vec<Argument> {
         let shift = |to: usize, from: usize| (to / self.kernels.scale) as i32 - from as i32;
-        let source = self.source.rect();
-        let target = self.target.rect();
-        let mut all = Vec::new();
-        all.extend(at_run(self.source).arguments());
-        all.extend(at_run(self.target).arguments());
-        all.push(Argument::Int2([shift(target.x, source.x), shift(target.y, source.y)]));
-        all.push(Argument::Int2([self.source, self.target].map(|view| view.stride(axis) as i32)));
-        all.push(Argument::Buffer(self.tally));
-        all.extend(arguments);
-        if let Some(second) = self.second {
-            all.extend(at_run(second).arguments());
-            all.push(Argument::Int(second.stride(axis) as i32));
-        }
+        let mut arguments = [source.arguments(), target.arguments()].concat();
+        arguments.extend([
+            Argument::Int2([shift(target.rect().x, source.rect().x), shift(target.rect().y, source.rect().y)]),
+            Argument::Int2(page_strides),
+            Argument::Buffer(self.tally),
+        ]);
+        arguments
+    }
+
+    fn push(&mut self, kernel: &str, groups: [usize; 3], arguments: Vec<Argument>) {
         self.plan.launches.push(Launch {
             program: self.program_key.into(),
             kernel: kernel.into(),
-            arguments: all,
+            arguments,
             groups,
             group_size: Some(self.kernels.group),
         });

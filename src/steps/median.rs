@@ -1,16 +1,41 @@
 use super::kernels::kernel_file;
+use super::median_across_pages::MedianAcrossPages;
+use super::neighbourhood::Neighbourhood;
+use super::page_axes::{Lengths, t_of_filter, z_of_filter};
 use super::window::{WindowFilter, square};
-use super::{Accuracy, Binding, Declaration, Kernels, Parameter, Parts, Schedule, TileLaunches, median_networks};
+use super::{Accuracy, Declaration, Domain, Kernels, Parameter, Parts, Schedule, TileLaunches, median_networks};
 use crate::opencl::Argument;
 use crate::picture::SampleType;
 
 pub static MEDIAN: Declaration = Declaration {
     name: "median",
-    help: "Removes specks and keeps edges: the median of a square.",
-    parameters: &[RADIUS],
-    examples: &["radius=1", "radius=2", "radius=3", "radius=5", "radius=11"],
-    bind: |step, input| Ok(Binding::new(Parts::of(Median { radius: step.count("radius") }.over(input.size)))),
+    help: "Removes specks and keeps edges: the median of a square, or with z or t, of a box.",
+    parameters: &[
+        Parameter::radius_or_zero(50.0, 10.0),
+        z_of_filter(RADIUS_ALONG_PAGES),
+        t_of_filter(RADIUS_ALONG_PAGES),
+    ],
+    examples: &[
+        "radius=1",
+        "radius=2",
+        "radius=3",
+        "radius=5",
+        "radius=11",
+        "radius=1,z=1",
+        "radius=0,t=2",
+        "radius=2,z=1,t=1",
+    ],
+    bind: |step, input| {
+        let lengths = Lengths::of_radius(step, input)?;
+        let parts = match lengths.along_pages.is_empty() {
+            true => Parts::of(Median { radius: step.count("radius") }.over(input.size)),
+            false => Parts::of(MedianAcrossPages(Neighbourhood::new(input.info.extent, &lengths)?)),
+        };
+        Ok(lengths.bind(parts))
+    },
 };
+
+const RADIUS_ALONG_PAGES: Domain = Domain::whole(0.0..=500.0, 0.0..=5.0);
 
 pub const RADIUS: Parameter = Parameter::radius(1.0, 50.0, 10.0);
 

@@ -12,14 +12,32 @@ pub fn largest_radius(schedule: &Schedule) -> usize {
     schedule.pick(6, 10)
 }
 
+fn lanes_on_cpu(schedule: &Schedule, input: SampleType) -> usize {
+    if input.is_integer() { 16 } else { schedule.register_lanes }
+}
+
+/// For a file that uses `kernels/median.h`.
+fn sorting_rows(file: &'static str, radius: usize, schedule: &Schedule, block: [usize; 2]) -> Kernels {
+    let side = 2 * radius + 1;
+    Kernels::stencil(&[kernel_file!("median.h"), file], radius, schedule, block)
+        .define_code("SORT_ROW", &SortingNetwork::new(&vec![1; side]).code(0..side))
+}
+
+pub fn kernels_across_pages(radius: usize, pages: usize, schedule: &Schedule, input: SampleType) -> Kernels {
+    let side = 2 * radius + 1;
+    let middle = pages * side * side / 2;
+    // A GPU holds every value of each lane's box in a register.
+    let lanes = schedule.pick(if middle < 16 { 4 } else { 2 }, lanes_on_cpu(schedule, input));
+    sorting_rows(kernel_file!("median_box.cl"), radius, schedule, [lanes, 1])
+        .with_page_table()
+        .define("PAGES", pages)
+        .define_code("MERGE_TO_MIDDLE", &SortingNetwork::new(&vec![side; pages * side]).code(middle..middle + 1))
+}
+
 pub fn kernels(radius: usize, schedule: &Schedule, input: SampleType) -> Kernels {
     let side = 2 * radius + 1;
-    let lanes = if input.is_integer() { 16 } else { schedule.register_lanes };
-    let whole = |runs: &[usize]| SortingNetwork::new(runs).code(0..runs.iter().sum());
-    let kernels = |file, block| {
-        Kernels::stencil(&[kernel_file!("median.h"), file], radius, schedule, block)
-            .define_code("SORT_ROW", &whole(&vec![1; side]))
-    };
+    let lanes = lanes_on_cpu(schedule, input);
+    let kernels = |file, block| sorting_rows(file, radius, schedule, block);
     let [for_2, for_4, for_8] = [2, 4, 8].map(|outputs| candidates(side, outputs));
     if radius <= schedule.pick(3, 2) {
         let on_gpu = if radius <= 2 { [4, 16] } else { [2, 4] };
@@ -31,7 +49,7 @@ pub fn kernels(radius: usize, schedule: &Schedule, input: SampleType) -> Kernels
             .code(after.start - before.start..after.end - before.start)
     };
     kernels(kernel_file!("median_tree.cl"), schedule.pick([2, 32], [lanes, 64]))
-        .define_code("MERGE_PAIR", &whole(&[side; 2]))
+        .define_code("MERGE_PAIR", &SortingNetwork::new(&[side; 2]).code(0..2 * side))
         .define_code("CANDIDATES_FOR_2", &narrowed(1, &for_4, &for_2))
         .define_code("CANDIDATES_FOR_4", &narrowed(2, &for_8, &for_4))
         .define_code("CANDIDATES_FOR_8", &SortingNetwork::new(&vec![2 * side; radius - 3]).code(for_8))

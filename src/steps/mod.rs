@@ -1,8 +1,11 @@
 //! The steps: what each takes, what it computes, and how it is launched.
 
+mod across_pages;
+mod arithmetic;
 mod axis_weights;
 mod band_pass;
 mod bilateral;
+mod bin;
 mod binding;
 mod box_mean;
 mod clahe;
@@ -10,6 +13,7 @@ mod clahe_tables;
 mod convolve;
 mod declaration;
 mod deconvolve;
+mod ellipsoid;
 mod gaussian;
 mod geometry;
 mod input;
@@ -20,20 +24,29 @@ mod laplacian;
 mod launch;
 mod levels;
 mod median;
+mod median_across_pages;
 mod median_networks;
 mod morphology;
+mod neighbourhood;
 mod network_layer;
 mod nl_means;
+mod notice;
 mod operation;
+mod page_axes;
 mod parts;
 mod pointwise;
+mod project;
+mod projection;
 mod rearrange;
 mod recipe;
 mod remove_outliers;
 mod resize;
+mod reslice;
 mod scale_up2;
 mod schedule;
+mod select;
 mod separable;
+mod set_scale;
 mod sobel;
 mod sorting_network;
 mod square_fold;
@@ -51,6 +64,7 @@ pub use input::Input;
 pub use kernel::KernelCall;
 pub use kernels::Kernels;
 pub use launch::{COLUMN_ALIGNMENT, FEATURE_ALIGNMENT, ROW_ALIGNMENT, TALLY_BYTES, Tally, TileLaunches};
+pub use notice::StepNotice;
 pub use operation::{Accuracy, Operation};
 pub use parts::{Operand, Parts};
 pub use recipe::Recipe;
@@ -86,5 +100,11 @@ pub static STEPS: &[&Declaration] = &[
     &geometry::CROP,
     &geometry::ROTATE,
     &geometry::FLIP,
+    &bin::BIN,
+    &project::PROJECT,
+    &select::SELECT,
+    &reslice::RESLICE,
+    &arithmetic::ARITHMETIC,
+    &set_scale::SET_SCALE,
     &kernel::KERNEL,
 ];

@@ -1,22 +1,22 @@
 //! The least or greatest value around each pixel, and the steps made of those.
 
-use super::kernels::kernel_file;
+use super::ellipsoid::Ellipsoid;
+use super::neighbourhood::Neighbourhood;
+use super::page_axes::{Lengths, t_of_filter, z_of_filter};
 use super::pointwise::Formula;
-use super::square_fold::{Fold, SquareFold};
-use super::window::{WindowFilter, disk, disk_reaches};
-use super::{
-    Accuracy, Binding, Declaration, Domain, Input, Kernels, Operand, Parameter, Parts, Schedule, Step, TileLaunches,
-    Value,
-};
-use crate::opencl::Argument;
-use crate::picture::SampleType;
+use super::square_fold::{Fold, SquareFold, fold_box};
+use super::{Binding, Declaration, Domain, Input, Operand, Parameter, Parts, Step, Value};
+use crate::error::Result;
 
 const LARGEST_RADIUS: f64 = 250.0;
+const RADIUS_ALONG_PAGES: Domain = Domain::whole(0.0..=LARGEST_RADIUS, 0.0..=10.0);
 const PARAMETERS: &[Parameter] = &[
-    Parameter::radius(1.0, LARGEST_RADIUS, 25.0),
+    Parameter::radius_or_zero(LARGEST_RADIUS, 25.0),
+    z_of_filter(RADIUS_ALONG_PAGES),
+    t_of_filter(RADIUS_ALONG_PAGES),
     Parameter::new(
         "shape",
-        "A disk is dx^2 + dy^2 <= radius^2.",
+        "A disk is dx^2 + dy^2 <= radius^2. With z or t, a square becomes a box, and a disk an ellipsoid.",
         Domain::Choice(&["square", "disk"]),
         Value::Choice("square"),
     ),
@@ -26,16 +26,16 @@ pub static ERODE: Declaration = Declaration {
     name: "erode",
     help: "Shrinks bright things: the least value around each pixel.",
     parameters: PARAMETERS,
-    examples: &["radius=5", "radius=8", "radius=3,shape=disk"],
-    bind: |step, input| Ok(Binding::new(in_turn(&[Fold::Least], step, input, step.choice("shape")))),
+    examples: &["radius=5", "radius=8", "radius=3,shape=disk", "radius=2,z=1"],
+    bind: |step, input| in_turn(&[Fold::Least], step, input),
 };
 
 pub static DILATE: Declaration = Declaration {
     name: "dilate",
     help: "Grows bright things: the greatest value around each pixel.",
     parameters: PARAMETERS,
-    examples: &["radius=1"],
-    bind: |step, input| Ok(Binding::new(in_turn(&[Fold::Greatest], step, input, step.choice("shape")))),
+    examples: &["radius=1", "radius=1,t=1", "radius=3,z=2,t=1,shape=disk"],
+    bind: |step, input| in_turn(&[Fold::Greatest], step, input),
 };
 
 pub static OPEN: Declaration = Declaration {
@@ -43,7 +43,7 @@ pub static OPEN: Declaration = Declaration {
     help: "Removes small bright things: erode, then dilate.",
     parameters: PARAMETERS,
     examples: &["radius=2,shape=disk"],
-    bind: |step, input| Ok(Binding::new(in_turn(&[Fold::Least, Fold::Greatest], step, input, step.choice("shape")))),
+    bind: |step, input| in_turn(&[Fold::Least, Fold::Greatest], step, input),
 };
 
 pub static CLOSE: Declaration = Declaration {
@@ -51,7 +51,7 @@ pub static CLOSE: Declaration = Declaration {
     help: "Fills small dark things: dilate, then erode.",
     parameters: PARAMETERS,
     examples: &["radius=2"],
-    bind: |step, input| Ok(Binding::new(in_turn(&[Fold::Greatest, Fold::Least], step, input, step.choice("shape")))),
+    bind: |step, input| in_turn(&[Fold::Greatest, Fold::Least], step, input),
 };
 
 pub static SUBTRACT_BACKGROUND: Declaration = Declaration {
@@ -72,49 +72,21 @@ pub static SUBTRACT_BACKGROUND: Declaration = Declaration {
             "dark" => ([Fold::Least, Fold::Greatest], -1.0),
             _ => ([Fold::Greatest, Fold::Least], 1.0),
         };
-        let background = in_turn(&folds, step, input, "square");
+        let [first, second] = folds.map(|fold| SquareFold { size: input.size, radius: step.count("radius"), fold });
+        let background = Parts::of(first).then(second);
         Ok(Binding::new(background.then_with(Operand::Input, Formula::Difference { sign })).with_new_range())
     },
 };
 
-fn in_turn(folds: &[Fold], step: &Step, input: &Input, shape: &str) -> Parts {
-    let (size, radius) = (input.size, step.count("radius"));
-    folds.iter().fold(Parts::default(), |parts, &fold| match shape {
-        "disk" => parts.then(DiskExtreme { radius, fold }.over(size)),
-        _ => parts.then(SquareFold { size, radius, fold }),
-    })
-}
-
-struct DiskExtreme {
-    radius: usize,
-    fold: Fold,
-}
-
-impl WindowFilter for DiskExtreme {
-    fn reach(&self) -> usize {
-        self.radius
+fn in_turn(folds: &[Fold], step: &Step, input: &Input) -> Result<Binding> {
+    let extent = input.info.extent;
+    let radii = Lengths::of_radius(step, input)?;
+    let mut parts = Parts::default();
+    for &fold in folds {
+        parts = match step.choice("shape") {
+            "disk" => parts.then(Ellipsoid::new(Neighbourhood::new(extent, &radii)?, fold)),
+            _ => fold_box(parts, extent, &radii, fold),
+        };
     }
-
-    fn value(&self, at: impl Fn(isize, isize) -> f64) -> f64 {
-        self.fold.of(disk(self.radius).map(|(dx, dy)| at(dx, dy)))
-    }
-
-    fn accuracy(&self) -> Accuracy {
-        Accuracy::Exact
-    }
-
-    fn kernels(&self, schedule: &Schedule, _: SampleType) -> Kernels {
-        let files = [kernel_file!("window.h"), kernel_file!("disk_extreme.cl")];
-        Kernels::new(&files, [schedule.pick(2, 16), 1], schedule.group([128, 1]))
-            .define_if(self.fold == Fold::Greatest, "DILATE")
-    }
-
-    fn launch(&self, tile: &mut TileLaunches) {
-        let (lanes, width) = (tile.kernels.lanes, tile.schedule.pick(1024, 2048));
-        let pitch = (width + 2 * self.radius).div_ceil(lanes) + 1;
-        let lines = Argument::Local { bytes: 2 * pitch * lanes * tile.source.sample_type.bytes() };
-        let [radius, own_width, pitch] = [self.radius, width, pitch].map(Argument::int);
-        let arguments = [radius, tile.table(&disk_reaches(self.radius)), lines, own_width, pitch];
-        tile.launch("disk_extreme", [tile.target.rect().width.div_ceil(width), tile.groups_down()], &arguments);
-    }
+    Ok(radii.bind(parts))
 }

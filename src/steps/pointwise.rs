@@ -18,6 +18,8 @@ pub enum Formula {
     Fraction { black: f32, per_value: f32, exponent: f32, top: f32 },
     /// `sign (x - other)`.
     Difference { sign: f32 },
+    /// `|x|`.
+    Magnitude,
     /// `x other`.
     Product,
     /// `other / x`, with neither negative, and `x` at least `floor`.
@@ -38,6 +40,7 @@ impl Formula {
                 if part > 1e-30 { f64::from(top) * part.powf(exponent.into()) } else { 0.0 }
             }
             Self::Difference { sign } => f64::from(sign) * (x - other),
+            Self::Magnitude => x.abs(),
             Self::Product => x * other,
             Self::Ratio { floor } => other.max(0.0) / x.max(floor.into()),
             Self::Outlier { limit } if (other - x).abs() as f32 > limit => x,
@@ -53,6 +56,7 @@ impl Formula {
             Self::Threshold { level, low, high } => ("threshold", [level, low, high, 0.0]),
             Self::Fraction { black, per_value, exponent, top } => ("fraction", [black, per_value, exponent, top]),
             Self::Difference { sign } => ("difference", [sign, 0.0, 0.0, 0.0]),
+            Self::Magnitude => ("magnitude", [0.0; 4]),
             Self::Product => ("product", [0.0; 4]),
             Self::Ratio { floor } => ("ratio", [floor, 0.0, 0.0, 0.0]),
             Self::Outlier { limit } => ("outlier", [limit, 0.0, 0.0, 0.0]),

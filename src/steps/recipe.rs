@@ -48,29 +48,28 @@ impl Recipe {
         if text.len() as u64 > MOST_FILE_BYTES {
             return Err(Error::Usage(format!("{} is over 1 MiB, the limit for a recipe.", path.display())));
         }
-        let (recipe, folder) = (Self::from_toml(&text, &path.display().to_string())?, path.with_file_name(""));
-        Ok(recipe.with_kernel_files(|file| folder.join(file)))
+        let recipe = Self::from_toml(&text, &path.display().to_string())?;
+        let folder = path.with_file_name("");
+        Ok(recipe.with_files(|file| folder.join(file)))
     }
 
-    /// The text of a file at `path`, which names kernels by their way from there.
+    /// The text of a file at `path`, which names other files by their way from there.
     pub fn to_file_text(&self, path: &Path) -> String {
         let folder = path.with_file_name("").join(".").canonicalize().ok();
         let from_folder = |file: &Path| {
             let own_folder = file.with_file_name("").join(".").canonicalize().ok()?;
             pathdiff::diff_paths(own_folder.join(file.file_name()?), folder.as_ref()?)
         };
-        self.with_kernel_files(|file| from_folder(file).unwrap_or(file.into())).to_toml()
+        self.with_files(|file| from_folder(file).unwrap_or(file.into())).to_toml()
     }
 
     /// For an image's history, which should not tell of the user's folders.
     pub fn without_folders(&self) -> Self {
-        self.with_kernel_files(|file| file.file_name().unwrap_or_default().into())
+        self.with_files(|file| file.file_name().unwrap_or_default().into())
     }
 
-    fn with_kernel_files(&self, change: impl Fn(&Path) -> PathBuf) -> Self {
-        let changed =
-            |step: &Step| step.kernel_file().map_or(step.clone(), |file| step.clone().with_kernel_file(&change(file)));
-        Self { steps: self.steps.iter().map(changed).collect() }
+    fn with_files(&self, change: impl Fn(&Path) -> PathBuf) -> Self {
+        Self { steps: self.steps.iter().map(|step| step.with_files(&change)).collect() }
     }
 
     pub fn has_kernel(&self) -> bool {

@@ -1,10 +1,14 @@
 use std::f64::consts::PI;
 
+use super::across_pages::AcrossPages;
 use super::axis_weights::{AxisWeights, Taps};
 use super::separable::Separable;
+use super::square_fold::Fold;
 use super::{Binding, Declaration, Domain, Input, Parameter, Parts, Step, Value};
 use crate::error::{Error, Result};
-use crate::picture::{Plane, Size};
+use crate::formats::MOST_PAGES;
+use crate::picture::{Axis, Plane, Size};
+use crate::source::Choice;
 
 const SIDE: Domain = Domain::whole(1.0..=1e6, 1.0..=8192.0);
 
@@ -14,12 +18,20 @@ pub static RESIZE: Declaration = Declaration {
     parameters: &[
         Parameter::new(
             "scale",
-            "Output size over input size. It is 2 when no side is given either.",
+            "Output size over input size. It is 2 when no side is given, nor z.",
             Domain::real(0.001..=1000.0, 0.1..=8.0),
             Value::Auto,
         ),
         Parameter::new("width", "The output's width, in pixels.", SIDE, Value::Auto),
         Parameter::new("height", "The output's height, in pixels.", SIDE, Value::Auto),
+        Parameter::new(
+            "z",
+            "The scale along the slices. Auto makes the voxels cubic. Given alone, it keeps the size of the pages.",
+            Domain::real(0.001..=1000.0, 0.1..=8.0),
+            Value::Absent,
+        )
+        .optional()
+        .or_auto(),
         Parameter::new(
             "filter",
             "How values between pixels are found. All but nearest widen when shrinking.",
@@ -28,30 +40,60 @@ pub static RESIZE: Declaration = Declaration {
         ),
         Parameter::new(
             "conserve",
-            "Divides by the change in area, so that the image keeps its total and not its brightness.",
+            "Divides by the change in area or volume, so that the image keeps its total and not its brightness.",
             Domain::Switch,
             Value::Switch(false),
         ),
     ],
-    examples: &["scale=2.5", "width=50,filter=bicubic"],
+    examples: &["scale=2.5", "width=50,filter=bicubic", "z=1.7"],
     bind,
 };
 
 fn bind(step: &Step, input: &Input) -> Result<Binding> {
-    let size = output_size(step, input.size)?;
+    let given_z = step.number_unless_auto("z");
+    let has_z = given_z.is_some() || step.is_auto("z");
+    let size = output_size(step, input.size, if has_z { 1.0 } else { 2.0 })?;
     Plane::check_size(size)?;
-    let axis = |from: usize, to: usize| {
-        let axis = AxisWeights::new(from, to, |output| taps(step.choice("filter"), from, to, output));
-        if step.switch("conserve") { axis.scaled(from as f64 / to as f64) } else { axis }
+    let weights = |from: usize, to: usize| {
+        let weights = AxisWeights::new(from, to, |output| taps(step.choice("filter"), from, to, output));
+        if step.switch("conserve") { weights.scaled(from as f64 / to as f64) } else { weights }
     };
-    let parts = Parts::of(Separable::new(axis(input.size.width, size.width), axis(input.size.height, size.height)));
-    Ok(Binding { has_new_range: step.switch("conserve"), ..Binding::new(parts) })
+    let in_plane = Separable::new(weights(input.size.width, size.width), weights(input.size.height, size.height));
+    let mut binding = Binding { has_new_range: step.switch("conserve"), ..Binding::new(Parts::default()) };
+    if !has_z {
+        return Ok(Binding { work: Parts::of(in_plane).into(), ..binding });
+    }
+
+    let axis = input.page_axis(step, Axis::Z)?;
+    let scale = match given_z {
+        Some(scale) => scale,
+        None => {
+            let spacing = input.slice_spacing_in_pixels(step)?;
+            let scale = step.allow("z", spacing * size.width as f64 / input.size.width as f64)?;
+            binding.choices.push(Choice { parameter: "z", value: scale });
+            scale
+        }
+    };
+    let slices = input.info.extent.along(axis);
+    let new_slices = ((slices as f64 * scale).round() as usize).max(1);
+    if new_slices > MOST_PAGES {
+        return Err(Error::Failed(format!("{step} would give more than {MOST_PAGES} slices, which is the limit.")));
+    }
+    let across = AcrossPages { axis, weights: weights(slices, new_slices), fold: Fold::Mean };
+    // The pages are resized while there are fewest of them.
+    let parts = match (size == input.size, new_slices < slices) {
+        (true, _) => Parts::of(across),
+        (false, true) => Parts::of(across).then(in_plane),
+        (false, false) => Parts::of(in_plane).then(across),
+    };
+    Ok(Binding { work: parts.into(), ..binding })
 }
 
-fn output_size(step: &Step, input: Size) -> Result<Size> {
-    let (width, height) = (input.width as f64, input.height as f64);
+fn output_size(step: &Step, input: Size, default_scale: f64) -> Result<Size> {
+    let width = input.width as f64;
+    let height = input.height as f64;
     let (width, height) = match ["scale", "width", "height"].map(|key| step.number_unless_auto(key)) {
-        [scale, None, None] => (width * scale.unwrap_or(2.0), height * scale.unwrap_or(2.0)),
+        [scale, None, None] => (width * scale.unwrap_or(default_scale), height * scale.unwrap_or(default_scale)),
         [None, Some(new_width), Some(new_height)] => (new_width, new_height),
         [None, Some(new_width), None] => (new_width, height * new_width / width),
         [None, None, Some(new_height)] => (width * new_height / height, new_height),

@@ -1,10 +1,12 @@
 //! The mean, the least or the greatest value of a square. They share `kernels/square_fold.cl`.
 
+use super::across_pages::AcrossPages;
 use super::kernels::kernel_file;
+use super::page_axes::Lengths;
 use super::window::weighted_mean;
-use super::{Accuracy, Kernels, Operation, Schedule, TileLaunches};
+use super::{Accuracy, Kernels, Operation, Parts, Schedule, TileLaunches};
 use crate::opencl::Argument;
-use crate::picture::{PagePosition, Patch, Patches, Rect, Region, SampleType, Size};
+use crate::picture::{Extent, PagePosition, Patch, Patches, Rect, Region, SampleType, Size};
 
 /// How many vectors a CPU folds side by side. A GPU folds two, one above the other.
 const TOGETHER: usize = 4;
@@ -24,6 +26,17 @@ impl Fold {
             Self::Greatest => values.fold(f64::NEG_INFINITY, f64::max),
         }
     }
+}
+
+/// Adds the operations that fold a box: one along each axis of pages, and then the square.
+pub fn fold_box(mut parts: Parts, extent: Extent, radii: &Lengths, fold: Fold) -> Parts {
+    for &(axis, radius) in &radii.along_pages {
+        parts = parts.then(AcrossPages::window(extent, axis, radius as usize, fold));
+    }
+    if radii.in_plane > 0.0 {
+        parts = parts.then(SquareFold { size: extent.page_size(), radius: radii.in_plane as usize, fold });
+    }
+    parts
 }
 
 pub struct SquareFold {

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -27,11 +27,25 @@ impl Step {
     }
 
     pub fn of_kernel(file: &Path) -> Self {
-        Self::with_defaults(&KERNEL).with_kernel_file(file)
+        Self { values: vec![Value::Text(file.display().to_string().into())], ..Self::with_defaults(&KERNEL) }
     }
 
-    pub(super) fn with_kernel_file(self, file: &Path) -> Self {
-        Self { values: vec![Value::Text(file.display().to_string().into())], ..self }
+    /// The same step, with the path of each file that it names changed.
+    pub fn with_files(&self, change: impl Fn(&Path) -> PathBuf) -> Self {
+        let mut changed = self.clone();
+        for (parameter, value) in changed.values_mut() {
+            if let Some(file) = self.file(parameter.name) {
+                *value = Value::Text(change(file).display().to_string().into());
+            }
+        }
+        changed
+    }
+
+    /// The file that a parameter names, unless it is empty or a number.
+    pub(super) fn file(&self, key: &str) -> Option<&Path> {
+        self.declaration.parameters.iter().find(|parameter| parameter.name == key && parameter.names_file)?;
+        let text = self.text(key);
+        (!text.is_empty() && text.trim().parse::<f64>().is_err()).then(|| Path::new(text))
     }
 
     pub fn is_kernel(&self) -> bool {
@@ -95,6 +109,22 @@ impl Step {
         self.declaration.parameters.iter().zip(&mut self.values)
     }
 
+    /// Returns a number that the step has worked out for a parameter, if a user could have given it.
+    pub(super) fn allow(&self, key: &str, number: f64) -> Result<f64> {
+        match self.clone().set(key, &number.to_string()) {
+            Ok(()) => Ok(number),
+            Err(_) => Err(Error::Failed(format!(
+                "{}'s {key}=auto comes to {}, which is out of its range; check the image's pixel size and spacing.",
+                self.name(),
+                number as f32
+            ))),
+        }
+    }
+
+    pub(super) fn is_auto(&self, key: &str) -> bool {
+        self.value(key) == Some(&Value::Auto)
+    }
+
     fn value(&self, key: &str) -> Option<&Value> {
         self.values().find(|(parameter, _)| parameter.name == key).map(|(_, value)| value)
     }
@@ -133,7 +163,8 @@ impl FromStr for Step {
         let mut keys: Vec<String> = Vec::new();
         // A file's name may have commas in it.
         let pieces: Vec<&str> = settings.split(',').collect();
-        let settings = pieces.chunk_by(|_, next| step.is_kernel() && !next.contains('=') && !next.is_empty());
+        let names_file = step.declaration.parameters.iter().any(|parameter| parameter.names_file);
+        let settings = pieces.chunk_by(|_, next| names_file && !next.contains('=') && !next.is_empty());
         let settings: Vec<String> = settings.map(|pieces| pieces.join(",")).collect();
         for setting in settings.iter().map(|setting| setting.trim()).filter(|setting| !setting.is_empty()) {
             let Some((key, value)) = setting.split_once('=') else {

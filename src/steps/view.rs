@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use crate::opencl::Argument;
 use crate::picture::{Axis, PagePosition, Rect, Region, SampleType};
 
@@ -36,6 +38,13 @@ impl View {
     pub fn cut_to(&self, part: Region) -> Self {
         let moved = |axis: Axis| (part.along(axis).start - self.region.along(axis).start) as isize * self.stride(axis);
         Self { region: part, offset: self.offset.strict_add_signed(Axis::ALL.map(moved).iter().sum()), ..*self }
+    }
+
+    /// Its first page along an axis, standing for each of these places.
+    pub(super) fn repeated(&self, axis: Axis, places: Range<usize>) -> Self {
+        let mut repeated = Self { region: self.region.with(axis, places), ..*self };
+        repeated.strides[axis as usize] = 0;
+        repeated
     }
 
     /// Of the first pixel that it has of this page.

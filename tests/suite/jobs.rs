@@ -94,7 +94,7 @@ fn a_fits_image_with_holes_is_stretched_deconvolved_and_upscaled() {
     user.waits();
     assert_eq!(sandbox.files_in(""), ["sharp.fits", "sky.fits"]);
     user.saves("Export as shown", "shown.png");
-    user.clicks("Save it so");
+    user.clicks("Save anyway");
     user.sees("shown.png.");
     let mut reader = png::Decoder::new(std::io::Cursor::new(sandbox.bytes("shown.png"))).read_info().unwrap();
     let mut rgb = vec![0; 128 * 96 * 3];
@@ -127,7 +127,7 @@ fn a_scan_is_despeckled_upscaled_compared_and_exported() {
         ));
     }
     user.saves("Export as shown", "page.png");
-    user.clicks("Save it so");
+    user.clicks("Save anyway");
     user.sees("Saved ");
     let exported = sandbox.load("page.png");
     assert_eq!(exported.metadata.calibration, dpi(600.0));
@@ -174,7 +174,7 @@ fn a_signed_dicom_is_windowed_sharpened_measured_and_exported_as_shown() {
 
     user.saves("Export as shown", "shown.png");
     user.sees("-1020 to 1020");
-    user.clicks("Save it so");
+    user.clicks("Save anyway");
     user.sees("shown.png.");
     let shades = expected.mapped(SampleType::U8, |value| (value + 1020.0) / 8.0 + 1e-6).unwrap();
     assert_within(&sandbox.load("shown.png").plane, &shades, 1.0, "the export");

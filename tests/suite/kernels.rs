@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use greyscope::engine::{Control, Engine, Options, SelfTest, describe_result};
-use greyscope::picture::{Info, Plane, SampleType};
+use greyscope::picture::{Info, Plane, SampleType, Size};
 use greyscope::steps::{Declaration, Domain, NumberKind, STEPS, Step, Value, Walk};
 
 use crate::support::*;
@@ -16,12 +16,25 @@ fn is_plain(declaration: &Declaration) -> bool {
     !["super-resolve", "kernel"].contains(&declaration.name)
 }
 
+/// The steps that mean nothing on a single page have tests of their own too.
+fn suits_a_page(declaration: &Declaration) -> bool {
+    is_plain(declaration) && !["project", "reslice"].contains(&declaration.name)
+}
+
 fn plain_steps() -> Vec<&'static Declaration> {
-    STEPS.iter().copied().filter(|step| is_plain(step)).collect()
+    STEPS.iter().copied().filter(|step| suits_a_page(step)).collect()
 }
 
 fn examples() -> Vec<Step> {
-    SelfTest::steps().into_iter().filter(|step| is_plain(step.declaration)).collect()
+    let page = Info::new(Size::new(9, 9).into(), SampleType::U8);
+    let fits = |step: &Step| is_plain(step.declaration) && describe_result(&recipe(&step.to_string()), &page).is_ok();
+    SelfTest::steps().into_iter().filter(fits).collect()
+}
+
+/// Those that fit an image of this size.
+fn examples_for(input: &Plane) -> Vec<Step> {
+    let fits = |step: &Step| step.name() != "bin" || input.size().width.min(input.size().height) >= 3;
+    examples().into_iter().filter(fits).collect()
 }
 
 /// The contract: 1 count for integers, 1e-4 of the magnitude times the gain for floats, and exact for ranks.
@@ -76,7 +89,7 @@ fn every_step_matches_on_pocl(sample_type: SampleType) {
         let input = noise(width, height, sample_type, random.u64(..));
         let by_chance: Vec<String> =
             plain_steps().repeat(2).iter().map(|step| random_step(step, &input, &mut random)).collect();
-        for step in examples().iter().map(Step::to_string).chain(by_chance) {
+        for step in examples_for(&input).iter().map(Step::to_string).chain(by_chance) {
             assert_matches_reference(&engine, &input, &step, &options);
         }
     }
@@ -228,7 +241,9 @@ fn oclgrind_finds_nothing(schedule: Walk) {
     for (index, step) in examples().iter().enumerate() {
         for (turn, (width, height)) in [(1, 1), (83, 19)].into_iter().enumerate() {
             let input = noise(width, height, SampleType::ALL[(index + turn) % 4], 1);
-            assert_matches_reference(&engine, &input, &step.to_string(), &options);
+            if examples_for(&input).contains(step) {
+                assert_matches_reference(&engine, &input, &step.to_string(), &options);
+            }
         }
     }
     // Several groups along a line; lines too long for local memory; and a chain in tiles.

@@ -12,7 +12,7 @@ use greyscope::devices::{Catalog, DeviceChoice, Launcher};
 use greyscope::engine::{Control, Engine, Options, Report};
 use greyscope::formats::{Output, Picture};
 use greyscope::opencl::WORKER_COMMAND;
-use greyscope::picture::{Axis, Block, Info, Metadata, Plane, SampleType, Size};
+use greyscope::picture::{Axis, Block, Extent, Info, Metadata, Plane, SampleType, Size};
 use greyscope::source::{MemoryImage, Source};
 use greyscope::steps::{Recipe, Step};
 use serde_json::Value;
@@ -192,6 +192,18 @@ impl Sandbox {
         self.save_image(name, &info, planes)
     }
 
+    /// `metadata` decides the order of its pages in the file.
+    pub fn save_stack(&self, name: &str, image: &MemoryImage, metadata: Metadata) {
+        let output = Output::create(&self.path(name), &[Info { metadata, ..image.info().clone() }], true).unwrap();
+        output.write(0, image.block()).unwrap();
+        output.publish().unwrap();
+    }
+
+    /// The file's first image, with its pages in the order of memory.
+    pub fn load_stack(&self, name: &str) -> Block {
+        self.open(name).read(0, self.info(name).extent.whole()).unwrap()
+    }
+
     pub fn save(&self, name: &str, plane: &Plane) {
         self.save_pages(name, &[plane], &Metadata::default());
     }
@@ -271,6 +283,25 @@ pub fn noise(width: usize, height: usize, sample_type: SampleType, seed: u64) ->
     plane(width, sample_type, &values)
 }
 
+pub fn extent([frames, channels, slices, height, width]: [usize; 5]) -> Extent {
+    Extent::of_page(Size::new(width, height)).with(Axis::T, frames).with(Axis::C, channels).with(Axis::Z, slices)
+}
+
+/// The values are in the order of memory: T, C, Z, Y and X. Its Z is known to be depth.
+pub fn stack(shape: [usize; 5], sample_type: SampleType, values: &[f64]) -> Arc<MemoryImage> {
+    let mut info = Info::new(extent(shape), sample_type);
+    info.metadata.z_is_depth = true;
+    Arc::new(MemoryImage::new(info, plane(shape[4], sample_type, values)))
+}
+
+pub fn noise_stack(shape: [usize; 5], sample_type: SampleType, seed: u64) -> Arc<MemoryImage> {
+    stack(shape, sample_type, &values(&noise(shape[4], shape[..4].iter().product(), sample_type, seed)))
+}
+
+pub fn reference_of_stack(input: &Arc<MemoryImage>, steps: &str) -> Block {
+    compute_image(&engine_without_drivers(), input, steps, &on_device("builtin")).0
+}
+
 pub fn plane(width: usize, sample_type: SampleType, values: &[f64]) -> Arc<Plane> {
     Arc::new(Plane::from_fn(Size::new(width, values.len() / width), sample_type, |x, y| values[y * width + x]).unwrap())
 }
@@ -332,7 +363,7 @@ pub fn assert_within(got: &Plane, expected: &Plane, tolerance: f64, what: &str) 
     assert_eq!((got.size(), got.sample_type()), (expected.size(), expected.sample_type()), "{what}");
     for (index, (found, wanted)) in values(got).into_iter().zip(values(expected)).enumerate() {
         let (x, y) = (index % got.size().width, index / got.size().width);
-        let is_right = (found - wanted).abs() <= tolerance || found.total_cmp(&wanted).is_eq();
+        let is_right = (found - wanted).abs() <= tolerance || found == wanted || found.is_nan() && wanted.is_nan();
         assert!(is_right, "{what}: {found} at {x}, {y} of {}, not {wanted}", got.size());
     }
 }

@@ -35,7 +35,7 @@ fn a_dropped_image_is_run_edited_and_saved() {
     user.clicks("Replace");
     user.sees("8-bit shades");
     assert_eq!(sandbox.bytes("taken.png"), b"precious");
-    user.clicks("Save it so");
+    user.clicks("Save anyway");
     user.sees("taken.png.");
     let shown = sandbox.load("taken.png").plane;
     assert_eq!((shown.size(), shown.sample_type()), (expected.size(), SampleType::U8));

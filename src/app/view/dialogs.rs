@@ -39,7 +39,7 @@ pub fn show(ui: &mut Ui, state: &mut State) {
             }
             Dialog::ConfirmLosses { path, losses, .. } => {
                 list(ui, &format!("What {} will not hold", file_name(path)), losses.clone());
-                (Some("Save it so"), true)
+                (Some("Save anyway"), true)
             }
             Dialog::Lose(loss, unsaved) => {
                 list(ui, "There is unsaved work", unsaved.clone());

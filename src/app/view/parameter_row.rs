@@ -36,21 +36,29 @@ fn is_wide(range: &RangeInclusive<f64>, kind: NumberKind) -> bool {
     kind != NumberKind::Level && *range.start() > 0.0 && range.end() / range.start() > 20.0
 }
 
+/// Where a slider starts when it takes over from `auto` or `none`.
+fn first_number(parameter: &Parameter, range: &RangeInclusive<f64>, kind: NumberKind) -> Value {
+    if let Value::Number(default) = parameter.default {
+        return Value::Number(default);
+    }
+    let middle =
+        if is_wide(range, kind) { (range.start() * range.end()).sqrt() } else { range.start().midpoint(*range.end()) };
+    Value::Number(best_in_range_f64(0.8 * middle, 1.2 * middle))
+}
+
 /// `values` are the image's least and greatest.
 pub fn show(ui: &mut Ui, parameter: &Parameter, value: &mut Value, values: (f64, f64)) {
     let label = ui.label(parameter.name).on_hover_text(parameter.help);
     ui.horizontal(|ui| {
-        if let (Value::Auto, Domain::Number { usual, kind, .. }) = (&parameter.default, &parameter.domain) {
-            let mut is_auto = *value == Value::Auto;
-            if ui.toggle_value(&mut is_auto, "auto").changed() {
-                let range = kind.slider(usual, values);
-                let middle = if is_wide(&range, *kind) {
-                    (range.start() * range.end()).sqrt()
-                } else {
-                    range.start().midpoint(*range.end())
-                };
-                *value =
-                    if is_auto { Value::Auto } else { Value::Number(best_in_range_f64(0.8 * middle, 1.2 * middle)) };
+        if let Domain::Number { usual, kind, .. } = &parameter.domain {
+            let may_be_absent = parameter.default == Value::Absent;
+            for (word, special, is_offered) in
+                [("none", Value::Absent, may_be_absent), ("auto", Value::Auto, parameter.takes_auto)]
+            {
+                let mut is_on = *value == special;
+                if is_offered && ui.toggle_value(&mut is_on, word).changed() {
+                    *value = if is_on { special } else { first_number(parameter, &kind.slider(usual, values), *kind) };
+                }
             }
         }
         ui.spacing_mut().slider_width = (ui.available_width() - BESIDE_SLIDER).max(40.0);

@@ -1,0 +1,29 @@
+use std::fmt;
+
+/// A loss that a step brings about.
+#[derive(Clone, Debug, PartialEq)]
+pub enum StepNotice {
+    /// So many at the right and at the bottom.
+    Unbinned { columns: usize, rows: usize },
+    /// The pages now lie along an axis whose spacing is not known.
+    CalibrationLost,
+    /// With the name of the file that `arithmetic` read.
+    NewMissingPixels(String),
+}
+
+impl fmt::Display for StepNotice {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Unbinned { columns, rows } => {
+                write!(formatter, "bin left out what fills no square: {columns} of the columns and {rows} of the rows.")
+            }
+            Self::CalibrationLost => formatter.write_str(
+                "The result has no pixel size, because the spacing of the slices is not known. set-scale can state it.",
+            ),
+            Self::NewMissingPixels(file) => write!(
+                formatter,
+                "Some pixels are now missing: there {file} is missing or is a divisor of 0, or the result passes f32."
+            ),
+        }
+    }
+}

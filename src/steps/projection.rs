@@ -1,0 +1,168 @@
+//! The operation that gives each pixel from its values on all the pages along one axis.
+
+use super::kernels::kernel_file;
+use super::{Accuracy, Kernels, Operation, Schedule, TileLaunches};
+use crate::opencl::Argument;
+use crate::picture::{Axis, Extent, PagePosition, Patch, Patches, Placement, Rect, Region, SampleType};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Method {
+    Greatest,
+    Least,
+    Sum,
+    Mean,
+    Deviation,
+    Median,
+    /// The mean of the values that are within so many median absolute deviations of the median.
+    ClippedMean {
+        deviations: f32,
+    },
+    /// The value on the first page where a second input is greatest.
+    Sharpest,
+}
+
+pub struct Projection {
+    pub axis: Axis,
+    /// Of the pages along it.
+    pub count: usize,
+    pub method: Method,
+}
+
+impl Method {
+    /// The definition, for values of which none is missing. There is at least one.
+    fn of(self, values: &[f64], sharpness: &[f64]) -> f64 {
+        let count = values.len() as f64;
+        let sum: f64 = values.iter().sum();
+        match self {
+            Self::Greatest => values.iter().copied().fold(f64::MIN, f64::max),
+            Self::Least => values.iter().copied().fold(f64::MAX, f64::min),
+            Self::Sum => sum,
+            Self::Mean => sum / count,
+            Self::Deviation => {
+                let squares: f64 = values.iter().map(|value| (value - sum / count).powi(2)).sum();
+                (squares / (count - 1.0).max(1.0)).sqrt()
+            }
+            Self::Median => median(values.iter().map(|&value| value as f32).collect()).into(),
+            Self::ClippedMean { deviations } => clipped_mean(values, deviations),
+            Self::Sharpest => {
+                let sharpest = sharpness.iter().copied().fold(f64::MIN, f64::max);
+                values[sharpness.iter().position(|&own| own == sharpest).unwrap_or(0)]
+            }
+        }
+    }
+
+    fn needs_ranks(self) -> bool {
+        matches!(self, Self::Median | Self::ClippedMean { .. })
+    }
+}
+
+fn median(mut values: Vec<f32>) -> f32 {
+    values.sort_unstable_by(f32::total_cmp);
+    0.5 * values[(values.len() - 1) / 2] + 0.5 * values[values.len() / 2]
+}
+
+/// Which values are kept is decided in f32, so that one at the limit falls as it does on a device.
+fn clipped_mean(values: &[f64], deviations: f32) -> f64 {
+    let middle = median(values.iter().map(|&value| value as f32).collect());
+    let distance = |value: f64| (value as f32 - middle).abs();
+    let mut spread = median(values.iter().copied().map(distance).collect());
+    // Where most counts are equal, as in a dim image, the others are data and not outliers.
+    if spread == 0.0 && values.iter().all(|value| value.fract() == 0.0) {
+        spread = 1.0;
+    }
+    let kept: Vec<f64> = values.iter().copied().filter(|&value| distance(value) <= deviations * spread).collect();
+    if kept.is_empty() { middle.into() } else { kept.iter().sum::<f64>() / kept.len() as f64 }
+}
+
+impl Projection {
+    fn rank_block(schedule: &Schedule) -> ([usize; 2], [usize; 2]) {
+        (schedule.pick([2, 1], [16, 1]), schedule.group([32, 1]))
+    }
+
+    /// The local memory that holds a group's values while they are ranked, if the device has that much.
+    fn cache_bytes(&self, schedule: &Schedule) -> Option<usize> {
+        let ([lanes, _], [items, _]) = Self::rank_block(schedule);
+        Some(self.count * lanes * items * size_of::<u32>()).filter(|&bytes| bytes <= schedule.local_bytes)
+    }
+}
+
+impl Operation for Projection {
+    fn placement(&self, input: Extent) -> Placement {
+        Placement::stretched(input, input.with(self.axis, 1))
+    }
+
+    fn needs(&self, _: usize, output: Region) -> Region {
+        output.with(self.axis, 0..self.count)
+    }
+
+    fn reference(&self, inputs: &[&Patches], page: PagePosition, output: Rect) -> Patch {
+        let second = inputs[inputs.len() - 1];
+        Patch::from_fn(output, |x, y| {
+            let mut values = Vec::with_capacity(self.count);
+            let mut sharpness = Vec::with_capacity(self.count);
+            for index in 0..self.count {
+                let value = inputs[0].page(page.with(self.axis, index)).at(x, y);
+                if value.is_finite() {
+                    values.push(value);
+                    sharpness.push(second.page(page.with(self.axis, index)).at(x, y));
+                }
+            }
+            if values.is_empty() { f64::NAN } else { self.method.of(&values, &sharpness) }
+        })
+    }
+
+    fn accuracy(&self) -> Accuracy {
+        match self.method {
+            Method::Greatest | Method::Least | Method::Sharpest => Accuracy::Exact,
+            Method::Sum => Accuracy::Rounded { gain: self.count as f64 },
+            Method::Deviation => Accuracy::Rounded { gain: 2.0 },
+            Method::Mean | Method::Median | Method::ClippedMean { .. } => Accuracy::Rounded { gain: 1.0 },
+        }
+    }
+
+    fn growth(&self) -> f64 {
+        if self.accuracy() == Accuracy::Exact { 1.0 } else { 2.0 * self.count as f64 }
+    }
+
+    fn work_per_pixel(&self) -> f64 {
+        self.count as f64 * if self.method.needs_ranks() { 40.0 } else { 4.0 }
+    }
+
+    fn kernels(&self, schedule: &Schedule, input: SampleType) -> Kernels {
+        let name = match self.method {
+            Method::Greatest => "GREATEST",
+            Method::Least => "LEAST",
+            Method::Sum | Method::Mean => "SUM",
+            Method::Deviation => "DEVIATION",
+            Method::Median => "MEDIAN",
+            Method::ClippedMean { .. } => "CLIPPED_MEAN",
+            Method::Sharpest => "SHARPEST",
+        };
+        let kernels = if self.method.needs_ranks() {
+            let (block, group) = Self::rank_block(schedule);
+            Kernels::new(&[kernel_file!("ranks.h"), kernel_file!("project_ranks.cl")], block, group)
+                .define_if(self.cache_bytes(schedule).is_some(), "CACHED")
+        } else {
+            // A GPU reads fastest in loads of 16 bytes.
+            let lanes = schedule.pick(8.min(16 / input.bytes()), 16);
+            let picks = matches!(self.method, Method::Greatest | Method::Least);
+            Kernels::new(&[kernel_file!("project_fold.cl")], [lanes, 1], schedule.group([64, 2]))
+                .define("ABREAST", schedule.pick(1, if picks { 8 } else { 4 }))
+        };
+        kernels.define(name, 1)
+    }
+
+    fn launch(&self, tile: &mut TileLaunches) {
+        let second = tile.second.unwrap_or(tile.source);
+        let strides = Argument::Int2([tile.source, second].map(|view| view.stride(self.axis) as i32));
+        let count = Argument::int(self.count);
+        if self.method.needs_ranks() {
+            let deviations = if let Method::ClippedMean { deviations } = self.method { deviations } else { 0.0 };
+            // OpenCL takes no local memory of no size.
+            let cache = Argument::Local { bytes: self.cache_bytes(tile.schedule).unwrap_or(64) };
+            tile.launch_over_blocks("project", &[count, strides, Argument::Float(deviations), cache]);
+        } else {
+            tile.launch_over_blocks("project", &[count, strides, Argument::Int((self.method == Method::Mean).into())]);
+        }
+    }
+}
