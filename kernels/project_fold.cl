@@ -114,7 +114,7 @@ INLINE void project_block(int vectors, Tile* tile, global const IN* row, int x, 
         Floats value = to_floats(PIXELS), offset = (value - found[i]) * per_value[i];
         add(sums + i, IS_PRESENT(value) ? offset * offset : (Floats)(0.0f));
     }
-    EACH found[i] = largest[i] * sqrt(sums[i].total / to_floats(GREATER(counts[i] - 1, (Ints)(1))));
+    EACH found[i] = largest[i] * sqrt(sums[i].total / GREATER(to_floats(counts[i]) - 1.0f, (Floats)(1.0f)));
 #else
     EACH found[i] = pages.divides ? sums[i].total / to_floats(counts[i]) : sums[i].total;
 #endif

@@ -84,7 +84,7 @@ INLINE Floats clipped_mean(Values* values, float deviations) {
         sum += is_near ? offset : (Floats)(0.0f);
         kept += is_near;
     }
-    return middle + sum / to_floats(GREATER(-kept, (Ints)(1)));
+    return middle + sum / GREATER(to_floats(-kept), (Floats)(1.0f));
 }
 
 KERNEL project(TILE_PARAMETERS, int count, int2 strides, float deviations, local Keys* cache) {

@@ -55,6 +55,9 @@ fn assert_matches_reference(engine: &Engine, input: &Arc<Plane>, steps: &str, op
 
 /// Some parameters keep their defaults. Numbers lean to the low end, where the references are quick.
 fn random_step(declaration: &'static Declaration, input: &Plane, random: &mut Rng) -> String {
+    if declaration.name == "bin" && input.size().width.min(input.size().height) < 2 {
+        return "bin:factor=1".into();
+    }
     loop {
         let mut step = Step::with_defaults(declaration);
         for (parameter, value) in step.values_mut() {
