@@ -1,10 +1,8 @@
-"""budgets.py BINARY checks|growth [DEVICE]: prints a table of docs/performance.md. Needs numpy and tifffile.
+"""growth.py BINARY [DEVICE]: time and peak memory of whole runs on one page, at one size and at ten times that.
 
-checks: what recomputing patches with the reference costs, against its budget of 5% of a run or 20 ms.
-growth: time and peak memory of whole runs, at one size and at ten times that.
+It needs numpy and tifffile.
 """
 
-import json
 import subprocess
 import sys
 import tempfile
@@ -13,15 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import tifffile
-
-RECIPES = [
-    ["scale-up2"],
-    ["gaussian:sigma=2"],
-    ["gaussian:sigma=50"],
-    ["resize:scale=0.05"],
-    ["median:radius=7"],
-    ["median", "gaussian", "scale-up2", "unsharp:sigma=2"],
-]
 
 
 def write_noise(path: Path, pages: int, height: int, width: int) -> None:
@@ -34,17 +23,6 @@ def step_options(recipe: list[str]) -> list[str]:
     return [word for step in recipe for word in ("--step", step)]
 
 
-def checks(binary: str, device: str, folder: Path) -> None:
-    print("| Steps on u16 | Side | Run, ms | Checks, ms | Budget, ms |\n| --- | --- | --- | --- | --- |")
-    for side in (512, 4096):
-        write_noise(folder / "in.tif", 1, side, side)
-        for recipe in RECIPES:
-            command = [binary, "compare", str(folder / "in.tif"), *step_options(recipe), "--device", device, "--json"]
-            timing = json.loads(subprocess.check_output(command))["devices"][0]
-            total, check = timing["total_ms"], timing["check_ms"]
-            print(f"| {' '.join(recipe)} | {side} | {total:.1f} | {check:.2f} | {max(20, total / 20):.0f} |")
-
-
 def memory_in_use() -> int:
     """Of the whole machine, so that workers count and shared memory counts once."""
     fields = dict(line.split()[:2] for line in Path("/proc/meminfo").read_text().splitlines())
@@ -54,7 +32,7 @@ def memory_in_use() -> int:
 def time_and_peak(command: list[str]) -> tuple[float, int]:
     time.sleep(1)  # the last run's worker may still be returning its memory
     before, peak, start = memory_in_use(), 0, time.perf_counter()
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
             peak = max(peak, memory_in_use() - before)
             time.sleep(0.005)
@@ -68,7 +46,7 @@ def growth(binary: str, device: str, folder: Path) -> None:
     source, target = folder / "in.tif", folder / "out.tif"
     command = [binary, "run", str(source), "-o", str(target), *step_options(["median", "gaussian:sigma=2"])]
     command += ["--memory", "256M", "--device", device]
-    for pages, height, width in ((1, 3000, 20000), (1, 30000, 20000), (50, 1024, 1024), (500, 1024, 1024)):
+    for pages, height, width in ((1, 3000, 20000), (1, 30000, 20000)):
         write_noise(source, pages, height, width)
         runs = []
         for _ in range(3):
@@ -80,5 +58,4 @@ def growth(binary: str, device: str, folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        table = {"checks": checks, "growth": growth}[sys.argv[2]]
-        table(sys.argv[1], sys.argv[3] if len(sys.argv) > 3 else "cpu", Path(scratch))
+        growth(sys.argv[1], sys.argv[2] if len(sys.argv) > 2 else "cpu", Path(scratch))
