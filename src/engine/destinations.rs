@@ -64,12 +64,13 @@ impl Destinations {
             )));
         }
         let results = output.canonicalize().ok();
-        let mut batch = Planner { extension, makes_stacks, results, jobs: Vec::new(), left_out: Vec::new() };
+        let mut batch =
+            Planner { extension, makes_stacks, results, jobs: Vec::new(), left_out: Vec::new(), notices: Vec::new() };
         batch.add_inputs(inputs, output)?;
         if batch.jobs.is_empty() {
             return Err(Error::Failed(format!("There is no image in {}.", inputs[0].display())));
         }
-        let mut plan = Self { jobs: batch.jobs, notices: Vec::new() };
+        let mut plan = Self { jobs: batch.jobs, notices: batch.notices };
         if !batch.left_out.is_empty() {
             plan.notices.push(FileNotice::LeftOut(batch.left_out));
         }
@@ -150,13 +151,15 @@ struct Planner<'a> {
     results: Option<PathBuf>,
     jobs: Vec<FileJob>,
     left_out: Vec<PathBuf>,
+    notices: Vec<FileNotice>,
 }
 
 impl Planner<'_> {
     fn add_inputs(&mut self, inputs: &[PathBuf], output: &Path) -> Result<()> {
         // Files that are named one by one form a stack with the others from their folder.
         let mut stacks: Vec<(&Path, Vec<PathBuf>)> = Vec::new();
-        for input in inputs {
+        let inputs = Folder::one_of_each_set(inputs.into(), &mut self.notices);
+        for input in &inputs {
             let parent = input.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
             if input.is_dir() {
                 self.add_folder(input, output, &output.join(name_of_folder(input)))?;
@@ -178,6 +181,7 @@ impl Planner<'_> {
     fn add_folder(&mut self, folder: &Path, output: &Path, stem: &Path) -> Result<()> {
         let Folder { images, subfolders, other_files } = Folder::list(folder)?;
         self.left_out.extend(other_files);
+        let images = Folder::one_of_each_set(images, &mut self.notices);
         if self.makes_stacks {
             self.add_stacks(folder, images, stem);
         } else {
@@ -195,8 +199,9 @@ impl Planner<'_> {
     }
 
     fn add_file(&mut self, input: &Path, folder: &Path) {
+        let inner = without_compression(input);
         // What follows the last point of a DICOM file's name is often part of its number.
-        let stem = if Format::named_by(input).is_some() { input.file_stem() } else { input.file_name() };
+        let stem = if Format::named_by(&inner).is_some() { inner.file_stem() } else { input.file_name() };
         self.add_job(input, vec![input.into()], &folder.join(stem.unwrap_or_default()));
     }
 
@@ -240,6 +245,12 @@ fn own_extension(inputs: &[PathBuf]) -> &OsStr {
         Some(format) => OsStr::new(format.extensions[0]),
         None => OsStr::new("tif"),
     }
+}
+
+/// `a.fits.gz` and `a.fits.fz` are named as `a.fits` is.
+fn without_compression(path: &Path) -> PathBuf {
+    let is_compressed = path.extension().is_some_and(|extension| extension == "gz" || extension == "fz");
+    if is_compressed { path.with_extension("") } else { path.into() }
 }
 
 /// It has one even when it is given as `.`.

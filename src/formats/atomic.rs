@@ -4,25 +4,34 @@ use std::collections::BTreeSet;
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{LazyLock, Mutex, MutexGuard};
 
 use tempfile::TempPath;
 
 use super::cause::{Cause, describe};
 use crate::error::{Error, Result};
-use crate::platform::{give_name, nameless_file_in};
+use crate::platform::{allow_most_open_files, give_name, nameless_file_in};
 
 static UNFINISHED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+
+/// A nameless file lasts only while it is open, so whole ones may take up to half of what a process can open.
+static WAITING_OPEN: AtomicUsize = AtomicUsize::new(0);
+static MOST_WAITING_OPEN: LazyLock<usize> = LazyLock::new(|| allow_most_open_files() / 2);
+/// Up to this many wait without the limit being asked for, or raised.
+const FEW_FILES: usize = 16;
 
 /// For a process that is about to exit. No file is begun or finished while the result is held.
 pub fn remove_unfinished_files() -> MutexGuard<'static, BTreeSet<PathBuf>> {
     let unfinished = UNFINISHED.lock().unwrap();
-    unfinished.iter().for_each(|path| drop(fs::remove_file(path)));
+    for path in unfinished.iter() {
+        fs::remove_file(path).ok();
+    }
     unfinished
 }
 
 pub fn write_atomically(path: &Path, contents: &[u8], overwrite: bool) -> Result<()> {
-    let (mut file, mut pending) = PendingFile::create(path, overwrite)?;
+    let (mut file, mut pending) = PendingFile::create(path, IfTaken::replace_if(overwrite))?;
     file.write_all(contents).map_err(|error| cannot_write(path, error))?;
     pending.close(file)?;
     PendingFile::publish(vec![pending])
@@ -38,61 +47,102 @@ pub fn cannot_write(path: &Path, cause: impl Into<Cause>) -> Error {
     Error::CannotWrite { name: path.display().to_string(), cause: describe(&*cause.into()) }
 }
 
-pub fn refuse_to_replace(path: &Path, overwrite: bool) -> Result<()> {
-    match path.symlink_metadata() {
-        Ok(_) if path.is_dir() => Err(cannot_write(path, "it is a folder")),
-        Ok(_) if !overwrite => Err(Error::AlreadyExists(path.into())),
-        _ => Ok(()),
+/// An empty file is what a crash, or a program that only reserved the name, leaves.
+pub fn holds_something(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| found.is_file() && found.len() > 0)
+}
+
+/// What to do where a file's name is taken.
+#[derive(Clone, Copy, PartialEq)]
+pub enum IfTaken {
+    Refuse,
+    Replace,
+    /// The file that is there stays, unless it is empty.
+    Keep,
+}
+
+impl IfTaken {
+    pub fn replace_if(overwrite: bool) -> Self {
+        if overwrite { Self::Replace } else { Self::Refuse }
+    }
+
+    pub fn check(self, path: &Path) -> Result<()> {
+        match path.symlink_metadata() {
+            Ok(_) if path.is_dir() => Err(cannot_write(path, "it is a folder")),
+            Ok(_) if self == Self::Refuse => Err(Error::AlreadyExists(path.into())),
+            _ => Ok(()),
+        }
     }
 }
 
 /// Written beside its target, and removed unless it is published.
 pub struct PendingFile {
-    /// A hidden name. Where the file system allows, it has none until it is whole, so a kill leaves nothing.
+    /// Where the file system allows, the file has no name until it is published, so a kill leaves nothing.
+    nameless: Option<File>,
+    /// Otherwise it has a hidden one.
     temporary: Option<TempPath>,
     target: PathBuf,
-    overwrite: bool,
+    if_taken: IfTaken,
 }
 
 impl PendingFile {
-    pub fn create(path: &Path, overwrite: bool) -> Result<(File, Self)> {
-        refuse_to_replace(path, overwrite)?;
+    pub fn create(path: &Path, if_taken: IfTaken) -> Result<(File, Self)> {
+        if_taken.check(path)?;
         // Replacing a link replaces the file that it names, and keeps that file's permissions.
         let target = path.canonicalize().unwrap_or(path.into());
         let permissions = target.metadata().map(|found| found.permissions()).ok();
-        let mut pending = Self { temporary: None, target, overwrite };
-        if permissions.as_ref().is_some_and(Permissions::readonly) {
+        let mut pending = Self { nameless: None, temporary: None, target, if_taken };
+        if if_taken == IfTaken::Replace && permissions.as_ref().is_some_and(Permissions::readonly) {
             return Err(cannot_write(path, "it is read-only"));
         } else if !pending.folder().is_dir() {
             return Err(cannot_write(path, format!("there is no folder {}", pending.folder().display())));
         }
+        let create_new = |name: &Path| File::options().read(true).write(true).create_new(true).open(name);
         let file = nameless_file_in(pending.folder())
-            .or_else(|_| pending.hide(|name| File::options().read(true).write(true).create_new(true).open(name)))
+            .or_else(|_| pending.hide(&mut UNFINISHED.lock().unwrap(), create_new))
             .map_err(|error| cannot_write(path, error))?;
-        // Some file systems have no permissions to set.
-        permissions.map(|permissions| file.set_permissions(permissions));
+        if let Some(permissions) = permissions {
+            // Some file systems have no permissions to set.
+            file.set_permissions(permissions).ok();
+        }
         Ok((file, pending))
     }
 
     /// For when the file is whole.
     pub fn close(&mut self, file: File) -> Result<()> {
-        // A power cut must not cost both the old file and the new.
-        let mut closed = if self.target.exists() { file.sync_all() } else { Ok(()) };
-        if self.temporary.is_none() {
-            closed = closed.and_then(|()| self.hide(|name| give_name(&file, name)));
-        } else {
-            // A network file system may report a full disk only now.
-            closed = closed.and_then(|()| file.sync_all());
+        // After a power cut, a name must not stand for an empty file. A network may report a full disk only now.
+        file.sync_data().map_err(|error| cannot_write(&self.target, error))?;
+        if self.temporary.is_some() {
+            return Ok(());
         }
-        closed.map_err(|error| cannot_write(&self.target, error))
+        let waiting = WAITING_OPEN.fetch_add(1, Ordering::Relaxed);
+        self.nameless = Some(file);
+        if waiting >= FEW_FILES && waiting >= *MOST_WAITING_OPEN {
+            self.give_hidden_name(&mut UNFINISHED.lock().unwrap())
+                .map_err(|error| cannot_write(&self.target, error))?;
+        }
+        Ok(())
     }
 
     fn folder(&self) -> &Path {
         self.target.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
     }
 
-    fn hide<T>(&mut self, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<T> {
-        let mut unfinished = UNFINISHED.lock().unwrap();
+    fn take_nameless(&mut self) -> Option<File> {
+        let file = self.nameless.take()?;
+        WAITING_OPEN.fetch_sub(1, Ordering::Relaxed);
+        Some(file)
+    }
+
+    fn give_hidden_name(&mut self, unfinished: &mut BTreeSet<PathBuf>) -> io::Result<()> {
+        self.take_nameless().map_or(Ok(()), |file| self.hide(unfinished, |name| give_name(&file, name)))
+    }
+
+    fn hide<T>(
+        &mut self,
+        unfinished: &mut BTreeSet<PathBuf>,
+        make: impl FnMut(&Path) -> io::Result<T>,
+    ) -> io::Result<T> {
         let (made, temporary) =
             tempfile::Builder::new().prefix(".greyscope-").suffix(".part").make_in(self.folder(), make)?.into_parts();
         unfinished.insert(temporary.to_path_buf());
@@ -102,23 +152,41 @@ impl PendingFile {
 
     /// Gives the files their names, all of them before any interruption takes effect.
     pub fn publish(mut files: Vec<Self>) -> Result<()> {
-        files.iter().try_for_each(|file| refuse_to_replace(&file.target, file.overwrite))?;
+        for file in &files {
+            file.if_taken.check(&file.target)?;
+        }
         let mut unfinished = UNFINISHED.lock().unwrap();
-        files.iter_mut().try_for_each(|file| {
-            let temporary = file.temporary.take().expect("closed first");
-            unfinished.remove(&*temporary);
-            let named = if file.overwrite {
-                temporary.persist(&file.target)
-            } else {
-                temporary.persist_noclobber(&file.target)
-            };
-            named.map_err(|error| cannot_write(&file.target, error.error))
-        })
+        for file in &mut files {
+            match file.take_name(&mut unfinished) {
+                Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
+                    return Err(cannot_write(&file.target, error));
+                }
+                Err(_) if file.if_taken != IfTaken::Keep => return Err(Error::AlreadyExists(file.target.clone())),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn take_name(&mut self, unfinished: &mut BTreeSet<PathBuf>) -> io::Result<()> {
+        let is_taken = self.target.symlink_metadata().is_ok();
+        let replaces = self.if_taken == IfTaken::Replace
+            || self.if_taken == IfTaken::Keep && is_taken && !holds_something(&self.target);
+        if !replaces && let Some(file) = self.take_nameless() {
+            return give_name(&file, &self.target);
+        }
+        // Only a rename can replace a file.
+        self.give_hidden_name(unfinished)?;
+        let temporary = self.temporary.take().expect("it was closed first");
+        unfinished.remove(&*temporary);
+        let named = if replaces { temporary.persist(&self.target) } else { temporary.persist_noclobber(&self.target) };
+        named.map_err(|error| error.error)
     }
 }
 
 impl Drop for PendingFile {
     fn drop(&mut self) {
+        self.take_nameless();
         if let Some(temporary) = self.temporary.take() {
             let mut unfinished = UNFINISHED.lock().unwrap();
             unfinished.remove(&*temporary);

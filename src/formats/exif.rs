@@ -1,13 +1,20 @@
-//! The two things taken from EXIF. The rest, which may say where a photo was taken, never leaves the input.
+//! What is taken from EXIF. The rest, which may say where a photo was taken, never leaves the input.
 
 use exif::{In, Tag, Value};
 
-use crate::picture::{Calibration, Orientation};
+use super::provenance::{self, AUTHOR, COPYRIGHT, DATE};
+use crate::picture::{Calibration, Metadata, Orientation};
+
+const TEXT_TAGS: [(Tag, &str); 3] = [(Tag::Artist, AUTHOR), (Tag::Copyright, COPYRIGHT), (Tag::DateTime, DATE)];
+const GEOMETRY_TAGS: [Tag; 5] =
+    [Tag::Orientation, Tag::XResolution, Tag::YResolution, Tag::ResolutionUnit, Tag::YCbCrPositioning];
 
 #[derive(Default)]
 pub struct Exif {
     pub orientation: Orientation,
-    pub calibration: Option<Calibration>,
+    calibration: Option<Calibration>,
+    texts: Vec<(&'static str, String)>,
+    has_more: bool,
 }
 
 impl Exif {
@@ -20,11 +27,31 @@ impl Exif {
         let code = |tag| value(tag).and_then(|value| value.get_uint(0));
         let density =
             |tag| if let Value::Rational(ratios) = value(tag)? { Some(ratios.first()?.to_f64()) } else { None };
+        let mut texts = Vec::new();
+        for (tag, key) in TEXT_TAGS {
+            if let Some(Value::Ascii(parts)) = value(tag) {
+                texts.push((key, String::from_utf8_lossy(&parts.join(&b' ')).into_owned()));
+            }
+        }
+        let is_taken = |tag: Tag| GEOMETRY_TAGS.contains(&tag) || TEXT_TAGS.iter().any(|(own, _)| *own == tag);
         Self {
             orientation: Orientation::from_exif(code(Tag::Orientation).unwrap_or(1) as u16),
             calibration: density(Tag::XResolution)
                 .zip(density(Tag::YResolution))
                 .and_then(|(x, y)| calibration_from_resolution(x, y, code(Tag::ResolutionUnit).unwrap_or(2).into())),
+            texts,
+            has_more: exif.fields().any(|field| !is_taken(field.tag)),
+        }
+    }
+
+    /// A calibration that the metadata has already comes first.
+    pub fn add_to(&self, metadata: &mut Metadata) {
+        metadata.calibration = metadata.calibration.take().or(self.calibration.clone());
+        for (key, text) in &self.texts {
+            provenance::add_text(metadata, key, text);
+        }
+        if self.has_more {
+            metadata.note_unkept("the EXIF data");
         }
     }
 }

@@ -1,11 +1,12 @@
 //! What a folder holds.
 
+use std::collections::HashSet;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{FileNotice, Format, Picture};
-use crate::error::{Error, Result};
+use super::{FileNotice, Format, Picture, tiff};
+use crate::error::{Error, Result, file_name};
 
 /// Each list is in natural order of names. Hidden files are in none.
 #[derive(Default)]
@@ -61,7 +62,28 @@ impl Folder {
             notices.push(FileNotice::SubfoldersLeftOut(all.subfolders));
         }
         all.images.sort_by(|first, second| alphanumeric_sort::compare_path(first, second));
-        Ok(all.images)
+        Ok(Self::one_of_each_set(all.images, notices))
+    }
+
+    /// Any file of an OME-TIFF set opens as the whole set, so only the first of each is kept.
+    pub fn one_of_each_set(files: Vec<PathBuf>, notices: &mut Vec<FileNotice>) -> Vec<PathBuf> {
+        let mut covered = HashSet::new();
+        let mut kept = Vec::new();
+        let mut left_out = Vec::new();
+        for file in files {
+            if covered.contains(&file) {
+                left_out.push(file);
+                continue;
+            }
+            if file_name(&file).to_lowercase().contains(".ome.") {
+                covered.extend(tiff::companions(&file).unwrap_or_default());
+            }
+            kept.push(file);
+        }
+        if !left_out.is_empty() {
+            notices.push(FileNotice::PartOfSet(left_out));
+        }
+        kept
     }
 
     /// A folder beside images holds something else, such as darks or results. Without images, it holds the stack.

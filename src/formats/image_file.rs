@@ -9,11 +9,12 @@ use std::time::SystemTime;
 use super::cause::{Caused, MOST_PAGES, guarded, too_many_pages};
 use super::file_cursor::FileCursor;
 use super::raster::Fidelity;
-use super::{Band, Contents, FORMATS, Format};
+use super::{Band, Contents, FORMATS, Format, fits};
 use crate::error::Result;
 use crate::picture::PagePosition;
 
 const HEAD_BYTES: u64 = 132;
+const CHANGED: &str = "it was changed after it was opened; open it again once it is complete";
 
 pub struct ImageFile {
     pub name: String,
@@ -37,6 +38,23 @@ impl Version {
     fn of(file: &File) -> Caused<Self> {
         let found = file.metadata()?;
         Ok(Self { bytes: found.len(), modified: found.modified().ok() })
+    }
+}
+
+/// A further file that holds some of an image's pages. It is opened for each read.
+pub struct OtherFile {
+    path: PathBuf,
+    version: Version,
+}
+
+impl OtherFile {
+    pub fn new(path: &Path, file: &File) -> Caused<Self> {
+        Ok(Self { path: path.into(), version: Version::of(file)? })
+    }
+
+    pub fn open(&self) -> Caused<File> {
+        let file = open_ordinary_file(&self.path)?;
+        if Version::of(&file)? == self.version { Ok(file) } else { Err(CHANGED.into()) }
     }
 }
 
@@ -104,7 +122,7 @@ impl ImageFile {
         let read = self.contents.reader.read(unpacked.unwrap_or(file), band, target);
         // A result must not mix the pixels of two versions of its input.
         if Version::of(file)? != self.version {
-            return Err("it was changed after it was opened; open it again once it is complete".into());
+            return Err(CHANGED.into());
         }
         read
     }
@@ -133,6 +151,9 @@ fn format_of(file: &File) -> Caused<&'static Format> {
     FileCursor::at(file, 0).take(HEAD_BYTES).read_to_end(&mut head)?;
     if head.is_empty() {
         return Err("the file is empty".into());
+    }
+    if head.starts_with(b"\x1f\x8b") && fits::is_gzipped(file) {
+        return Ok(&fits::FITS);
     }
     FORMATS.iter().copied().find(|format| (format.recognises)(&head)).ok_or_else(|| {
         let names: Vec<&str> = FORMATS.iter().map(|format| format.name).collect();

@@ -10,7 +10,8 @@ use zune_jpeg::zune_core::{bytestream::ZCursor, options::DecoderOptions};
 use super::cause::{Caused, TRUNCATED};
 use super::exif::calibration_from_resolution;
 use super::file_cursor::read_whole;
-use super::{Contents, EncodedPage, FileNotice, Format, Page, PageEncoder, Writing, history_in, photo};
+use super::provenance::{self, Room};
+use super::{Contents, EncodedPage, FileNotice, Format, HISTORY_PREFIX, Page, PageEncoder, Writing, history_in, photo};
 use crate::picture::{Calibration, Metadata, SampleType, Size};
 
 pub static JPEG: Format = Format {
@@ -19,12 +20,16 @@ pub static JPEG: Format = Format {
     recognises: |head| head.starts_with(b"\xff\xd8\xff"),
     open,
     writing: Some(Writing::FilePerPage(PageEncoder { types: &[SampleType::U8], encode, encode_history })),
+    room: Room { most_bytes: MOST_SEGMENT_BYTES - XMP_PREFIX.len(), ..Room::NONE },
 };
 
 const QUALITY: u8 = 95;
 const START_OF_SCAN: u8 = 0xda;
 const JFIF: u8 = 0xe0;
 const COMMENT: u8 = 0xfe;
+const PHOTOSHOP: u8 = 0xed;
+const XMP_PREFIX: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
+const MOST_SEGMENT_BYTES: usize = u16::MAX as usize - 2;
 
 /// Each segment's marker and contents. The last is the first scan, with the rest of the file.
 fn segments(bytes: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
@@ -49,7 +54,11 @@ fn open(file: &File, _: Option<&Path>) -> Caused<Contents> {
                 let [x, y] = [[x_high, x_low], [y_high, y_low]].map(u16::from_be_bytes).map(f64::from);
                 metadata.calibration = calibration_from_resolution(x, y, u64::from(unit) + 1);
             }
-            (COMMENT, text) => metadata.history.extend(history_in(&String::from_utf8_lossy(text))),
+            (COMMENT, text) if text.starts_with(HISTORY_PREFIX.as_bytes()) => {
+                metadata.history.extend(history_in(&String::from_utf8_lossy(text)));
+            }
+            (COMMENT, text) => provenance::add_text(&mut metadata, "Comment", &String::from_utf8_lossy(text)),
+            (PHOTOSHOP, _) => metadata.note_unkept("the IPTC metadata"),
             (START_OF_SCAN, rest) => scan_bytes = rest.windows(2).rposition(|pair| pair == b"\xff\xd9"),
             _ => {}
         }
@@ -91,6 +100,12 @@ fn encode(page: Page) -> Caused<EncodedPage> {
             None => notices.push(FileNotice::calibration_lost(JPEG.name, calibration)),
         }
     }
+    if let Some(xmp) = &page.metadata.provenance.xmp {
+        encoder.add_app_segment(1, [XMP_PREFIX, xmp.as_bytes()].concat())?;
+    }
+    if let Some(profile) = &page.metadata.provenance.icc_profile {
+        encoder.add_icc_profile(profile)?;
+    }
     encoder.encode(page.samples, width, height, ColorType::Luma)?;
     notices.push(FileNotice::Lossy { quality: QUALITY });
     // Comments follow the JFIF segment, which must come first.
@@ -101,7 +116,7 @@ fn encode(page: Page) -> Caused<EncodedPage> {
 fn encode_history(history: &[String]) -> Caused<Vec<u8>> {
     let mut bytes = Vec::new();
     for line in history {
-        let text = &line.as_bytes()[..line.len().min(usize::from(u16::MAX) - 2)];
+        let text = &line.as_bytes()[..line.len().min(MOST_SEGMENT_BYTES)];
         bytes.extend([0xff, COMMENT]);
         bytes.extend((text.len() as u16 + 2).to_be_bytes());
         bytes.extend(text);

@@ -10,6 +10,7 @@ mod folder;
 mod greys;
 mod image_file;
 mod jpeg;
+mod meaning;
 mod notice;
 mod output;
 mod page_files;
@@ -17,7 +18,9 @@ mod photo;
 mod picture;
 mod png;
 mod png_bands;
+mod png_text;
 mod pnm;
+mod provenance;
 mod raster;
 mod slices;
 mod stack;
@@ -38,6 +41,7 @@ pub use picture::Picture;
 use crate::error::{Error, Result};
 use crate::picture::{Info, Metadata, SampleType, Size};
 use cause::Caused;
+use provenance::Room;
 use raster::Fidelity;
 use slices::SlicePlace;
 
@@ -126,6 +130,7 @@ pub struct Format {
     /// Gets the file's path too, if it has one.
     open: fn(&File, Option<&Path>) -> Caused<Contents>,
     writing: Option<Writing>,
+    room: Room,
 }
 
 /// DICOM is first, because its preamble may look like any other format.
@@ -135,6 +140,13 @@ pub static FORMATS: &[&Format] =
 impl Format {
     pub fn is_writable(&self) -> bool {
         self.writing.is_some()
+    }
+
+    fn holds(&self, sample_type: SampleType) -> bool {
+        match &self.writing {
+            Some(Writing::FilePerPage(encoder)) => encoder.types.contains(&sample_type),
+            _ => true,
+        }
     }
 
     pub fn has_extension_of(&self, path: &Path) -> bool {

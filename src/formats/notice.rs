@@ -17,6 +17,19 @@ pub enum FileNotice {
         outcome: &'static str,
     },
 
+    /// The resolution tags of an instrument's file, which were not taken for its pixel size.
+    ResolutionInDoubt(Calibration),
+    RealWorldValues,
+    SetIncomplete {
+        absent: String,
+    },
+    FramesAbsent {
+        stated: usize,
+        complete: usize,
+    },
+
+    /// Files that are not run by themselves, because another of their set stands for them all.
+    PartOfSet(Vec<PathBuf>),
     /// Files in a folder that are no images.
     LeftOut(Vec<PathBuf>),
     SubfoldersLeftOut(Vec<PathBuf>),
@@ -38,6 +51,9 @@ pub enum FileNotice {
         absent: usize,
         spacing: f64,
     },
+    TiltedSlices {
+        degrees: f64,
+    },
     RepeatedSlices {
         times: usize,
     },
@@ -58,6 +74,14 @@ pub enum FileNotice {
     Lossy {
         quality: u8,
     },
+    /// The first of the numbered files from an earlier, longer result.
+    OldPagesRemain(PathBuf),
+    /// Missing pixels have this value, in a format that cannot say so.
+    MarkerNotStated {
+        format: &'static str,
+        value: f64,
+    },
+    BayerPatternDropped,
     DistortionDropped,
     PixelCardsDropped,
     /// The calibration that was asked for is not that of the header's world coordinates.
@@ -81,6 +105,10 @@ impl FileNotice {
         Self::CannotHold { format, what: format!("the calibration of {calibration}") }
     }
 
+    pub(super) fn values_as_stored(what: &str) -> Self {
+        Self::NotUnderstood { what: what.into(), outcome: "the values are those stored" }
+    }
+
     pub(super) fn add_once(self, notices: &mut Vec<Self>) {
         if !notices.contains(&self) {
             notices.push(self);
@@ -95,6 +123,38 @@ impl FileNotice {
                 "Some values have more digits than {sample_type} holds, and were rounded to the nearest that it does."
             ),
             Self::NotUnderstood { what, outcome } => format!("Greyscope does not understand {what}: {outcome}."),
+            Self::ResolutionInDoubt(resolution) => format!(
+                "The file seems to be an instrument's, and its {resolution} is unlikely to be the specimen's scale, \
+                 so it has no calibration. The step set-scale states one."
+            ),
+            Self::SetIncomplete { absent } => {
+                format!(
+                    "The file is one of a set, of which {absent} cannot be read, so the set's planes are not all here."
+                )
+            }
+            Self::FramesAbsent { stated, complete } => {
+                format!("The file states {stated} frames, but only the first {complete} are complete, and were read.")
+            }
+            Self::PartOfSet(paths) => {
+                format!(
+                    "Read with the first file of their OME-TIFF set, and not again: {}.",
+                    Output::describe_paths(paths)
+                )
+            }
+            Self::OldPagesRemain(first) => {
+                format!(
+                    "{} and any later pages are from an earlier result, and were left as they were.",
+                    first.display()
+                )
+            }
+            Self::MarkerNotStated { format, value } => {
+                format!("Missing pixels have the value {value}, but {format} cannot state that it marks them.")
+            }
+            Self::BayerPatternDropped => {
+                "The steps mixed the colours of the sensor's Bayer mosaic, so BAYERPAT was left \
+                                          out. To make grey from a mosaic, start with bin:factor=2."
+                    .into()
+            }
             Self::LeftOut(paths) => format!("Left out, as no image: {}.", Output::describe_paths(paths)),
             Self::SubfoldersLeftOut(paths) => {
                 format!("Left out of the stack, as a subfolder: {}.", Output::describe_paths(paths))
@@ -115,6 +175,12 @@ impl FileNotice {
                  has no slice spacing.",
                 *spacing as f32
             ),
+            Self::TiltedSlices { degrees } => {
+                format!("The slices are shifted against each other by a tilt of {degrees:.1}°, which was not undone.")
+            }
+            Self::RealWorldValues => {
+                "The values follow the file's real-world mapping, which differs from its rescale.".into()
+            }
             Self::RepeatedSlices { times } => {
                 format!("Each slice's position occurs {times} times. Those are the frames, in order of instance.")
             }

@@ -7,7 +7,8 @@ use std::sync::Mutex;
 
 use rayon::prelude::*;
 
-use super::atomic::{PendingFile, cannot_write, refuse_to_replace};
+use super::atomic::{IfTaken, PendingFile, cannot_write, holds_something};
+use super::cause::MOST_PAGES;
 use super::page_files::PageFiles;
 use super::{Band, FileNotice, Format, Writer, Writing, fits, png, tiff};
 use crate::error::Result;
@@ -23,6 +24,7 @@ pub struct Output {
     /// For each page of each image, the rows that have been written.
     written: Mutex<Vec<Vec<Vec<Range<usize>>>>>,
     closed: Vec<PendingFile>,
+    notices: Vec<FileNotice>,
 }
 
 enum Sink {
@@ -33,22 +35,45 @@ enum Sink {
 impl Output {
     /// Fails now if the files could not be given their names later.
     pub fn create(path: &Path, images: &[Info], overwrite: bool) -> Result<Self> {
+        Self::start(path, images, IfTaken::replace_if(overwrite))
+    }
+
+    /// For a run that resumes another, or overlaps one. A file that is there when this is published stays, unless it
+    /// is empty.
+    pub fn create_where_absent(path: &Path, images: &[Info]) -> Result<Self> {
+        Self::start(path, images, IfTaken::Keep)
+    }
+
+    /// Whether an earlier run has left all of these files.
+    pub fn exists(paths: &[PathBuf]) -> bool {
+        paths.iter().all(|path| holds_something(path))
+    }
+
+    fn start(path: &Path, images: &[Info], if_taken: IfTaken) -> Result<Self> {
         let format = Format::for_output(path)?;
         let paths = Self::paths(path, images.iter().map(|info| info.extent.page_count()).sum())?;
         for path in &paths {
-            refuse_to_replace(path, overwrite)?;
+            if_taken.check(path)?;
+        }
+        let mut notices = Vec::new();
+        let mut images = images.to_vec();
+        for info in &mut images {
+            fit_metadata(format, info, &mut notices);
         }
         let sink = match format.writing.as_ref().expect("an output's format is writable") {
             Writing::OneFile(create) => {
-                let (file, pending) = PendingFile::create(path, overwrite)?;
-                Sink::OneFile { file, pending, writer: create(path, images) }
+                let (file, pending) = PendingFile::create(path, if_taken)?;
+                Sink::OneFile { file, pending, writer: create(path, &images) }
             }
             Writing::FilePerPage(encoder) => {
-                Sink::FilePerPage(PageFiles::create(format.name, encoder, &paths, images, overwrite)?)
+                if if_taken == IfTaken::Replace {
+                    notices.extend(first_old_page(path, paths.len()).map(FileNotice::OldPagesRemain));
+                }
+                Sink::FilePerPage(PageFiles::create(format.name, encoder, &paths, &images, if_taken)?)
             }
         };
         let written = Mutex::new(images.iter().map(|info| vec![Vec::new(); info.extent.page_count()]).collect());
-        Ok(Self { format, paths, images: images.into(), sink: Some(sink), written, closed: Vec::new() })
+        Ok(Self { format, paths, images, sink: Some(sink), written, closed: Vec::new(), notices })
     }
 
     /// The files that so many pages become: `path`, or numbered files where the format holds one page.
@@ -56,14 +81,8 @@ impl Output {
         if page_count == 1 || matches!(Format::for_output(path)?.writing, Some(Writing::OneFile(_))) {
             return Ok(vec![path.into()]);
         }
-        let digits = page_count.to_string().len().max(3);
-        let numbered = |number: usize| {
-            let mut name = path.file_stem().unwrap_or_default().to_owned();
-            name.push(format!("-{number:0digits$}."));
-            name.push(path.extension().unwrap_or_default());
-            path.with_file_name(name)
-        };
-        Ok((1..=page_count).map(numbered).collect())
+        let digits = digits_for(page_count);
+        Ok((1..=page_count).map(|number| numbered(path, number, digits)).collect())
     }
 
     /// The first, and how many more.
@@ -78,10 +97,7 @@ impl Output {
     }
 
     pub fn holds(&self, sample_type: SampleType) -> bool {
-        match &self.format.writing {
-            Some(Writing::FilePerPage(encoder)) => encoder.types.contains(&sample_type),
-            _ => true,
-        }
+        self.format.holds(sample_type)
     }
 
     pub fn holds_colour(&self) -> bool {
@@ -148,6 +164,7 @@ impl Output {
         }
         let Some(sink) = self.sink.take() else { return Ok(Vec::new()) };
         let mut notices = self.losses();
+        notices.append(&mut self.notices);
         match sink {
             Sink::OneFile { file, mut pending, writer } => {
                 let own = writer.finish(&file, &self.images).map_err(|cause| cannot_write(&self.paths[0], cause))?;
@@ -211,6 +228,40 @@ impl Output {
             }
         }
         notices
+    }
+}
+
+fn digits_for(page_count: usize) -> usize {
+    page_count.to_string().len().max(3)
+}
+
+fn numbered(path: &Path, number: usize, digits: usize) -> PathBuf {
+    let mut name = path.file_stem().unwrap_or_default().to_owned();
+    name.push(format!("-{number:0digits$}."));
+    name.push(path.extension().unwrap_or_default());
+    path.with_file_name(name)
+}
+
+/// An earlier result with more pages may have had more digits too.
+fn first_old_page(path: &Path, page_count: usize) -> Option<PathBuf> {
+    let first_unused =
+        |digits: usize| if page_count > 1 && digits == digits_for(page_count) { page_count + 1 } else { 1 };
+    let mut candidates =
+        (digits_for(1)..=digits_for(MOST_PAGES)).map(|digits| numbered(path, first_unused(digits), digits));
+    candidates.find(|candidate| candidate.exists())
+}
+
+/// Leaves only what is true of the image as this format will hold it.
+fn fit_metadata(format: &'static Format, info: &mut Info, notices: &mut Vec<FileNotice>) {
+    let sample_type = info.sample_type;
+    let metadata = &mut info.metadata;
+    if !format.holds(sample_type) {
+        metadata.forget_tone_curve();
+    }
+    format.room.fit(format.name, metadata, notices);
+    metadata.missing_marker.take_if(|marker| marker.sample_type != sample_type);
+    if let (Some(marker), Some(Writing::FilePerPage(_))) = (metadata.missing_marker, &format.writing) {
+        FileNotice::MarkerNotStated { format: format.name, value: marker.value }.add_once(notices);
     }
 }
 

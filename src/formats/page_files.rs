@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
 
-use super::atomic::{PendingFile, cannot_write};
+use super::atomic::{IfTaken, PendingFile, cannot_write};
 use super::cause::Caused;
 use super::notice::Scaling;
 use super::{EncodedPage, FileNotice, Page, PageEncoder};
@@ -24,7 +24,7 @@ pub struct PageFiles {
     format: &'static str,
     encoder: &'static PageEncoder,
     paths: Vec<PathBuf>,
-    overwrite: bool,
+    if_taken: IfTaken,
     /// For each image, the index of its first page among the paths.
     first_pages: Vec<usize>,
     /// For each image, the range of each channel, if the caller gave them.
@@ -49,9 +49,9 @@ impl PageFiles {
         encoder: &'static PageEncoder,
         paths: &[PathBuf],
         images: &[Info],
-        overwrite: bool,
+        if_taken: IfTaken,
     ) -> Result<Self> {
-        let (spool, spool_name) = PendingFile::create(&paths[0], overwrite)?;
+        let (spool, spool_name) = PendingFile::create(&paths[0], if_taken)?;
         let mut first_pages = vec![0];
         for info in images {
             first_pages.push(first_pages[first_pages.len() - 1] + info.extent.page_count());
@@ -60,7 +60,7 @@ impl PageFiles {
             format,
             encoder,
             paths: paths.into(),
-            overwrite,
+            if_taken,
             first_pages,
             ranges: vec![None; images.len()],
             spool,
@@ -133,7 +133,7 @@ impl PageFiles {
         }
         let make_file = |(index, page): (usize, &WaitingPage)| {
             let image = self.first_pages.partition_point(|&first| first <= index) - 1;
-            let (mut file, mut pending) = PendingFile::create(&self.paths[index], self.overwrite)?;
+            let (mut file, mut pending) = PendingFile::create(&self.paths[index], self.if_taken)?;
             let filled = self.fill(&mut file, page, &images[image].metadata.history);
             filled.map_err(|cause| cannot_write(&self.paths[index], cause))?;
             pending.close(file)?;

@@ -9,6 +9,7 @@ use image::codecs::{bmp::BmpDecoder, webp::WebPDecoder};
 use super::cause::Caused;
 use super::exif::Exif;
 use super::file_cursor::FileCursor;
+use super::provenance::{self, Room};
 use super::raster::{Fidelity, Raster, decode_upright};
 use super::{Band, Contents, Format, Reader};
 use crate::picture::{Calibration, Metadata, Orientation, Size};
@@ -20,6 +21,7 @@ pub static BMP: Format = Format {
     recognises: |head| head.starts_with(b"BM") && head.get(15..18) == Some(&[0; 3]),
     open: open_bmp,
     writing: None,
+    room: Room::NONE,
 };
 
 pub static WEBP: Format = Format {
@@ -28,6 +30,7 @@ pub static WEBP: Format = Format {
     recognises: |head| head.starts_with(b"RIFF") && head.get(8..12) == Some(b"WEBP"),
     open: open_webp,
     writing: None,
+    room: Room::NONE,
 };
 
 /// Fills the bytes with a file's samples as they are stored.
@@ -59,7 +62,13 @@ impl Reader for OnePage {
 /// The metadata's calibration comes before the EXIF block's.
 pub fn contents(mut decoder: impl ImageDecoder, mut metadata: Metadata, fill: Fill) -> Caused<Contents> {
     let exif = decoder.exif_metadata().ok().flatten().map(|block| Exif::parse(&block)).unwrap_or_default();
-    metadata.calibration = metadata.calibration.or(exif.calibration);
+    exif.add_to(&mut metadata);
+    if let Ok(Some(xmp)) = decoder.xmp_metadata() {
+        provenance::add_xmp(&mut metadata, &xmp, exif.orientation);
+    }
+    if let Ok(Some(profile)) = decoder.icc_profile() {
+        provenance::add_icc_profile(&mut metadata, &profile);
+    }
     let (width, height) = decoder.dimensions();
     let channels = usize::from(decoder.color_type().channel_count());
     let bits = usize::from(decoder.color_type().bits_per_pixel()) / channels;

@@ -8,11 +8,12 @@ use rayon::prelude::*;
 
 use super::cause::guarded;
 use super::image_file::ImageFile;
+use super::meaning::read_as_floats;
 use super::raster::Fidelity;
 use super::stack::{PageOrigin, Stack};
 use super::{FileNotice, Folder, Format, Output};
 use crate::error::Result;
-use crate::picture::{Axis, Block, Info, PagePosition, Plane, Region, Sample, Size, with_sample};
+use crate::picture::{Axis, Block, Info, PagePosition, Plane, Region, Sample, SampleType, Size, with_sample};
 
 /// Several threads may read it at once.
 pub struct Picture {
@@ -24,6 +25,8 @@ pub struct Picture {
     /// For each image of a stack, where its pages are, in the order of memory.
     origins: Option<Vec<Vec<PageOrigin>>>,
     reads_rows: Vec<bool>,
+    /// The values that the user says are missing.
+    markers: Vec<f32>,
     notices: Mutex<Vec<FileNotice>>,
 }
 
@@ -77,7 +80,29 @@ impl Picture {
     ) -> Self {
         let all_read_rows = |image: usize| files.iter().all(|file| file.contents.reader.reads_rows(image));
         let reads_rows = (0..images.len()).map(all_read_rows).collect();
-        Self { name, format: files[0].format, images, files, origins, reads_rows, notices: Mutex::new(notices) }
+        Self {
+            name,
+            format: files[0].format,
+            images,
+            files,
+            origins,
+            reads_rows,
+            markers: Vec::new(),
+            notices: Mutex::new(notices),
+        }
+    }
+
+    /// Pixels with these values are missing, as if the file had stated them.
+    pub fn with_missing(mut self, values: &[f64]) -> Self {
+        self.markers = values.iter().map(|&value| value as f32).collect();
+        for info in self.images.iter_mut().filter(|info| !info.metadata.holds_flags) {
+            let sample_type = info.sample_type;
+            let can_occur = |value: &&f64| !sample_type.is_integer() || sample_type.nearest(**value) == **value;
+            if let Some(&marker) = values.iter().find(can_occur) {
+                read_as_floats(info, marker);
+            }
+        }
+        self
     }
 
     pub fn name(&self) -> &str {
@@ -152,6 +177,13 @@ impl Picture {
             }));
             fidelity
         };
+        if info.sample_type == SampleType::F32 && !self.markers.is_empty() && !info.metadata.holds_flags {
+            for sample in
+                bytemuck::cast_slice_mut::<u8, f32>(target).iter_mut().filter(|sample| self.markers.contains(sample))
+            {
+                *sample = f32::NAN;
+            }
+        }
         if fidelity == Fidelity::Rounded {
             FileNotice::Rounded(stored_type).add_once(&mut self.notices.lock().unwrap());
         }

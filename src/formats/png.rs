@@ -3,16 +3,17 @@ use std::io;
 use std::path::Path;
 
 use png::text_metadata::{EncodableTextChunk, ITXtChunk};
-use png::{BitDepth, ColorType, PixelDimensions, Transformations, Unit};
+use png::{BitDepth, ColorType, Transformations};
 
 use super::cause::{Caused, TRUNCATED};
 use super::exif::Exif;
 use super::file_cursor::FileCursor;
 use super::photo::OnePage;
 use super::png_bands::{Pixels, compress};
+use super::png_text::{self, HISTORY_KEY};
 use super::raster::{Colour, Number, Raster};
-use super::{Contents, EncodedPage, FileNotice, Format, Page, PageEncoder, Writing, history_in};
-use crate::picture::{Calibration, Metadata, SampleType, Size};
+use super::{Contents, EncodedPage, FileNotice, Format, Page, PageEncoder, Writing};
+use crate::picture::{Metadata, SampleType, Size};
 use crate::platform::FileAt;
 
 pub static PNG: Format = Format {
@@ -25,6 +26,7 @@ pub static PNG: Format = Format {
         encode: encode_grey,
         encode_history,
     })),
+    room: png_text::ROOM,
 };
 
 const SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
@@ -32,9 +34,7 @@ const SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
 const CHUNK_FRAME_BYTES: usize = 12;
 /// Where the first chunk, which gives the size, ends.
 const HEADER_BYTES: usize = SIGNATURE.len() + CHUNK_FRAME_BYTES + 13;
-const HISTORY_KEY: &str = "Software";
-/// "x y unit", exactly. pHYs, which other programs read, is rounded to whole pixels per metre.
-const PIXEL_SIZE_KEY: &str = "Pixel size";
+const PIXEL_CHUNK_BYTES: usize = 256 << 10;
 /// For chunks and one row. The image itself is decoded straight into its block.
 const MOST_DECODER_BYTES: usize = 256 << 20;
 
@@ -49,9 +49,19 @@ fn fill(file: &File, bytes: &mut [u8]) -> Caused<()> {
     Ok(())
 }
 
-/// The file without its pixels. Text and EXIF may follow those, and the decoder would reach them only by decoding.
-fn chunks_without_pixels(file: &File) -> Caused<Vec<u8>> {
-    let mut stream = SIGNATURE.to_vec();
+/// What is in a file besides its pixels. Text and EXIF may follow those, where the decoder gets only by decoding.
+#[derive(Default)]
+struct OtherChunks {
+    /// A file that ends as its pixels begin.
+    stream: Vec<u8>,
+    /// The contents of the sCAL chunk.
+    scale: Option<Vec<u8>>,
+    calibrates_values: bool,
+}
+
+fn other_chunks(file: &File) -> Caused<OtherChunks> {
+    let mut chunks = OtherChunks { stream: SIGNATURE.to_vec(), ..OtherChunks::default() };
+    let stream = &mut chunks.stream;
     let mut position = stream.len() as u64;
     let mut is_past_pixels = false;
     let mut start = [0; 8];
@@ -66,20 +76,23 @@ fn chunks_without_pixels(file: &File) -> Caused<Vec<u8>> {
             }
             stream.resize(end + length, 0);
             file.read_exact_at(&mut stream[end..], position)?;
+            if kind == b"sCAL" {
+                chunks.scale = Some(stream[end + start.len()..][..length - CHUNK_FRAME_BYTES].into());
+            }
+            chunks.calibrates_values |= kind == b"pCAL";
         }
         position += length as u64;
     }
     stream.extend(b"\0\0\0\x01IDAT\x78");
-    Ok(stream)
+    Ok(chunks)
 }
 
 fn open(file: &File, _: Option<&Path>) -> Caused<Contents> {
-    let with_later_chunks =
-        chunks_without_pixels(file).ok().and_then(|bytes| start_decoding(io::Cursor::new(bytes)).ok());
+    let chunks = other_chunks(file).unwrap_or_default();
     // Damage after the pixels costs none of them.
-    let info = match with_later_chunks {
-        Some(reader) => reader.info().clone(),
-        None => start_decoding(FileCursor::at(file, 0))?.info().clone(),
+    let info = match start_decoding(io::Cursor::new(&chunks.stream)) {
+        Ok(reader) => reader.info().clone(),
+        Err(_) => start_decoding(FileCursor::at(file, 0))?.info().clone(),
     };
     let size = Size::new(info.width as usize, info.height as usize);
     let bits = info.bit_depth as usize;
@@ -94,41 +107,13 @@ fn open(file: &File, _: Option<&Path>) -> Caused<Contents> {
     }
     raster.has_alpha |= info.trns.is_some();
 
-    let text =
-        |key: &str| info.utf8_text.iter().find(|chunk| chunk.keyword == key && !chunk.compressed)?.get_text().ok();
-    let exact = text(PIXEL_SIZE_KEY).and_then(|text| match text.splitn(3, ' ').collect::<Vec<_>>()[..] {
-        [x, y, unit] => Calibration::new(x.parse().ok()?, y.parse().ok()?, unit),
-        _ => None,
-    });
-    let per_metre = info.pixel_dims.filter(|dims| dims.unit == Unit::Meter).map(|dims| [dims.xppu, dims.yppu]);
-    // Another program may have resized the image and kept the text.
-    let exact = exact.filter(|exact| per_metre.is_some() && pixels_per_metre(exact) == per_metre);
-    let rounded = per_metre.and_then(|[x, y]| from_pixels_per_metre(x, y));
     let exif = info.exif_metadata.as_deref().map(Exif::parse).unwrap_or_default();
-    let metadata = Metadata {
-        calibration: exact.or(rounded).or(exif.calibration),
-        history: history_in(&text(HISTORY_KEY).unwrap_or_default()).collect(),
-        unkept: info.animation_control.map(|_| "the animation's later frames".to_owned()).into_iter().collect(),
-        ..Metadata::default()
-    };
-    OnePage { raster, orientation: exif.orientation, fill: Box::new(fill) }.contents(metadata)
-}
-
-fn pixels_per_metre(calibration: &Calibration) -> Option<[u32; 2]> {
-    let metres = calibration.in_unit("m")?;
-    let counts = [metres.x, metres.y].map(|size| (1.0 / size).round());
-    counts.iter().all(|count| (1.0..=f64::from(i32::MAX)).contains(count)).then(|| counts.map(|count| count as u32))
-}
-
-/// 11,811 pixels per metre is how PNG says 300 dpi.
-fn from_pixels_per_metre(x: u32, y: u32) -> Option<Calibration> {
-    let [x_dpi, y_dpi] = [x, y].map(|count| (f64::from(count) * 0.0254).round());
-    let is_usual = |calibration: &Calibration| pixels_per_metre(calibration) == Some([x, y]) && x_dpi >= 50.0;
-    Calibration::new(1.0 / x_dpi, 1.0 / y_dpi, "inch").filter(is_usual).or(Calibration::new(
-        1.0 / f64::from(x),
-        1.0 / f64::from(y),
-        "m",
-    ))
+    let metadata = png_text::read(&info, chunks.scale.as_deref(), &exif);
+    let mut contents = OnePage { raster, orientation: exif.orientation, fill: Box::new(fill) }.contents(metadata)?;
+    if chunks.calibrates_values {
+        contents.notices.push(FileNotice::values_as_stored("its calibration of the values (pCAL)"));
+    }
+    Ok(contents)
 }
 
 fn encode_grey(page: Page) -> Caused<EncodedPage> {
@@ -143,24 +128,32 @@ pub fn encode_colour(size: Size, rgb: &[u8], metadata: &Metadata) -> Caused<Enco
 fn encode(page: Page, colour: ColorType, depth: BitDepth) -> Caused<EncodedPage> {
     let mut bytes = Vec::with_capacity(page.samples.len());
     let mut notices = Vec::new();
-    let mut encoder = png::Encoder::new(&mut bytes, page.size.width as u32, page.size.height as u32);
-    encoder.set_color(colour);
-    encoder.set_depth(depth);
-    if let Some(calibration @ Calibration { x, y, unit, .. }) = &page.metadata.calibration {
-        match pixels_per_metre(calibration) {
-            Some([xppu, yppu]) => {
-                encoder.set_pixel_dims(Some(PixelDimensions { xppu, yppu, unit: Unit::Meter }));
-                encoder.add_itxt_chunk(PIXEL_SIZE_KEY.into(), format!("{x} {y} {unit}"))?;
-            }
-            None => notices.push(FileNotice::calibration_lost(PNG.name, calibration)),
-        }
-    }
-    let mut writer = encoder.write_header()?;
+    let mut info = png::Info::with_size(page.size.width as u32, page.size.height as u32);
+    info.color_type = colour;
+    info.bit_depth = depth;
+    png_text::write(page.metadata, &mut info, &mut notices);
+    let mut writer = png::Encoder::with_info(&mut bytes, info)?.write_header()?;
     let sample_bytes = depth as usize / 8;
     let pixels = Pixels { bytes: page.samples, width: page.size.width, samples: colour.samples(), sample_bytes };
-    compress(pixels, |part| writer.write_chunk(png::chunk::IDAT, part))?;
+    let mut chunks = io::BufWriter::with_capacity(PIXEL_CHUNK_BYTES, PixelChunks(&mut writer));
+    compress(pixels, &mut chunks)?;
+    chunks.into_inner().map_err(io::IntoInnerError::into_error)?;
     writer.finish()?;
     Ok(EncodedPage { bytes, history_offset: HEADER_BYTES, notices })
+}
+
+/// Makes a chunk of each part of the compressed pixels.
+struct PixelChunks<'a, W: io::Write>(&'a mut png::Writer<W>);
+
+impl<W: io::Write> io::Write for PixelChunks<'_, W> {
+    fn write(&mut self, part: &[u8]) -> io::Result<usize> {
+        self.0.write_chunk(png::chunk::IDAT, part)?;
+        Ok(part.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 fn encode_history(history: &[String]) -> Caused<Vec<u8>> {

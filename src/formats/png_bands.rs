@@ -1,16 +1,21 @@
-//! Compresses a PNG's pixels on all cores: bands of rows are deflated apart, and joined into one stream.
+//! Filters and compresses a PNG's pixels, in bands of rows.
 
+use std::io::{self, Write};
+
+use flate2::Compression;
+use flate2::write::DeflateEncoder;
 use rayon::prelude::*;
-use sirocco::deflate::{Encoder, Flush, Level, compress_bound};
 
 use super::raster::swap_bytes;
 
 const BAND_BYTES: usize = 512 << 10;
-const SAMPLE_BYTES: usize = 8 << 10;
+const SAMPLED_ROWS: usize = 8;
 const PAETH: u8 = 4;
 const ZLIB_HEADER: [u8; 2] = [0x78, 0x01];
-/// What follows the three header bits of an empty stored block, from the next whole byte.
-const NO_BYTES: [u8; 4] = [0, 0, 0xff, 0xff];
+/// The last block of a stream, with nothing in it.
+const EMPTY_LAST_BLOCK: [u8; 5] = [1, 0, 0, 0xff, 0xff];
+/// The lowest that fits its code to the data.
+const LEVEL: u32 = 2;
 
 /// Rows of little-endian samples.
 #[derive(Clone, Copy)]
@@ -21,20 +26,48 @@ pub struct Pixels<'a> {
     pub sample_bytes: usize,
 }
 
-/// Gives `write` the zlib stream in parts.
-pub fn compress<E>(pixels: Pixels, mut write: impl FnMut(&[u8]) -> Result<(), E>) -> Result<(), E> {
+/// Writes the zlib stream.
+pub fn compress(pixels: Pixels, sink: impl Write) -> io::Result<()> {
+    let height = pixels.bytes.len() / pixels.row_bytes();
     let rows = BAND_BYTES.div_ceil(pixels.row_bytes());
-    let tops: Vec<usize> = (0..pixels.bytes.len() / pixels.row_bytes()).step_by(rows).collect();
-    let mut checksum = simd_adler32::Adler32::new();
-    write(&ZLIB_HEADER)?;
-    for tops in tops.chunks(4 * rayon::current_num_threads()) {
-        let bands = tops.par_iter().map(|&top| pixels.filtered(top, rows)).map(|band| (deflate(&band), band));
-        for (deflated, band) in bands.collect::<Vec<_>>() {
-            checksum.write(&band);
-            write(&deflated)?;
+    let tops: Vec<usize> = (0..height).step_by(rows).collect();
+    let rounds = tops.chunks(4 * rayon::current_num_threads());
+    let filter = |tops: &[usize]| tops.par_iter().map(|&top| pixels.filtered(top, rows)).collect();
+
+    // fdeflate is several times the faster, but its fixed code suits only small differences.
+    let sampled_rows = (0..SAMPLED_ROWS).map(|index| (2 * index + 1) * height / (2 * SAMPLED_ROWS));
+    let sample: Vec<u8> = sampled_rows.flat_map(|row| pixels.filtered(row, 1)).collect();
+    if 5 * fdeflate::compress_to_vec(&sample).len() > 4 * sample.len() {
+        return compress_apart(rounds.map(filter), sink);
+    }
+    let mut compressor = fdeflate::Compressor::new(sink)?;
+    for bands in rounds.map(filter) {
+        for band in bands {
+            compressor.write_data(&band)?;
         }
     }
-    write(&[&[1][..], &NO_BYTES, &checksum.finish().to_be_bytes()].concat())
+    compressor.finish().map(drop)
+}
+
+/// Each band is deflated by itself, on any core, and flushed to a whole byte so that the next can follow it.
+fn compress_apart(rounds: impl Iterator<Item = Vec<Vec<u8>>>, mut sink: impl Write) -> io::Result<()> {
+    let deflate = |band: &Vec<u8>| {
+        let mut encoder = DeflateEncoder::new(Vec::with_capacity(band.len()), Compression::new(LEVEL));
+        encoder.write_all(band)?;
+        encoder.flush()?;
+        io::Result::Ok(std::mem::take(encoder.get_mut()))
+    };
+    let mut checksum = simd_adler32::Adler32::new();
+    sink.write_all(&ZLIB_HEADER)?;
+    for bands in rounds {
+        let deflated: Vec<Vec<u8>> = bands.par_iter().map(deflate).collect::<io::Result<_>>()?;
+        for (band, deflated) in bands.iter().zip(deflated) {
+            checksum.write(band);
+            sink.write_all(&deflated)?;
+        }
+    }
+    sink.write_all(&EMPTY_LAST_BLOCK)?;
+    sink.write_all(&checksum.finish().to_be_bytes())
 }
 
 impl Pixels<'_> {
@@ -44,8 +77,10 @@ impl Pixels<'_> {
 
     /// At most `count` rows, each as its filter's number and its differences from the prediction.
     fn filtered(self, top: usize, count: usize) -> Vec<u8> {
-        let (length, step) = (self.row_bytes(), self.samples * self.sample_bytes);
-        let (mut band, zeros) = (Vec::with_capacity(count * (length + 1)), vec![0; length]);
+        let length = self.row_bytes();
+        let step = self.samples * self.sample_bytes;
+        let mut band = Vec::with_capacity(count * (length + 1));
+        let zeros = vec![0; length];
         let mut above = top.checked_sub(1).map_or(&zeros[..], |y| &self.bytes[y * length..][..length]);
         for row in self.bytes[top * length..].chunks_exact(length).take(count) {
             band.push(PAETH);
@@ -69,21 +104,4 @@ fn paeth(left: u8, above: u8, corner: u8) -> u8 {
     let from_corner = if (left < corner) == (corner < above) { from_left.abs_diff(from_above) } else { u8::MAX };
     let (nearer, distance) = if from_left <= from_above { (left, from_left) } else { (above, from_above) };
     if distance <= from_corner { nearer } else { corner }
-}
-
-/// Blocks that are not the last, and end on a whole byte.
-fn deflate(band: &[u8]) -> Vec<u8> {
-    // fdeflate is several times the faster, but its fixed code suits only small differences.
-    let sample = &band[band.len().saturating_sub(SAMPLE_BYTES)..];
-    if 5 * fdeflate::compress_to_vec(sample).len() > 4 * sample.len() {
-        let mut blocks = vec![0; compress_bound(sirocco::Format::Deflate, band.len()) + 64];
-        let progress = Encoder::new(sirocco::Format::Deflate, Level::new(1)).compress(band, &mut blocks, Flush::Sync);
-        assert!(progress.consumed == band.len() && !progress.full, "there is room for stored blocks");
-        return progress.output.into();
-    }
-    // It gives a whole zlib stream of one block, whose last bit is set. The zeros after that start an empty block.
-    let stream = fdeflate::compress_to_vec(band);
-    let block = &stream[ZLIB_HEADER.len()..stream.len() - size_of::<u32>()];
-    let more_zeros = &[0][..usize::from(block[block.len() - 1].leading_zeros() < 3)];
-    [&[block[0] & !1], &block[1..], more_zeros, &NO_BYTES].concat()
 }

@@ -10,6 +10,7 @@ use image::codecs::pnm::{PnmDecoder, PnmSubtype, SampleEncoding};
 use super::cause::{Caused, TRUNCATED};
 use super::file_cursor::FileCursor;
 use super::photo::{self, OnePage};
+use super::provenance::Room;
 use super::raster::{Number, Raster, swap_bytes};
 use super::{Contents, EncodedPage, FileNotice, Format, Page, PageEncoder, Writing};
 use crate::picture::{Metadata, Orientation, SampleType, Size};
@@ -25,6 +26,7 @@ pub static PGM: Format = Format {
         encode,
         encode_history,
     })),
+    room: Room::NONE,
 };
 
 pub static PFM: Format = Format {
@@ -33,6 +35,7 @@ pub static PFM: Format = Format {
     recognises: |head| matches!(head, [b'P', b'f' | b'F', space, ..] if space.is_ascii_whitespace()),
     open: open_pfm,
     writing: None,
+    room: Room::NONE,
 };
 
 const MAGIC: &str = "P5\n";

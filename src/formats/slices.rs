@@ -5,7 +5,8 @@ use super::FileNotice;
 /// Positions are written with few digits. Slices nearer than this, in millimetres, are in one place.
 const SAME_PLACE: f64 = 1e-3;
 /// How far a distance may differ from the usual one, as a share of it.
-const TOLERANCE: f64 = 0.01;
+const TOLERANCE: f64 = 0.02;
+const LEAST_TILT_DEGREES: f64 = 1.0;
 
 /// Where a DICOM file or frame belongs in its series.
 #[derive(Clone, Debug, Default)]
@@ -16,6 +17,8 @@ pub struct SlicePlace {
     pub normal: [f64; 3],
     /// Along the normal, in millimetres.
     pub position: Option<f64>,
+    /// Of its first pixel, along its rows and its columns.
+    pub corner_in_plane: [f64; 2],
     pub instance: Option<f64>,
 }
 
@@ -60,6 +63,13 @@ impl SliceOrder {
                 .push(FileNotice::NotUnderstood { what: "slices of which only some share a position".into(), outcome });
             return by_instance;
         }
+        let corner = |group: &[usize]| places[by_instance.indices[group[0]]].corner_in_plane;
+        let [first, last] = [0, groups.len() - 1].map(|index| corner(&groups[index]));
+        let depth = position_of(groups[groups.len() - 1][0]) - position_of(groups[0][0]);
+        let tilt = (last[0] - first[0]).hypot(last[1] - first[1]).atan2(depth).to_degrees();
+        if tilt > LEAST_TILT_DEGREES {
+            notices.push(FileNotice::TiltedSlices { degrees: tilt });
+        }
         if times > 1 {
             notices.push(FileNotice::RepeatedSlices { times });
         }
@@ -84,7 +94,7 @@ fn even_spacing(distances: Vec<f64>, notices: &mut Vec<FileNotice>) -> Option<f6
     let most = distances.iter().copied().fold(0.0, f64::max);
     let total: f64 = distances.iter().sum();
     // Positions that are rounded to a hundredth of a millimetre differ by that much.
-    let tolerance = (2.0 * TOLERANCE * least).max(0.011_f64.min(least / 10.0));
+    let tolerance = (TOLERANCE * least).max(0.011_f64.min(least / 10.0));
     if most - least <= tolerance {
         return Some(total / distances.len() as f64);
     }

@@ -122,7 +122,7 @@ impl Stack {
 
         let origins = place_pages(&mut info, &parts);
         merge_metadata(&mut info, &parts);
-        if parts.iter().any(|part| part.sample_type != info.sample_type) {
+        if parts.iter().any(|part| part.sample_type != info.sample_type) && info.metadata.missing_marker.is_none() {
             FileNotice::Widened(info.sample_type).add_once(&mut self.notices);
         }
         let size = parts[0].metadata.calibration.as_ref();
@@ -161,12 +161,15 @@ fn place_pages(stack: &mut Info, parts: &[&Info]) -> Vec<PageOrigin> {
 
 /// The stack starts with its first part's metadata.
 fn merge_metadata(stack: &mut Info, parts: &[&Info]) {
+    // Some slices of a series may have no missing pixel, and so be of the marker's own type.
+    let marker = parts.iter().find_map(|part| part.metadata.missing_marker);
+    let agrees = |part: &&Info| {
+        part.metadata.missing_marker == marker || marker.is_some_and(|marker| marker.sample_type == part.sample_type)
+    };
+    stack.metadata.missing_marker = marker.filter(|_| parts.iter().all(agrees));
     for part in parts {
         for what in &part.metadata.unkept {
             stack.metadata.note_unkept(what);
-        }
-        if part.metadata.missing_marker != stack.metadata.missing_marker {
-            stack.metadata.missing_marker = None;
         }
         if part.metadata.interval != stack.metadata.interval {
             stack.metadata.interval = None;

@@ -79,6 +79,25 @@ pub struct Channel {
     pub window: Option<(f64, f64)>,
 }
 
+impl Channel {
+    /// The LUT that runs from black to this colour.
+    pub fn lut_of(colour: [u8; 3]) -> Vec<u8> {
+        let ramp = |top: u8| (0..=255).map(move |level| (level * u32::from(top) / 255) as u8);
+        colour.into_iter().flat_map(ramp).collect()
+    }
+}
+
+/// Who made an image, and how its values are meant to look.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Provenance {
+    /// By PNG's keywords, such as "Author" and "Copyright".
+    pub texts: BTreeMap<String, String>,
+    pub xmp: Option<Arc<str>>,
+    /// Only a profile for grey is kept.
+    pub icc_profile: Option<Arc<[u8]>>,
+    pub gamma: Option<f32>,
+}
+
 /// How a file of integers marked its missing pixels. The image is read as f32, with NaN in their place.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct MissingMarker {
@@ -93,8 +112,12 @@ pub struct FitsHeader {
     /// The cards of the file's first header, where that has no image of its own.
     pub primary_cards: Vec<String>,
     pub is_extension: bool,
+    /// For each extension without an image just before this one, the cards of an empty one to keep its place.
+    pub placeholders: Vec<Vec<String>>,
     /// FITS stores the bottom row first unless its ROWORDER card says otherwise.
     pub is_top_down: bool,
+    /// Whether its integers were stored with the offset that stands for unsigned.
+    pub is_unsigned: bool,
     /// Of the image that the cards describe.
     pub extent: Extent,
     /// The third and later axes.
@@ -155,9 +178,12 @@ pub struct Metadata {
     /// The lines of ImageJ's description that have no field here, such as `mode`.
     pub imagej_properties: Vec<(String, String)>,
     pub fits: Option<Arc<FitsHeader>>,
+    pub provenance: Provenance,
     pub missing_marker: Option<MissingMarker>,
     /// Whether its values are flags or labels, so that a value between two of them means nothing.
     pub holds_flags: bool,
+    /// Whether a step has made pixels from their neighbours, which ends a colour mosaic.
+    pub neighbours_were_mixed: bool,
     /// What the file held that no output will, such as "ImageJ's overlays".
     pub unkept: Vec<String>,
     /// How earlier runs of Greyscope made this image, oldest first.
@@ -186,6 +212,17 @@ impl Metadata {
         self.window = None;
         for channel in &mut self.channels {
             channel.window = None;
+        }
+        self.forget_tone_curve();
+    }
+
+    /// A profile or a gamma tells how the input's values look, and not values on another scale.
+    pub fn forget_tone_curve(&mut self) {
+        if self.provenance.icc_profile.take().is_some() {
+            self.note_unkept("the ICC profile, which does not fit the new values");
+        }
+        if self.provenance.gamma.take().is_some() {
+            self.note_unkept("the gamma, which does not fit the new values");
         }
     }
 

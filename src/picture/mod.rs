@@ -26,7 +26,7 @@ pub use block::Block;
 pub use geometry::{Corners, Rect, Size};
 pub use histogram::Histogram;
 pub use info::Info;
-pub use metadata::{Calibration, Channel, FitsAxis, FitsHeader, Metadata, MissingMarker, PageOrder};
+pub use metadata::{Calibration, Channel, FitsAxis, FitsHeader, Metadata, MissingMarker, PageOrder, Provenance};
 pub use missing::{fill_missing, mark_missing};
 pub use noise::Noise;
 pub use orientation::Orientation;

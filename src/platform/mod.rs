@@ -15,4 +15,4 @@ mod family;
 mod family;
 
 pub use family::{FileAt, copy_of_stdout, keep_from_terminal, on_interrupt, use_parents_console};
-pub use files::{MemoryFile, give_name, nameless_file_in};
+pub use files::{MemoryFile, allow_most_open_files, give_name, nameless_file_in};

@@ -87,6 +87,7 @@ fn flipped_bytes_never_crash_a_reader() {
         }
         for error in errors(&sandbox).into_iter().flatten() {
             assert!(error.starts_with("Cannot read ") && error.lines().count() == 1, "{error}");
+            assert!(!error.contains("decoder crashed"), "{error}");
         }
     }
 }

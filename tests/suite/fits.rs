@@ -102,3 +102,78 @@ fn every_point_keeps_its_place_on_the_sky() {
         agree([6., 2.], [1., 1.]);
     }
 }
+
+const SQUARE: &str = "BITPIX=8; NAXIS=2; NAXIS1=2; NAXIS2=2";
+
+fn text_of(sandbox: &Sandbox, name: &str) -> String {
+    String::from_utf8_lossy(&sandbox.bytes(name)).into_owned()
+}
+
+#[test]
+fn a_gzipped_file_is_read_and_named_as_a_plain_one() {
+    let sandbox = Sandbox::new();
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut encoder, &fits(&format!("SIMPLE=T; {SQUARE}"), &[1, 2, 3, 4])).unwrap();
+    sandbox.write("in/a.fits.gz", encoder.finish().unwrap());
+    sandbox.run("run in -o out").succeeded();
+    assert_eq!(values(&sandbox.load("out/a.fits").plane), [3., 4., 1., 2.]);
+}
+
+#[test]
+fn rows_that_are_stored_from_the_top_stay_so() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "in.fits",
+        fits(&format!("SIMPLE=T; {SQUARE}; ROWORDER='TOP-DOWN'; CRPIX1=1.0; CRPIX2=2.0"), &[1, 2, 3, 4]),
+    );
+    assert_eq!(values(&sandbox.load("in.fits").plane), [1., 2., 3., 4.]);
+    sandbox.run("run in.fits -o out.fits --step crop:y=1").succeeded();
+    assert_eq!((values(&sandbox.load("out.fits").plane), number(&sandbox, "out.fits", "CRPIX2")), (vec![3., 4.], 1.0));
+}
+
+#[test]
+fn older_spellings_of_the_matrix_are_read_and_followed() {
+    let sandbox = Sandbox::new();
+    for [across, down] in [["PC001002", "PC002001"], ["PC01_02", "PC02_01"]] {
+        let cards =
+            format!("SIMPLE=T; {SQUARE}; CDELT1=1.0; CDELT2=1.0; CUNIT1='mm'; CUNIT2='mm'; {across}=0.75; {down}=0.0");
+        sandbox.write("in.fits", fits(&cards, &[0; 4]));
+        assert_eq!(sandbox.info("in.fits").metadata.calibration.unwrap().y, 1.25);
+        sandbox.run("run in.fits -o out.fits --step flip --overwrite").succeeded();
+        assert!(number(&sandbox, "out.fits", "PC1_2") == 0.75 && !text_of(&sandbox, "out.fits").contains(across));
+    }
+}
+
+#[test]
+fn areas_scales_and_the_bayer_pattern_follow_or_go_with_a_notice() {
+    let sandbox = Sandbox::new();
+    let cards = format!("SIMPLE=T; {SQUARE}; PIXAR_SR=8.0; PIXSCALE=2.0; BAYERPAT='RGGB'; XBAYROFF=0");
+    sandbox.write("in.fits", fits(&cards, &[0; 4]));
+    let run =
+        |step: &str| sandbox.run(&format!("run in.fits -o out.fits --overwrite --step {step}")).succeeded().stderr;
+    for (step, pattern) in [("flip", "GRBG"), ("crop:height=1", "GBRG"), ("crop:y=1", "RGGB"), ("rotate", "GBRG")] {
+        run(step);
+        assert!(text_of(&sandbox, "out.fits").contains(pattern), "{step}");
+    }
+    assert!(run("scale-up2").contains("Bayer") && !text_of(&sandbox, "out.fits").contains("BAYERPAT"));
+    assert_eq!(["PIXAR_SR", "PIXSCALE"].map(|key| number(&sandbox, "out.fits", key)), [2.0, 1.0]);
+    assert!(
+        run("resize:width=4,height=2").contains("cards that count")
+            && !text_of(&sandbox, "out.fits").contains("PIXSCALE")
+    );
+}
+
+#[test]
+fn extensions_keep_their_numbers_and_other_letters_are_mentioned() {
+    let sandbox = Sandbox::new();
+    let table = "XTENSION='BINTABLE'; BITPIX=8; NAXIS=2; NAXIS1=1; NAXIS2=1; PCOUNT=0; GCOUNT=1; TFIELDS=1; TFORM1='B'; EXTNAME='CAT'";
+    let image = format!("XTENSION='IMAGE   '; {SQUARE}; PCOUNT=0; GCOUNT=1; EXTNAME='SCI'; OBSERVER='M#ller'");
+    let mut file = [fits("SIMPLE=T; BITPIX=8; NAXIS=0", &[]), fits(table, &[0]), fits(&image, &[0; 4])].concat();
+    let place = file.iter().position(|byte| *byte == b'#').unwrap();
+    file[place] = 0xfc;
+    sandbox.write("in.fits", file);
+    let told = sandbox.run("run in.fits -o out.fits").succeeded().stderr;
+    assert!(told.contains("table CAT") && told.contains("not ASCII"), "{told}");
+    let text = text_of(&sandbox, "out.fits");
+    assert!(text[2880..5760].contains("'CAT") && text[5760..8640].contains("'SCI") && text.contains("M?ller"));
+}

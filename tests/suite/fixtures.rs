@@ -102,7 +102,7 @@ pub type Element<'a> = (u16, u16, &'a str, &'a [u8]);
 pub fn dicom_element((group, element, kind, value): Element) -> Vec<u8> {
     let value = [value, &(if kind == "UI" { b"\0" } else { b" " })[..value.len() % 2]].concat();
     let length = match kind {
-        "OB" | "OW" | "SQ" => [&[0; 2], &(value.len() as u32).to_le_bytes()[..]].concat(),
+        "OB" | "OW" | "SQ" | "UN" => [&[0; 2], &(value.len() as u32).to_le_bytes()[..]].concat(),
         _ => (value.len() as u16).to_le_bytes().into(),
     };
     [&group.to_le_bytes()[..], &element.to_le_bytes(), kind.as_bytes(), &length, &value].concat()

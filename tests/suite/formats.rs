@@ -3,7 +3,7 @@
 use greyscope::picture::SampleType::{self, F32, I16, U8, U16};
 use greyscope::picture::{Calibration, Metadata};
 
-use crate::fixtures;
+use crate::fixtures::{self, TiffPage, tiff_of};
 use crate::support::*;
 
 #[test]
@@ -141,4 +141,44 @@ fn a_png_of_many_bands_comes_back_whole_whether_they_are_smooth_or_noisy() {
         let mut reader = decoder.read_info().unwrap();
         reader.next_frame(&mut vec![0; image.bytes().len()]).and_then(|_| reader.finish()).unwrap();
     }
+}
+
+#[test]
+fn credits_and_profiles_are_carried_or_named() {
+    let sandbox = Sandbox::new();
+    let profile = [&[0; 16][..], b"GRAY", &[0; 108]].concat();
+    let page = TiffPage::new([1, 1], 8, &[0])
+        .with_text(315, "An archive")
+        .with_text(33432, "© CC0")
+        .with_text(306, "2020:01:01 00:00:00")
+        .with_entry(700, 1, 12, b"<x:xmpmeta/>")
+        .with_entry(34675, 7, profile.len(), &profile);
+    sandbox.write("in.tif", tiff_of(&[page]));
+    let original = sandbox.info("in.tif").metadata.provenance;
+    assert!(original.texts.len() == 3 && original.xmp.is_some() && original.icc_profile.is_some());
+    sandbox.run("run in.tif -o out.png").succeeded();
+    sandbox.run("run out.png -o out.tif").succeeded();
+    assert_eq!(sandbox.info("out.tif").metadata.provenance, original);
+    let told = sandbox.run("run in.tif -o out.pgm").succeeded().stderr;
+    assert!(["artist", "copyright", "date", "XMP", "ICC"].iter().all(|what| told.contains(what)), "{told}");
+    assert!(sandbox.run("run in.tif -o edges.tif --step sobel").succeeded().stderr.contains("ICC profile"));
+}
+
+#[test]
+fn a_pngs_scale_gamma_and_text_are_read_but_no_patient_is_passed_on() {
+    let sandbox = Sandbox::new();
+    let mut file = Vec::new();
+    let mut encoder = png::Encoder::new(&mut file, 1, 1);
+    encoder.set_source_gamma(png::ScaledFloat::new(0.5));
+    encoder.add_text_chunk("dcm:Name".into(), "SECRET".into()).unwrap();
+    let mut writer = encoder.write_header().unwrap();
+    writer.write_chunk(png::chunk::ChunkType(*b"sCAL"), b"\x012e-6\x004e-6").unwrap();
+    writer.write_image_data(&[0]).unwrap();
+    writer.write_text_chunk(&png::text_metadata::TEXtChunk::new("Title", "After the pixels")).unwrap();
+    writer.finish().unwrap();
+    sandbox.write("in.png", file);
+    assert!(sandbox.run("run in.png -o out.png").succeeded().stderr.contains("may name a person"));
+    let Metadata { calibration, provenance, .. } = sandbox.info("out.png").metadata;
+    assert_eq!((calibration, provenance.gamma), (Calibration::new(2e-6, 4e-6, "m"), Some(0.5)));
+    assert_eq!(provenance.texts.into_values().collect::<Vec<_>>(), ["After the pixels"]);
 }

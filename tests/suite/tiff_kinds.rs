@@ -47,7 +47,7 @@ fn min_is_white_palettes_and_colour_become_grey() {
 #[test]
 fn compressions_predictors_and_tiles_change_nothing() {
     let (expected, differences) = ([1000., 1001., 999.], [0x03, 0xe8, 0, 1, 0xff, 0xfe]);
-    let deflate = sirocco::compress(sirocco::Format::Zlib, sirocco::deflate::Level::DEFAULT, &differences);
+    let deflate = fdeflate::compress_to_vec(&differences);
     let lzw = weezl::encode::Encoder::with_tiff_size_switch(weezl::BitOrder::Msb, 8).encode(&differences).unwrap();
     let zstd = ruzstd::encoding::compress_to_vec(&differences[..], ruzstd::encoding::CompressionLevel::Fastest);
     for (compression, data) in [(8, deflate), (5, lzw), (50000, zstd)] {

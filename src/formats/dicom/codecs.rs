@@ -9,6 +9,7 @@ use dicom_encoding::adapters::{PixelDataObject, RawPixelData};
 use crate::formats::cause::{Caused, DAMAGED};
 use crate::formats::jpeg::decode_as_stored;
 use crate::formats::raster::Raster;
+use crate::formats::tiff::unpack_bits;
 
 /// A frame, posing as a data set that holds nothing else.
 pub struct Frame<'a> {
@@ -22,6 +23,9 @@ pub struct Frame<'a> {
 impl Frame<'_> {
     /// Fills `bytes` with interleaved little-endian samples.
     pub fn decode(&self, bytes: &mut [u8]) -> Caused<()> {
+        if self.syntax.uid() == uids::RLE_LOSSLESS {
+            return Ok(self.decode_runs(bytes).ok_or(DAMAGED)?);
+        }
         let mut decoded = Vec::new();
         let is_lossy_jpeg = [uids::JPEG_BASELINE8_BIT, uids::JPEG_EXTENDED12_BIT].contains(&self.syntax.uid());
         if [uids::JPEGLS_LOSSLESS, uids::JPEGLS_NEAR_LOSSLESS].contains(&self.syntax.uid()) {
@@ -43,6 +47,23 @@ impl Frame<'_> {
         }
         bytes.copy_from_slice(&decoded);
         Ok(())
+    }
+
+    /// Each byte of each sample has a segment of its own, the highest first. The crate reads only 8 and 16 bits.
+    fn decode_runs(&self, bytes: &mut [u8]) -> Option<()> {
+        let sample_bytes = self.raster.bits / 8;
+        let pixel_bytes = sample_bytes * self.raster.channels;
+        let header = self.data.get(..64)?.as_chunks().0;
+        let offsets = header.get(1..=pixel_bytes).filter(|_| u32::from_le_bytes(header[0]) as usize == pixel_bytes)?;
+        let mut segment = vec![0; bytes.len() / pixel_bytes];
+        for (index, offset) in offsets.iter().enumerate() {
+            unpack_bits(self.data.get(u32::from_le_bytes(*offset) as usize..)?, &mut segment)?;
+            let place = index / sample_bytes * sample_bytes + sample_bytes - 1 - index % sample_bytes;
+            for (pixel, byte) in bytes.chunks_exact_mut(pixel_bytes).zip(&segment) {
+                pixel[place] = *byte;
+            }
+        }
+        Some(())
     }
 }
 

@@ -1,34 +1,24 @@
 //! One pass over a data set: the attributes that explain the pixels, and where the pixels lie.
 
-use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
 
 use dicom_core::{Tag, VR};
 use dicom_dictionary_std::{tags, uids};
-use dicom_encoding::{TransferSyntax, TransferSyntaxIndex};
-use dicom_object::FileMetaTable;
+use dicom_encoding::{Endianness, TransferSyntax, TransferSyntaxIndex};
 use dicom_parser::StatefulDecode;
 use dicom_parser::dataset::{LazyDataToken, lazy_read::LazyDataSetReader};
 use dicom_transfer_syntax_registry::TransferSyntaxRegistry;
 
-use super::PREAMBLE_BYTES;
+use super::attributes::{Attributes, OpenSequence};
+use super::{MAGIC, PREAMBLE_BYTES};
 use crate::formats::cause::{Caused, TRUNCATED};
 use crate::formats::file_cursor::FileCursor;
 
-const IMAGE_GROUP: u16 = 0x0028;
-const OTHER_WANTED: &[Tag] = &[
-    tags::IMAGER_PIXEL_SPACING,
-    tags::SPACING_BETWEEN_SLICES,
-    tags::FRAME_TIME,
-    tags::SERIES_INSTANCE_UID,
-    tags::INSTANCE_NUMBER,
-    tags::IMAGE_POSITION_PATIENT,
-    tags::IMAGE_ORIENTATION_PATIENT,
-];
 const PIXEL_TAGS: [Tag; 3] = [tags::PIXEL_DATA, tags::FLOAT_PIXEL_DATA, tags::DOUBLE_FLOAT_PIXEL_DATA];
-const MOST_ATTRIBUTE_BYTES: u32 = 1024;
+/// The longest table has 65,536 numbers of eight bytes.
+const MOST_ATTRIBUTE_BYTES: u32 = 8 << 16;
 const MOST_FILE_META_BYTES: u64 = 1 << 16;
 const MOST_INFLATED_BYTES: u64 = 4 << 30;
 
@@ -40,9 +30,11 @@ pub enum Pixels {
 pub struct Header {
     pub syntax: &'static TransferSyntax,
     pub pixels: Pixels,
-    pub has_modality_table: bool,
-    /// Those of one frame have its index.
-    attributes: HashMap<(Option<usize>, Tag), String>,
+    pub attributes: Attributes,
+    /// Whether the file offers a choice of real-world mappings.
+    pub has_several_mappings: bool,
+    /// Whether a sequence that bears on the pixels was passed on as unknown bytes.
+    pub has_opaque_sequence: bool,
 }
 
 impl Header {
@@ -53,33 +45,34 @@ impl Header {
             return Ok((Self::read_data_set(file, start, &uid)?, None));
         }
         let mut inflated = tempfile::tempfile()?;
-        let stream = sirocco::inflate::Reader::new(sirocco::Format::Deflate, FileCursor::at(file, start));
+        let stream = flate2::bufread::DeflateDecoder::new(FileCursor::at(file, start));
         io::copy(&mut stream.take(MOST_INFLATED_BYTES), &mut inflated)?;
         Ok((Self::read_data_set(&inflated, 0, uids::EXPLICIT_VR_LITTLE_ENDIAN)?, Some(inflated)))
     }
 
     fn read_data_set(file: &File, start: u64, uid: &str) -> Caused<Self> {
-        let syntax = TransferSyntaxRegistry
-            .get(uid)
-            .ok_or_else(|| format!("Greyscope does not read its transfer syntax, {uid}"))?;
+        let unknown = || format!("Greyscope does not read its transfer syntax, {uid}");
+        let syntax = TransferSyntaxRegistry.get(uid).ok_or_else(unknown)?;
+        let big_endian = syntax.endianness() == Endianness::Big;
         let file_bytes = file.metadata()?.len();
         let mut reader = LazyDataSetReader::new_with_ts(FileCursor::at(file, start), syntax)?;
-        let mut attributes = HashMap::new();
-        let mut has_modality_table = false;
-        // The open sequences, each with how many of its items have begun.
-        let mut sequences = Vec::<(Tag, usize)>::new();
+        let mut attributes = Attributes::default();
+        let mut has_several_mappings = false;
+        let mut has_opaque_sequence = false;
+        let mut sequences: Vec<OpenSequence> = Vec::new();
         let mut fragments = Vec::new();
         let within_file = |position: u64, length: u32| {
             Some(position..position + u64::from(length)).filter(|range| range.end <= file_bytes).ok_or(TRUNCATED)
         };
         let pixels = loop {
             match reader.advance().ok_or("it has no pixel data")?? {
-                LazyDataToken::SequenceStart { tag, .. } => {
-                    has_modality_table |= tag == tags::MODALITY_LUT_SEQUENCE;
-                    sequences.push((tag, 0));
-                }
+                LazyDataToken::SequenceStart { tag, .. } => sequences.push((tag, 0)),
                 LazyDataToken::PixelSequenceStart => sequences.push((tags::PIXEL_DATA, 0)),
-                LazyDataToken::ItemStart { .. } => sequences.last_mut().ok_or("its data set is damaged")?.1 += 1,
+                LazyDataToken::ItemStart { .. } => {
+                    let sequence = sequences.last_mut().ok_or("its data set is damaged")?;
+                    sequence.1 += 1;
+                    has_several_mappings |= *sequence == (tags::REAL_WORLD_VALUE_MAPPING_SEQUENCE, 2);
+                }
                 LazyDataToken::SequenceEnd if matches!(sequences[..], [(tags::PIXEL_DATA, _)]) => {
                     break Pixels::Fragments(fragments);
                 }
@@ -87,62 +80,72 @@ impl Header {
                 LazyDataToken::LazyItemValue { len, decoder } => {
                     let bytes = within_file(decoder.position(), len)?;
                     // The first item is a table of offsets.
-                    fragments.extend(matches!(sequences[..], [(tags::PIXEL_DATA, 2..)]).then_some(bytes));
+                    if matches!(sequences[..], [(tags::PIXEL_DATA, 2..)]) {
+                        fragments.push(bytes);
+                    }
                     decoder.skip_bytes(len)?;
                 }
                 LazyDataToken::LazyValue { header, decoder } => {
-                    let bytes = within_file(decoder.position(), header.len.0)?;
+                    let length = header.len.0;
+                    let bytes = within_file(decoder.position(), length)?;
                     if sequences.is_empty() && PIXEL_TAGS.contains(&header.tag) {
-                        break Pixels::Native {
-                            bytes,
-                            are_floats: header.tag != tags::PIXEL_DATA,
-                            in_words: header.vr == VR::OW,
-                        };
+                        let are_floats = header.tag != tags::PIXEL_DATA;
+                        break Pixels::Native { bytes, are_floats, in_words: header.vr == VR::OW };
                     }
-                    let frame = match sequences.first() {
-                        None | Some((tags::SHARED_FUNCTIONAL_GROUPS_SEQUENCE, _)) => Some(None),
-                        Some((tags::PER_FRAME_FUNCTIONAL_GROUPS_SEQUENCE, items)) => Some(items.checked_sub(1)),
-                        Some(_) => None,
-                    };
-                    let is_wanted = header.tag.group() == IMAGE_GROUP || OTHER_WANTED.contains(&header.tag);
-                    match frame.filter(|_| is_wanted && header.len.0 <= MOST_ATTRIBUTE_BYTES) {
-                        Some(frame) => {
-                            let text = decoder.read_value_preserved(&header)?.to_str().into_owned();
-                            attributes.entry((frame, header.tag)).or_insert(text);
+                    has_opaque_sequence |= length > 0 && Attributes::is_known_sequence(header.tag);
+                    match Attributes::key(header.tag, &sequences).filter(|_| length <= MOST_ATTRIBUTE_BYTES) {
+                        Some(key) => {
+                            let mut value = Vec::new();
+                            decoder.read_to_vec(length, &mut value)?;
+                            attributes.insert(key, header.vr, value, big_endian);
                         }
-                        None => decoder.skip_bytes(header.len.0)?,
+                        None => decoder.skip_bytes(length)?,
                     }
                 }
                 _ => {}
             }
         };
-        Ok(Self { syntax, pixels, has_modality_table, attributes })
-    }
-
-    pub fn text(&self, frame: usize, tag: Tag) -> Option<&str> {
-        let text = [Some(frame), None].iter().find_map(|&frame| self.attributes.get(&(frame, tag)))?;
-        Some(text.trim_matches([' ', '\0'])).filter(|text| !text.is_empty())
-    }
-
-    /// One of the attribute's values. A value that is there but is no number is an error.
-    pub fn number(&self, frame: usize, tag: Tag, index: usize) -> Caused<Option<f64>> {
-        let Some(text) = self.text(frame, tag).and_then(|text| text.split('\\').nth(index)) else { return Ok(None) };
-        let number = text.trim().parse::<f64>().ok().filter(|number| number.is_finite());
-        Ok(Some(number.ok_or_else(|| format!("its attribute {tag} is {text:?}, which is not a number"))?))
+        Ok(Self { syntax, pixels, attributes, has_several_mappings, has_opaque_sequence })
     }
 }
 
-/// Where the data set starts, and its transfer syntax.
+/// Where the data set starts, and its transfer syntax. Older files lack the preamble, or all that precedes the data set.
 fn read_file_meta(file: &File) -> Caused<(u64, String)> {
-    // The crate allocates whatever length an element claims, so the claims are checked first.
-    let mut meta = Vec::new();
-    FileCursor::at(file, PREAMBLE_BYTES as u64).take(MOST_FILE_META_BYTES).read_to_end(&mut meta)?;
-    let mut end = 4;
-    while let Some([2, 0, _, _, kind @ .., _, _]) = meta.get(end..end + 8) {
-        let has_long_length = [&b"OB"[..], b"OW", b"UN", b"UT", b"UR", b"SQ"].contains(&kind);
-        let length = meta.get(if has_long_length { end + 8..end + 12 } else { end + 6..end + 8 }).ok_or(TRUNCATED)?;
-        end += if has_long_length { 12 } else { 8 } + length.iter().rfold(0, |sum, &byte| sum << 8 | usize::from(byte));
+    let mut head = Vec::new();
+    FileCursor::at(file, 0).take(MOST_FILE_META_BYTES).read_to_end(&mut head)?;
+    let magic = [PREAMBLE_BYTES, 0].into_iter().find(|&start| head.get(start..start + MAGIC.len()) == Some(MAGIC));
+    let mut position = magic.map_or(0, |start| start + MAGIC.len());
+    let mut stated = None;
+    while let Some([2, 0, element, 0 | 1, kind @ .., _, _]) = head.get(position..position + 8) {
+        let length_field = match kind {
+            b"OB" | b"OW" | b"UN" | b"UT" | b"UR" | b"SQ" => position + 8..position + 12,
+            _ if states_type(kind) => position + 6..position + 8,
+            _ => position + 4..position + 8,
+        };
+        let start = length_field.end;
+        let length =
+            head.get(length_field).ok_or(TRUNCATED)?.iter().rfold(0, |sum, &byte| sum << 8 | usize::from(byte));
+        let value = head.get(start..start + length).ok_or(TRUNCATED)?;
+        if Tag(2, u16::from_le_bytes([*element, head[position + 3]])) == tags::TRANSFER_SYNTAX_UID {
+            stated = Some(String::from_utf8_lossy(value).trim_matches([' ', '\0']).to_owned());
+        }
+        position = start + length;
     }
-    let meta = FileMetaTable::from_reader(meta.get(..end).ok_or(TRUNCATED)?)?;
-    Ok(((PREAMBLE_BYTES + end) as u64, meta.transfer_syntax().into()))
+    let first = head.get(position..position + 6).ok_or(TRUNCATED)?;
+    let evident = match first {
+        _ if !states_type(&first[4..]) => uids::IMPLICIT_VR_LITTLE_ENDIAN,
+        [0, 1..=255, ..] => EXPLICIT_VR_BIG_ENDIAN,
+        _ => uids::EXPLICIT_VR_LITTLE_ENDIAN,
+    };
+    // Some writers state one of the two plain syntaxes and use the other.
+    let plain = ["", uids::IMPLICIT_VR_LITTLE_ENDIAN, uids::EXPLICIT_VR_LITTLE_ENDIAN];
+    Ok((position as u64, stated.filter(|uid| !plain.contains(&uid.as_str())).unwrap_or(evident.into())))
+}
+
+/// The standard has retired it, and with it the crate's name for it.
+const EXPLICIT_VR_BIG_ENDIAN: &str = "1.2.840.10008.1.2.2";
+
+/// Whether the two bytes after a tag name a type. Otherwise they start a length.
+pub fn states_type(bytes: &[u8]) -> bool {
+    bytes.first_chunk().is_some_and(|letters| VR::from_binary(*letters).is_some())
 }

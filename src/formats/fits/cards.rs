@@ -21,10 +21,29 @@ pub fn is_numbered(keyword: &str, stem: &str) -> bool {
     keyword.strip_prefix(stem).is_some_and(|rest| rest.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
+/// Between its quotes, a card has room for this much text.
+const MOST_TEXT_BYTES: usize = 68;
+
 /// A header holds only printable ASCII.
 pub fn card(text: impl IntoIterator<Item = char>) -> String {
-    let printable = |letter: char| if (' '..='~').contains(&letter) { letter } else { ' ' };
+    let printable = |letter: char| match letter {
+        ' '..='~' => letter,
+        '\0'..' ' => ' ',
+        _ => '?',
+    };
     text.into_iter().map(printable).chain(std::iter::repeat(' ')).take(CARD_BYTES).collect()
+}
+
+/// Other letters are written as their code points, so that none is lost.
+fn escape(text: &str) -> String {
+    let escaped =
+        |letter: char| if letter.is_ascii() { letter.to_string() } else { letter.escape_unicode().to_string() };
+    text.chars().map(escaped).collect()
+}
+
+/// Whether one card has room for it.
+pub fn holds_text(text: &str) -> bool {
+    escape(text).replace('\'', "''").len() <= MOST_TEXT_BYTES
 }
 
 impl Cards {
@@ -71,13 +90,18 @@ impl Cards {
         }
     }
 
+    /// Text that is too long for one card is cut short.
     pub fn set_text(&mut self, key: &str, text: &str) {
-        self.set(key, format!("'{:<8}'", text.chars().take(32).collect::<String>().replace('\'', "''")));
+        let mut text: String = text.chars().take(MOST_TEXT_BYTES).collect();
+        while !holds_text(&text) {
+            text.pop();
+        }
+        self.set(key, format!("'{:<8}'", escape(&text).replace('\'', "''")));
     }
 
     pub fn add_history(&mut self, lines: &[String]) {
         for line in lines {
-            let letters: Vec<char> = line.chars().collect();
+            let letters: Vec<char> = escape(line).chars().collect();
             for part in letters.chunks(CARD_BYTES - 8) {
                 self.0.push(card("HISTORY ".chars().chain(part.iter().copied())));
             }

@@ -2,8 +2,9 @@
 
 use super::cards::{Cards, is_numbered};
 use super::wcs::Wcs;
-use super::{FITS, axes, wcs_follow};
+use super::{FITS, axes, bayer, wcs_follow};
 use crate::formats::FileNotice;
+use crate::formats::provenance::AUTHOR;
 use crate::picture::{Axis, Calibration, FitsAxis, Info, PageOrder, SampleType};
 
 /// They point to extensions that are not kept.
@@ -25,11 +26,17 @@ impl Header {
             if cards.remove(|key| DISTORTION_TABLE_KEYS.iter().any(|stem| is_numbered(key, stem))) {
                 FileNotice::DistortionDropped.add_once(notices);
             }
+            if metadata.neighbours_were_mixed {
+                bayer::remove(&mut cards, notices);
+            }
             let mut axes = vec![Some(Axis::X), Some(Axis::Y)];
             axes.extend(outer.iter().map(|outer| outer.axis.filter(|_| outer.length == 0)));
             wcs_follow::follow(&mut cards, header.extent, &metadata.placements, &axes, header.is_top_down, notices);
         } else if !metadata.name.is_empty() {
             cards.set_text("EXTNAME", &metadata.name);
+        }
+        if let Some(author) = metadata.provenance.texts.get(AUTHOR) {
+            cards.set_text("AUTHOR", author);
         }
         settle_lengths(&mut outer, info, &mut cards);
         state_calibration(&mut cards, info, &outer, notices);
@@ -38,10 +45,24 @@ impl Header {
         let mut lengths = vec![info.extent.along(Axis::X), info.extent.along(Axis::Y)];
         lengths.extend(outer.iter().map(|outer| outer.length));
         let mut all = mandatory_cards(is_extension, info.sample_type, &lengths);
+        if let Some(marker) = metadata.missing_marker {
+            all.set("BLANK", marker.value - all.number("BZERO").unwrap_or(0.0));
+        }
+        if let Some(zero) = zero_of_wide_flags(info) {
+            all.set("BITPIX", 32);
+            all.set("BSCALE", 1);
+            all.set("BZERO", zero);
+        }
         all.0.extend(cards.0);
         let order: Vec<Axis> = outer.iter().filter_map(|outer| outer.axis).collect();
         Self { cards: all, page_order: PageOrder::with_fastest_first(&order) }
     }
+}
+
+/// Flags of 32 bits are read as f32. They are written as integers again, with this offset, or no mask could test them.
+pub fn zero_of_wide_flags(info: &Info) -> Option<f64> {
+    let is_wide = info.metadata.holds_flags && info.sample_type == SampleType::F32;
+    info.metadata.fits.as_ref().filter(|_| is_wide).map(|header| if header.is_unsigned { 2f64.powi(31) } else { 0.0 })
 }
 
 pub fn mandatory_cards(is_extension: bool, sample_type: SampleType, lengths: &[usize]) -> Cards {

@@ -1,6 +1,7 @@
 //! FITS. Its first row is the bottom one.
 
 mod axes;
+mod bayer;
 mod cards;
 mod header;
 mod pixel_cards;
@@ -9,14 +10,28 @@ mod wcs;
 mod wcs_follow;
 mod write;
 
+use std::fs::File;
+use std::io::Read;
+
+use flate2::bufread::MultiGzDecoder;
+
+use super::file_cursor::FileCursor;
+use super::provenance::{AUTHOR, Room};
 use super::{Format, Writing};
 
 const BLOCK_BYTES: usize = 2880;
+const MAGIC: &[u8] = b"SIMPLE  =";
 
 pub static FITS: Format = Format {
     name: "FITS",
     extensions: &["fits", "fit", "fts"],
-    recognises: |head| head.starts_with(b"SIMPLE  ="),
+    recognises: |head| head.starts_with(MAGIC),
     open: read::open,
     writing: Some(Writing::OneFile(write::create)),
+    room: Room { holds_text: |key, text| key == AUTHOR && cards::holds_text(text), ..Room::NONE },
 };
+
+pub fn is_gzipped(file: &File) -> bool {
+    let mut head = [0; MAGIC.len()];
+    MultiGzDecoder::new(FileCursor::at(file, 0)).read_exact(&mut head).is_ok() && head == MAGIC
+}

@@ -1,5 +1,6 @@
 //! Cards outside the standard's world coordinates that count or measure a page's pixels.
 
+use super::bayer;
 use super::cards::{Cards, is_numbered};
 use super::wcs::Wcs;
 use super::wcs_follow::Move;
@@ -9,22 +10,30 @@ use crate::formats::FileNotice;
 const SIZE_KEYS: [[&str; 2]; 4] =
     [["XPIXSZ", "YPIXSZ"], ["PIXSIZE1", "PIXSIZE2"], ["SECPIX1", "SECPIX2"], ["PIXSCAL1", "PIXSCAL2"]];
 /// Sizes that hold along both axes.
-const SCALE_KEYS: &[&str] = &["PIXSCALE", "SECPIX"];
+const SCALE_KEYS: &[&str] = &["PIXSCALE", "PIXSCAL", "PIXSCL", "PIXELSCL", "SECPIX", "IMSCALE", "D001SCAL"];
+const AREA_KEYS: &[&str] = &["PIXAR_SR", "PIXAR_A2", "PIXAREA"];
 /// Plate solutions, and regions given in pixels.
 const UNMOVABLE_KEYS: &[&str] = &[
     "AMDX", "AMDY", "PPO", "PLTRAH", "PLTDECD", "XPIXELSZ", "YPIXELSZ", "CNPIX", "DATASEC", "TRIMSEC", "BIASSEC",
-    "A_DMAX", "B_DMAX",
+    "CCDSEC", "AMPSEC", "A_DMAX", "B_DMAX",
 ];
 
 pub fn follow(cards: &mut Cards, change: &Move, notices: &mut Vec<FileNotice>) {
     if !change.moves(0) && !change.moves(1) {
         return;
     }
+    bayer::follow(cards, change, notices);
     let mut lost = cards.remove(|key| UNMOVABLE_KEYS.iter().any(|stem| is_numbered(key, stem)));
     if change.reslices() {
-        let is_size = |key: &str| SIZE_KEYS.as_flattened().contains(&key) || SCALE_KEYS.contains(&key);
+        let is_size = |key: &str| {
+            SIZE_KEYS.as_flattened().contains(&key) || SCALE_KEYS.contains(&key) || AREA_KEYS.contains(&key)
+        };
         lost |= cards.remove(|key| is_size(key) || key.starts_with("LTM") || key.starts_with("LTV"));
     } else {
+        // One number cannot give the size of a pixel that is no longer square.
+        if (change.factor[0].abs() / change.factor[1].abs() - 1.0).abs() > 0.01 {
+            lost |= cards.remove(|key| SCALE_KEYS.contains(&key));
+        }
         let old = cards.clone();
         move_physical_pixels(cards, &old, change);
         move_sizes(cards, &old, change);
@@ -56,6 +65,11 @@ fn move_sizes(cards: &mut Cards, old: &Cards, change: &Move) {
             if let Some(size) = old.number(keys[change.source[axis]]) {
                 cards.set_number(keys[axis], size / change.factor[axis].abs());
             }
+        }
+    }
+    for key in AREA_KEYS {
+        if let Some(area) = old.number(key) {
+            cards.set_number(key, area / (change.factor[0] * change.factor[1]).abs());
         }
     }
     for key in SCALE_KEYS {

@@ -1,22 +1,50 @@
 //! Each header with pixels is an image.
 
 use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use fitsio_pure::hdu::{Hdu, HduInfo};
 use fitsio_pure::image::ImageData;
+use flate2::bufread::MultiGzDecoder;
 
 use super::cards::{CARD_BYTES, Cards, card, is_numbered, keyword, parse};
 use super::write::flip_top_bits;
-use super::{BLOCK_BYTES, axes, wcs};
+use super::{BLOCK_BYTES, axes, is_gzipped, wcs};
 use crate::formats::cause::{Caused, DAMAGED, TRUNCATED, describe};
+use crate::formats::file_cursor::FileCursor;
+use crate::formats::meaning::read_as_floats;
 use crate::formats::raster::{Fidelity, Number, Raster, reverse_rows, swap_bytes};
 use crate::formats::{Band, Contents, Reader};
-use crate::picture::{FitsHeader, Info, Plane, SampleType, Size, require_memory};
+use crate::picture::{FitsHeader, Info, Metadata, Plane, SampleType, Size, require_memory};
 use crate::platform::FileAt;
 
 const MOST_CARDS: usize = 200_000;
+/// Deflate can make a thousand bytes of one.
+const MOST_INFLATED_BYTES: u64 = 64 << 30;
+/// An extension of integers with one of these words in its name holds flags or labels.
+const FLAG_WORDS: &[&str] = &[
+    "DQ",
+    "PIXELDQ",
+    "GROUPDQ",
+    "DQUALITY",
+    "QUALITY",
+    "QUAL",
+    "MASK",
+    "BPM",
+    "BPMASK",
+    "FLAG",
+    "FLAGS",
+    "SEG",
+    "SEGM",
+    "SEGMAP",
+    "SEGMENTATION",
+    "LABEL",
+    "LABELS",
+    "CTX",
+    "CON",
+];
 
 /// They describe how the data is stored, which writing decides anew.
 const STORAGE_KEYS: &[&str] = &[
@@ -50,18 +78,37 @@ struct FitsReader {
 }
 
 pub fn open(file: &File, _: Option<&Path>) -> Caused<Contents> {
+    if !is_gzipped(file) {
+        return find_images(file);
+    }
+    let mut inflated = io::BufWriter::with_capacity(1 << 20, tempfile::tempfile()?);
+    io::copy(&mut MultiGzDecoder::new(FileCursor::at(file, 0)).take(MOST_INFLATED_BYTES), &mut inflated)?;
+    let inflated = inflated.into_inner()?;
+    let contents = find_images(&inflated)?;
+    Ok(Contents { unpacked: Some(inflated), ..contents })
+}
+
+/// What comes before an image in its file.
+#[derive(Default)]
+struct Earlier {
+    primary_cards: Vec<String>,
+    placeholders: Vec<Vec<String>>,
+}
+
+fn find_images(file: &File) -> Caused<Contents> {
     let file_bytes = file.metadata()?.len() as usize;
     let mut reader = FitsReader { images: Vec::new(), expanded: Mutex::default() };
-    let mut infos = Vec::new();
-    let mut tables = Vec::new();
-    let mut primary_cards = Vec::new();
+    let mut infos: Vec<Info> = Vec::new();
+    let mut common = Metadata::default();
+    let mut earlier = Earlier::default();
     let mut start = 0;
     while start == 0 || has_extension_at(file, start) {
-        let mut cards = read_header(file, start)?;
+        let mut cards = read_header(file, start, &mut common)?;
         let data_start = start + ((cards.0.len() + 1) * CARD_BYTES).next_multiple_of(BLOCK_BYTES);
         while cards.0.pop_if(|card| card.trim().is_empty()).is_some() {}
         let hdu = Hdu::from_cards(cards.0.iter().filter_map(|card| parse(card)).collect(), start, data_start)?;
         let has_data = hdu.data_len > 0;
+        let is_table = cards.has("TFIELDS");
         let end =
             data_start.checked_add(hdu.data_len).filter(|end| *end <= file_bytes || !has_data).ok_or(TRUNCATED)?;
         let name = cards.text("EXTNAME").unwrap_or_default();
@@ -69,17 +116,29 @@ pub fn open(file: &File, _: Option<&Path>) -> Caused<Contents> {
         let is_picture = !["WCSDVARR", "D2IMARR"].contains(&&*name);
         match Image::new(hdu, &cards)?.filter(|_| is_picture) {
             Some((image, outer_lengths)) => {
-                infos.push(image.info(cards, &outer_lengths, &primary_cards, start > 0));
+                infos.push(image.info(cards, &outer_lengths, &mut earlier, start > 0));
                 reader.images.push(image);
             }
-            None if start == 0 && !has_data => primary_cards = without(cards, &[STORAGE_KEYS]).0,
-            None if has_data && tables.len() < 10 => tables.push(format!("the FITS table {name}").trim().to_owned()),
-            None => {}
+            None if start == 0 && !has_data => earlier.primary_cards = without(cards, &[STORAGE_KEYS]).0,
+            None if !has_data && !is_table => earlier.placeholders.push(without(cards, &[STORAGE_KEYS]).0),
+            None => {
+                if common.unkept.len() < 10 {
+                    common.note_unkept(format!("the FITS table {name}").trim());
+                }
+                cards.remove(|key| !["EXTNAME", "EXTVER"].contains(&key));
+                cards
+                    .0
+                    .push(card("COMMENT This empty extension keeps the place of a table that was left out.".chars()));
+                earlier.placeholders.push(cards.0);
+            }
         }
         start = end.next_multiple_of(BLOCK_BYTES);
     }
+    // A mask that is all there is has been opened to be worked on.
+    let are_all_flags = infos.iter().all(|info| info.metadata.holds_flags);
     for info in &mut infos {
-        info.metadata.unkept.clone_from(&tables);
+        info.metadata.holds_flags &= !are_all_flags;
+        info.metadata.unkept.clone_from(&common.unkept);
     }
     Ok(Contents::new(infos, Vec::new(), reader))
 }
@@ -89,12 +148,16 @@ fn has_extension_at(file: &File, start: usize) -> bool {
     file.read_at(&mut word, start as u64).is_ok_and(|length| length > 0 && b"XTENSION".starts_with(&word[..length]))
 }
 
-fn read_header(file: &File, start: usize) -> Caused<Cards> {
+fn read_header(file: &File, start: usize, common: &mut Metadata) -> Caused<Cards> {
     let mut cards = Vec::new();
     let mut block = [0; BLOCK_BYTES];
     while cards.len() < MOST_CARDS {
         file.read_exact_at(&mut block, (start + cards.len() * CARD_BYTES) as u64)?;
-        for text in block.chunks(CARD_BYTES).map(|bytes| card(bytes.iter().copied().map(char::from))) {
+        for bytes in block.chunks(CARD_BYTES) {
+            let text = card(bytes.iter().copied().map(char::from));
+            if !bytes.is_ascii() {
+                common.note_unkept("the header's letters that are not ASCII, which FITS forbids: each became a ?");
+            }
             if keyword(&text) == "END" {
                 return Ok(Cards(cards));
             }
@@ -178,9 +241,9 @@ impl Image {
         matches!(self.hdu.info, HduInfo::CompressedImage { .. })
     }
 
-    fn info(&self, cards: Cards, outer_lengths: &[usize], primary_cards: &[String], is_extension: bool) -> Info {
+    fn info(&self, cards: Cards, outer_lengths: &[usize], earlier: &mut Earlier, is_extension: bool) -> Info {
         // A compressed image has to be an extension, even one that was the primary.
-        let is_extension = is_extension && !(cards.has("ZSIMPLE") && primary_cards.is_empty());
+        let is_extension = is_extension && !(cards.has("ZSIMPLE") && earlier.primary_cards.is_empty());
         let mut cards = without(cards, &[STORAGE_KEYS, if self.is_compressed() { COMPRESSION_KEYS } else { &[] }]);
         if cards.text("EXTNAME").as_deref() == Some("COMPRESSED_IMAGE") {
             cards.remove(|key| key == "EXTNAME");
@@ -189,9 +252,19 @@ impl Image {
         let mut info = Info::new(self.raster.size.into(), self.sample_type());
         let outer_axes = axes::read(&cards, outer_lengths, &mut info);
         info.metadata.name = cards.text("EXTNAME").unwrap_or_default();
+        let name = info.metadata.name.to_uppercase();
+        let has_flag_name = name.split(['_', '-', '.', ' ']).any(|word| FLAG_WORDS.contains(&word));
+        let is_whole = self.raster.number != Number::Float && self.scale == 1.0 && self.zero.fract() == 0.0;
+        info.metadata.holds_flags = has_flag_name && is_whole && self.blank.is_none();
+        if let Some(blank) = self.blank {
+            info.sample_type = self.type_without_blanks();
+            read_as_floats(&mut info, self.zero + self.scale * blank);
+        }
         info.metadata.fits = Some(Arc::new(FitsHeader {
             cards: cards.0,
-            primary_cards: primary_cards.into(),
+            primary_cards: earlier.primary_cards.clone(),
+            placeholders: std::mem::take(&mut earlier.placeholders),
+            is_unsigned: self.zero > 0.0,
             is_extension,
             is_top_down: self.is_top_down,
             extent: info.extent,
@@ -201,10 +274,14 @@ impl Image {
     }
 
     fn sample_type(&self) -> SampleType {
-        match (self.raster.bits, self.scale, self.zero, self.blank) {
-            (_, 1.0, 0.0, None) => self.raster.sample_type(),
-            (16, 1.0, 32768.0, None) => SampleType::U16,
-            (8, 1.0, -128.0, None) => SampleType::I16,
+        if self.blank.is_some() { SampleType::F32 } else { self.type_without_blanks() }
+    }
+
+    fn type_without_blanks(&self) -> SampleType {
+        match (self.raster.bits, self.scale, self.zero) {
+            (_, 1.0, 0.0) => self.raster.sample_type(),
+            (16, 1.0, 32768.0) => SampleType::U16,
+            (8, 1.0, -128.0) => SampleType::I16,
             _ => SampleType::F32,
         }
     }

@@ -40,6 +40,11 @@ impl Move {
         self.factor[axis] * old(self.source[axis]) + self.offset[axis]
     }
 
+    /// Where along its source a place on a new axis came from.
+    pub fn origin_of(&self, place: f64, axis: usize) -> f64 {
+        (place - self.offset[axis]) / self.factor[axis]
+    }
+
     pub fn moves(&self, axis: usize) -> bool {
         (self.source[axis], self.factor[axis], self.offset[axis]) != (axis, 1.0, 0.0)
     }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::BLOCK_BYTES;
 use super::cards::{CARD_BYTES, Cards, card};
-use super::header::{Header, mandatory_cards};
+use super::header::{Header, mandatory_cards, zero_of_wide_flags};
 use crate::formats::cause::Caused;
 use crate::formats::raster::{reverse_rows, swap_bytes};
 use crate::formats::{Band, FileNotice, Writer};
@@ -25,27 +25,24 @@ struct Unit {
     /// The same image, with its pages in the order of the data.
     stored: Info,
     cards: Cards,
+    /// The headers without data that come just before it.
+    empty_headers: Vec<u8>,
     header_start: u64,
     data_start: u64,
     end: u64,
 }
 
 struct FitsWriter {
-    /// A first header with no image, or nothing.
-    empty_primary: Vec<u8>,
     units: Vec<Unit>,
     notices: Vec<FileNotice>,
 }
 
 pub fn create(_: &Path, images: &[Info]) -> Box<dyn Writer> {
-    let mut writer = FitsWriter { empty_primary: Vec::new(), units: Vec::new(), notices: Vec::new() };
-    if let Some(header) = images[0].metadata.fits.as_ref().filter(|header| header.is_extension) {
-        let mut cards = mandatory_cards(false, SampleType::U8, &[]);
-        cards.0.extend(header.primary_cards.iter().cloned());
-        writer.empty_primary = serialise(cards, &[], 0);
-    }
-    let mut header_start = writer.empty_primary.len() as u64;
+    let mut writer = FitsWriter { units: Vec::new(), notices: Vec::new() };
+    let mut header_start = 0;
     for info in images {
+        let empty_headers = empty_headers_before(info, header_start == 0);
+        header_start += empty_headers.len() as u64;
         let Header { cards, page_order } = Header::of(info, header_start > 0, &mut writer.notices);
         let spare_bytes = CARD_BYTES * (SPARE_CARDS + SPARE_CARDS_PER_CHANNEL * info.extent.along(Axis::C));
         let mut with_history = cards.clone();
@@ -56,10 +53,25 @@ pub fn create(_: &Path, images: &[Info]) -> Box<dyn Writer> {
         let end = data_start.saturating_add(data_bytes.next_multiple_of(BLOCK_BYTES) as u64);
         let mut stored = Info::new(info.extent, info.sample_type);
         stored.metadata.page_order = page_order;
-        writer.units.push(Unit { info: info.clone(), stored, cards, header_start, data_start, end });
+        writer.units.push(Unit { info: info.clone(), stored, cards, empty_headers, header_start, data_start, end });
         header_start = end;
     }
     Box::new(writer)
+}
+
+/// They keep the image in the place that it had, since programs ask for extensions by number.
+fn empty_headers_before(info: &Info, is_first: bool) -> Vec<u8> {
+    let Some(header) = info.metadata.fits.as_ref().filter(|header| header.is_extension) else { return Vec::new() };
+    let empty_header = |is_extension: bool, others: &[String]| {
+        let mut cards = mandatory_cards(is_extension, SampleType::U8, &[]);
+        cards.0.extend_from_slice(others);
+        serialise(cards, &[], 0)
+    };
+    let mut bytes = if is_first { empty_header(false, &header.primary_cards) } else { Vec::new() };
+    for cards in &header.placeholders {
+        bytes.extend(empty_header(true, cards));
+    }
+    bytes
 }
 
 impl Writer for FitsWriter {
@@ -79,13 +91,17 @@ impl Writer for FitsWriter {
             if info.sample_type == SampleType::U16 {
                 flip_top_bits(&mut bytes);
             }
+            if let Some(zero) = zero_of_wide_flags(info) {
+                for sample in bytes.as_chunks_mut().0 {
+                    *sample = ((f64::from(f32::from_le_bytes(*sample)) - zero) as i32).to_le_bytes();
+                }
+            }
             swap_bytes(&mut bytes, info.sample_type.bytes());
             Ok(file.write_all_at(&bytes, page_start + (first_row * row_bytes) as u64)?)
         })
     }
 
     fn finish(&self, file: &File, images: &[Info]) -> Caused<Vec<FileNotice>> {
-        file.write_all_at(&self.empty_primary, 0)?;
         let mut end = self.units[self.units.len() - 1].end;
         file.set_len(end)?;
         // From the last, so that making room for a long history moves only what is finished.
@@ -97,6 +113,7 @@ impl Writer for FitsWriter {
                 move_later(file, unit.data_start, end, lack)?;
                 end += lack;
             }
+            file.write_all_at(&unit.empty_headers, unit.header_start - unit.empty_headers.len() as u64)?;
             file.write_all_at(&header, unit.header_start)?;
         }
         Ok(self.notices.clone())

@@ -42,7 +42,13 @@ impl Chunks {
         // Early writers of tiles put their places in the tags for strips.
         let has_tile_tags = tags.has(Tag::TileOffsets);
         let offsets = tags.numbers(if has_tile_tags { Tag::TileOffsets } else { Tag::StripOffsets })?;
-        let byte_counts = tags.numbers(if has_tile_tags { Tag::TileByteCounts } else { Tag::StripByteCounts })?;
+        let mut byte_counts = tags.numbers(if has_tile_tags { Tag::TileByteCounts } else { Tag::StripByteCounts })?;
+        if tags.tiff.is_lsm {
+            // LSM counts the bytes before compression, which may also have made them more.
+            for (count, offset) in byte_counts.iter_mut().zip(&offsets) {
+                *count = count.saturating_mul(2).saturating_add(16).min(tags.tiff.bytes.saturating_sub(*offset));
+            }
+        }
         let count = |length: usize, step: usize| if step == 0 { usize::MAX } else { length.div_ceil(step) };
         let count_per_plane =
             count(raster.size.width, size.width).saturating_mul(count(raster.size.height, size.height));

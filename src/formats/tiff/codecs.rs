@@ -48,11 +48,7 @@ impl Codec {
             Self::None => (&*data).read_exact(rows).ok(),
             Self::PackBits => unpack_bits(data, rows),
             Self::Lzw => decompress_lzw(data, rows),
-            Self::Deflate => {
-                // A last strip may hold more rows than the image has left, and then its checksum is not reached.
-                let (length, mut decoder) = (rows.len(), sirocco::inflate::Decoder::new(sirocco::Format::Zlib));
-                decoder.decompress(data, rows, true).ok().filter(|progress| progress.output.len() == length).map(drop)
-            }
+            Self::Deflate => inflate(data, rows),
             Self::Zstd => {
                 ruzstd::decoding::StreamingDecoder::new(data).ok().and_then(|mut stream| stream.read_exact(rows).ok())
             }
@@ -64,7 +60,7 @@ impl Codec {
     }
 }
 
-fn unpack_bits(mut data: &[u8], mut rows: &mut [u8]) -> Option<()> {
+pub fn unpack_bits(mut data: &[u8], mut rows: &mut [u8]) -> Option<()> {
     while !rows.is_empty() {
         match *data.split_off_first()? as i8 {
             -128 => {}
@@ -79,6 +75,13 @@ fn unpack_bits(mut data: &[u8], mut rows: &mut [u8]) -> Option<()> {
         }
     }
     Some(())
+}
+
+/// A last strip may hold more rows than the image has left, and then its checksum is not reached.
+fn inflate(data: &[u8], rows: &mut [u8]) -> Option<()> {
+    let mut decoder = flate2::Decompress::new(true);
+    decoder.decompress(data, rows, flate2::FlushDecompress::Finish).ok()?;
+    (decoder.total_out() == rows.len() as u64).then_some(())
 }
 
 fn decompress_lzw(mut data: &[u8], mut rows: &mut [u8]) -> Option<()> {

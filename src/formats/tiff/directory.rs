@@ -24,6 +24,10 @@ impl Directory {
         self.put(tag, Type::BYTE, values);
     }
 
+    pub fn opaque_bytes(&mut self, tag: Tag, values: &[u8]) {
+        self.put(tag, Type::UNDEFINED, values);
+    }
+
     pub fn shorts(&mut self, tag: Tag, values: &[u16]) {
         self.put(tag, Type::SHORT, values);
     }

@@ -6,10 +6,14 @@ use std::sync::Arc;
 use tiff::tags::Tag;
 
 use super::imagej_block::{ImagejBlock, LUT_BYTES};
+use super::imagej_curve;
+use super::layout::Layout;
 use super::series::{Series, StoredPage, axes_do_not_add_up};
 use super::tags::{IMAGEJ_COUNTS, IMAGEJ_DATA, Tags};
 use crate::formats::FileNotice;
 use crate::formats::cause::Caused;
+use crate::formats::meaning::{Mapping, Meaning};
+use crate::formats::raster::{Colour, Number};
 use crate::formats::time_unit::TimeUnit;
 use crate::picture::{Axis, Calibration, Channel, Info, Metadata, PagePosition};
 
@@ -20,7 +24,14 @@ pub const SIGNED_OFFSET: f64 = 32768.0;
 /// With a channel's number after it. ImageJ itself has only pages' labels for channels' names.
 pub const CHANNEL_NAME_KEY: &str = "channelname";
 /// Written anew from the image. Every other key passes through, unless it has become a field.
-const DERIVED_KEYS: [&str; 13] = [
+const DERIVED_KEYS: &[&str] = &[
+    "cf",
+    "c0",
+    "c1",
+    "c2",
+    "c3",
+    "c4",
+    "zeroclip",
     "ImageJ",
     "images",
     "channels",
@@ -65,18 +76,45 @@ impl Description {
         let axes = self.axes();
         let states_axes = axes.iter().any(|(_, length)| *length > 1);
         if states_axes && !series.set_axes(&axes) {
-            notices.push(axes_do_not_add_up());
+            axes_do_not_add_up().add_once(notices);
         }
-        let resolution = series.pages[0].layout.resolution;
+        let layout = series.pages[0].layout.clone();
         let metadata = &mut series.info.metadata;
         let is_derived = |key: &str| DERIVED_KEYS.contains(&key) || key.starts_with(CHANNEL_NAME_KEY);
         metadata.imagej_properties = self.properties.iter().filter(|(key, _)| !is_derived(key)).cloned().collect();
-        self.read_calibration(resolution, metadata, notices);
+        series.has_stated_size = self.read_calibration(&layout, metadata, notices);
         self.read_interval(metadata);
         let origin = ["xorigin", "yorigin"].map(|key| self.get::<f64>(key));
         metadata.origin = (origin != [None; 2]).then(|| origin.map(Option::unwrap_or_default));
         self.read_display(tags, &mut series.info)?;
+        self.read_value_calibration(&mut series, notices);
         Ok(series)
+    }
+
+    /// ImageJ calibrates only integers, which it takes as unsigned.
+    fn read_value_calibration(&self, series: &mut Series, notices: &mut Vec<FileNotice>) {
+        const NO_FUNCTION: u32 = 20;
+        let raster = &series.pages[0].layout.raster;
+        let applies = raster.colour == Colour::Grey && raster.number != Number::Float && raster.bits <= 16;
+        let Some(kind) = self.get("cf").filter(|kind| applies && *kind != NO_FUNCTION) else { return };
+        let coefficients: Vec<f64> = (0..5).map_while(|index| self.get(&format!("c{index}"))).collect();
+        let Some(mut mapping) = imagej_curve::mapping(kind, &coefficients) else {
+            return notices.push(FileNotice::values_as_stored("ImageJ's calibration of the values"));
+        };
+        let offset = if raster.number == Number::Signed { SIGNED_OFFSET } else { 0.0 };
+        let least = if self.get("zeroclip") == Some(true) { 0.0 } else { f64::NEG_INFINITY };
+        mapping = match mapping {
+            Mapping::Linear { slope, intercept } if least < 0.0 => {
+                Mapping::Linear { slope, intercept: intercept + slope * offset }
+            }
+            other => Mapping::Curve(Arc::new(move |stored| other.apply(stored + offset).clamp(least, f64::INFINITY))),
+        };
+        let metadata = &mut series.info.metadata;
+        for window in metadata.channels.iter_mut().map(|channel| &mut channel.window).chain([&mut metadata.window]) {
+            let ends = window.map(|(first, last)| (mapping.apply(first), mapping.apply(last)));
+            *window = ends.filter(|(first, last)| first < last);
+        }
+        series.add_meanings(vec![Meaning::of(mapping); series.info.extent.along(Axis::C)]);
     }
 
     /// The fastest first.
@@ -87,11 +125,15 @@ impl Description {
         axes
     }
 
-    /// The resolution tags count in the description's units, whatever their own says.
-    fn read_calibration(&self, resolution: Option<[f64; 2]>, metadata: &mut Metadata, notices: &mut Vec<FileNotice>) {
+    /// The resolution tags count in the description's unit, if it has one. Returns whether it has.
+    fn read_calibration(&self, layout: &Layout, metadata: &mut Metadata, notices: &mut Vec<FileNotice>) -> bool {
+        const CENTIMETRES: u64 = 3;
         let unit = self.get::<String>("unit").unwrap_or_default();
-        let in_unit = resolution.and_then(|[x, y]| Calibration::new(1.0 / x, 1.0 / y, &unit));
-        let Some(mut calibration) = in_unit.or(metadata.calibration.take()) else { return };
+        // Micro-Manager asks for microns and yet counts in centimetres, which ImageJ allows for.
+        let factor = if unit == "um" && layout.resolution_unit == CENTIMETRES { 1e4 } else { 1.0 };
+        let in_unit = layout.resolution.and_then(|[x, y]| Calibration::new(factor / x, factor / y, &unit));
+        let is_stated = in_unit.is_some();
+        let Some(mut calibration) = in_unit.or(metadata.calibration.take()) else { return false };
         let unit = calibration.unit.clone();
         let converted = |length: f64, key: &str| {
             let own = Calibration::new(length, length, &self.get::<String>(key).unwrap_or(unit.clone()))?;
@@ -106,6 +148,7 @@ impl Description {
             let what = "a pixel size whose width and height are in unrelated units".into();
             notices.push(FileNotice::NotUnderstood { what, outcome: "the image has no calibration" });
         }
+        is_stated
     }
 
     fn read_interval(&self, metadata: &mut Metadata) {

@@ -14,6 +14,8 @@ use crate::picture::{Orientation, SampleType, Size};
 const REDUCED_OR_MASK: usize = 0b101;
 
 pub struct Layout {
+    /// Of its directory.
+    pub offset: u64,
     pub raster: Raster,
     /// A page that cannot be read fails only when it is asked for.
     pub chunks: Result<Chunks, String>,
@@ -39,6 +41,7 @@ impl Layout {
         }
         let resolution = tags.real(Tag::XResolution).map(|x| [x, tags.real(Tag::YResolution).unwrap_or(x)]);
         Ok(Self {
+            offset: tags.offset,
             chunks: Chunks::read(tags, &raster).map_err(|cause| describe(&*cause)),
             raster,
             orientation: Orientation::from_exif(tags.number(Tag::Orientation, 1)? as u16),
@@ -59,7 +62,8 @@ impl Layout {
             let tags = tiff.tags_at(offset)?;
             offset = tags.next;
             let is_alone = layouts.is_empty() && offset == 0;
-            let is_page = is_alone || tags.number(Tag::NewSubfileType, 0)? & REDUCED_OR_MASK == 0;
+            let is_page =
+                is_alone || tags.has(Tag::ImageWidth) && tags.number(Tag::NewSubfileType, 0)? & REDUCED_OR_MASK == 0;
             layouts.push(if is_page { Some(Arc::new(Self::read(&tags, colours_are_for_display)?)) } else { None });
         }
         Ok(layouts)
@@ -90,6 +94,11 @@ fn raster(tags: &Tags, palette_is_for_display: bool) -> Caused<Raster> {
         _ => return Err("Greyscope does not read complex numbers".into()),
     };
     let mut depths = tags.numbers(Tag::BitsPerSample)?;
+    // LSM gives the offset of two depths, where TIFF has the depths themselves.
+    if tags.tiff.is_lsm && depths.len() == 2 && depths[0] != depths[1] {
+        let bytes = tags.tiff.read(tags.offset_of(Tag::BitsPerSample), 4)?;
+        depths = bytes.chunks(2).map(|depth| tags.tiff.unsigned(depth)).collect();
+    }
     depths.truncate(channels);
     if depths.windows(2).any(|pair| pair[0] != pair[1]) {
         return Err("Greyscope does not read channels of different depths".into());

@@ -5,14 +5,25 @@ mod codecs;
 mod directory;
 mod imagej;
 mod imagej_block;
+mod imagej_curve;
 mod imagej_write;
+mod instruments;
 mod layout;
+mod lsm;
+mod metamorph;
 mod ome;
+mod ome_files;
 mod ome_write;
+mod other_tags;
 mod read;
 mod series;
+mod shaped;
+mod stated_values;
 mod tags;
 mod write;
+
+pub use codecs::unpack_bits;
+pub use ome_files::companions;
 
 use super::{Format, Writing};
 
@@ -22,4 +33,5 @@ pub static TIFF: Format = Format {
     recognises: |head| [b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"].iter().any(|magic| head.starts_with(*magic)),
     open: read::open,
     writing: Some(Writing::OneFile(write::create)),
+    room: other_tags::ROOM,
 };

@@ -1,35 +1,79 @@
 //! Reads the part of OME-XML that gives each image its pages, axes, sizes and channels.
 
-use std::sync::Arc;
+use std::path::Path;
 
 use roxmltree::{Document, Node};
 
-use super::layout::{Layout, Layouts};
+use super::layout::Layouts;
+use super::ome_files::{self, FileSet, Member};
 use super::series::{Series, StoredPage, axes_do_not_add_up};
 use crate::formats::FileNotice;
 use crate::formats::cause::MOST_PAGES;
 use crate::formats::time_unit::TimeUnit;
 use crate::picture::{Axis, Calibration, Channel, Extent, Info, Metadata, PageOrder, PagePosition, SampleType, Size};
 
+/// The pages of one directory: one for each channel in it.
+type StoredPlane = Vec<StoredPage>;
+
 pub fn parse(description: &str) -> Option<Document<'_>> {
     Document::parse(description.trim()).ok().filter(|xml| xml.root_element().has_tag_name("OME"))
 }
 
 /// None, with a notice, if the description does not fit the file.
-pub fn series(document: &Document, layouts: &Layouts, notices: &mut Vec<FileNotice>) -> Option<Vec<Series>> {
+pub fn series(
+    own: &Document,
+    path: Option<&Path>,
+    layouts: &Layouts,
+    notices: &mut Vec<FileNotice>,
+) -> Option<Vec<Series>> {
+    let describing_file = ome_files::describing_file(own);
+    let other_text = describing_file.and_then(|name| ome_files::description_beside(path, name)).unwrap_or_default();
+    let other = parse(&other_text);
+    let document = other.as_ref().unwrap_or(own);
+    let mut files = FileSet::new(document, own.root_element().attribute("UUID"), path, layouts.clone());
     let mut all = Vec::new();
     let mut next_directory = 0;
     let mut page_count = 0;
+    let mut is_whole = true;
     for pixels in document.descendants().filter(|node| node.has_tag_name("Pixels")) {
-        let series = read_series(pixels, layouts, &mut next_directory);
+        let series = read_series(pixels, &mut files, &mut next_directory, notices);
         page_count += series.as_ref().map_or(0, |series| series.pages.len());
-        let Some(series) = series.filter(|_| page_count <= MOST_PAGES) else {
-            notices.push(axes_do_not_add_up());
-            return None;
-        };
-        all.push(series);
+        is_whole &= series.is_some();
+        all.extend(series);
+        if page_count > MOST_PAGES {
+            break;
+        }
     }
-    Some(all).filter(|all| !all.is_empty())
+    if let Some(name) = files.absent_file().map(String::as_str).or(describing_file.filter(|_| other.is_none())) {
+        notices.push(FileNotice::SetIncomplete { absent: name.into() });
+    } else if !is_whole {
+        notices.push(axes_do_not_add_up());
+    }
+    if let Some(unused) = count_unused(layouts, &all) {
+        // Nothing that the file itself holds may be lost, so then it is read as plain pages.
+        if all.is_empty() || !is_whole {
+            return None;
+        }
+        all[0].info.metadata.note_unkept(&format!("{unused} pages that the OME metadata gives no place"));
+    }
+    if let Some(first) = all.first_mut() {
+        note_unkept(document, &mut first.info.metadata);
+    }
+    Some(all)
+}
+
+/// None if the images have all of the file's own pages.
+fn count_unused(layouts: &Layouts, all: &[Series]) -> Option<usize> {
+    let own_pages = all.iter().flat_map(|series| &series.pages).filter(|page| page.other_file.is_none());
+    let used: std::collections::HashSet<u64> = own_pages.map(|page| page.layout.offset).collect();
+    Some(layouts.iter().flatten().filter(|layout| !used.contains(&layout.offset)).count()).filter(|count| *count > 0)
+}
+
+fn note_unkept(document: &Document, metadata: &mut Metadata) {
+    let carried = ["OME", "Image", "Description", "Pixels", "Channel", "LightPath", "TiffData", "UUID"];
+    if document.descendants().any(|node| node.is_element() && !carried.contains(&node.tag_name().name())) {
+        metadata.note_unkept("the OME metadata beyond the axes, their sizes and the channels");
+    }
 }
 
 fn children<'a, 'input>(node: Node<'a, 'input>, name: &'static str) -> impl Iterator<Item = Node<'a, 'input>> {
@@ -40,11 +84,20 @@ fn number<T: std::str::FromStr>(node: Node, attribute: &str) -> Option<T> {
     node.attribute(attribute)?.trim().parse().ok()
 }
 
-fn read_series(pixels: Node, layouts: &Layouts, next_directory: &mut usize) -> Option<Series> {
-    let first_directory =
-        children(pixels, "TiffData").next().map_or(*next_directory, |data| number(data, "IFD").unwrap_or(0));
-    let first = layouts.get(first_directory)?.as_ref()?;
-    let colours_are_channels = children(pixels, "Channel").count() == number::<usize>(pixels, "SizeC")?;
+fn read_series(
+    pixels: Node,
+    files: &mut FileSet,
+    next_directory: &mut usize,
+    notices: &mut Vec<FileNotice>,
+) -> Option<Series> {
+    let (member, first_directory) = match children(pixels, "TiffData").next() {
+        Some(data) => (files.holder_of(data)?, number(data, "IFD").unwrap_or(0)),
+        None => (files.own(), *next_directory),
+    };
+    let first = member.layouts.get(first_directory)?.as_ref()?;
+    let channel_count: usize = number(pixels, "SizeC").unwrap_or(1);
+    let colours_are_channels =
+        children(pixels, "Channel").count() == channel_count && channel_count >= first.raster.channels;
     let band_count = first.band_count(colours_are_channels);
 
     // A plane is one directory, which may hold several channels.
@@ -61,15 +114,24 @@ fn read_series(pixels: Node, layouts: &Layouts, next_directory: &mut usize) -> O
     if planes.extent.page_count().saturating_mul(band_count) > MOST_PAGES {
         return None;
     }
-    let directories = find_planes(pixels, &planes, layouts, next_directory)?;
+    let found = find_planes(pixels, &planes, files, next_directory, colours_are_channels)?;
 
+    // An acquisition that was stopped early lacks its last frames.
+    let stated_frames = planes.extent.along(Axis::T);
+    let absent = (0..found.len()).filter(|&index| found[index].is_none());
+    let frames = absent.map(|index| planes.page_at(index).t).min().unwrap_or(stated_frames);
+    if frames == 0 {
+        return None;
+    } else if frames < stated_frames {
+        FileNotice::FramesAbsent { stated: stated_frames, complete: frames }.add_once(notices);
+    }
     let mut info = planes.clone();
-    info.extent = info.extent.with(Axis::C, planes.extent.along(Axis::C) * band_count);
+    info.extent = info.extent.with(Axis::C, planes.extent.along(Axis::C) * band_count).with(Axis::T, frames);
     let mut pages = Vec::new();
     for index in 0..info.extent.page_count() {
         let page = info.page_at(index);
-        let layout = &directories[planes.index_of(page.with(Axis::C, page.c / band_count))];
-        pages.push(StoredPage::all_in(layout, colours_are_channels).get(page.c % band_count)?.clone());
+        let plane = found[planes.index_of(page.with(Axis::C, page.c / band_count))].as_ref()?;
+        pages.push(plane.get(page.c % band_count)?.clone());
     }
     if !pages.iter().all(|page| page.is_like(&pages[0])) {
         return None;
@@ -80,20 +142,31 @@ fn read_series(pixels: Node, layouts: &Layouts, next_directory: &mut usize) -> O
         return None;
     }
     read_metadata(pixels, &mut series.info);
+    series.has_stated_size = calibration(pixels).is_some();
     Some(series)
 }
 
-/// The directory of each plane, in the order of `planes`.
-fn find_planes(pixels: Node, planes: &Info, layouts: &Layouts, next_directory: &mut usize) -> Option<Vec<Arc<Layout>>> {
+/// Each plane that the files hold, in the order of `planes`.
+fn find_planes(
+    pixels: Node,
+    planes: &Info,
+    files: &mut FileSet,
+    next_directory: &mut usize,
+    colours_are_channels: bool,
+) -> Option<Vec<Option<StoredPlane>>> {
     let plane_count = planes.extent.page_count();
     let mut found = vec![None; plane_count];
-    let mut place = |first_plane: usize, first_directory: usize, count: usize| {
-        for (slot, layout) in found.iter_mut().skip(first_plane).zip(layouts.iter().skip(first_directory)).take(count) {
-            slot.clone_from(layout);
+    let mut place = |member: &Member, first_plane: usize, first_directory: usize, count: usize| {
+        let layouts = member.layouts.iter().skip(first_directory);
+        for (slot, layout) in found.iter_mut().skip(first_plane).zip(layouts).take(count) {
+            *slot = layout.as_ref().map(|layout| StoredPage::all_in(layout, colours_are_channels));
+            for page in slot.iter_mut().flatten() {
+                page.other_file.clone_from(&member.file);
+            }
         }
     };
     if children(pixels, "TiffData").next().is_none() {
-        place(0, *next_directory, plane_count);
+        place(&files.own(), 0, *next_directory, plane_count);
     }
     for data in children(pixels, "TiffData") {
         let mut first = PagePosition::default();
@@ -104,10 +177,12 @@ fn find_planes(pixels: Node, planes: &Info, layouts: &Layouts, next_directory: &
         let directory: Option<usize> = number(data, "IFD");
         let usual_count = if directory.is_some() { 1 } else { plane_count };
         let count = number(data, "PlaneCount").or(number(data, "NumPlanes")).unwrap_or(usual_count);
-        place(planes.index_of(first), directory.unwrap_or(0), count);
+        if let Some(member) = files.holder_of(data) {
+            place(&member, planes.index_of(first), directory.unwrap_or(0), count);
+        }
     }
     *next_directory += plane_count;
-    found.into_iter().collect()
+    Some(found)
 }
 
 fn read_metadata(pixels: Node, info: &mut Info) {
@@ -120,11 +195,6 @@ fn read_metadata(pixels: Node, info: &mut Info) {
     let channels: Vec<Channel> = children(pixels, "Channel").map(channel).collect();
     if channels.len() == info.extent.along(Axis::C) && channels.iter().any(|channel| *channel != Channel::default()) {
         metadata.channels = channels;
-    }
-    let carried = ["OME", "Image", "Description", "Pixels", "Channel", "LightPath", "TiffData", "UUID"];
-    let mut elements = pixels.document().descendants().filter(Node::is_element);
-    if elements.any(|node| !carried.contains(&node.tag_name().name())) {
-        metadata.note_unkept("the OME metadata beyond the axes, their sizes and the channels");
     }
 }
 
@@ -149,7 +219,6 @@ fn read_interval(pixels: Node, metadata: &mut Metadata) {
 /// Its colour is a signed number whose bytes are red, green, blue and alpha.
 fn channel(node: Node) -> Channel {
     let colour = number::<i64>(node, "Color").map(|colour| (colour as u32).to_be_bytes());
-    let ramp = |top: u8| (0..=255).map(move |level| (level * u32::from(top) / 255) as u8);
-    let lut = colour.map(|[red, green, blue, _]| ramp(red).chain(ramp(green)).chain(ramp(blue)).collect());
+    let lut = colour.map(|[red, green, blue, _]| Channel::lut_of([red, green, blue]));
     Channel { name: node.attribute("Name").unwrap_or_default().into(), lut, window: None }
 }

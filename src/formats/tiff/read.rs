@@ -7,29 +7,16 @@ use std::sync::Arc;
 use tiff::tags::Tag;
 
 use super::layout::Layout;
-use super::series::{Series, StoredPage};
+use super::series::{Series, StoredPage, axes_do_not_add_up};
 use super::tags::{Tags, TiffFile};
-use super::{imagej, ome};
+use super::{imagej, instruments, lsm, metamorph, ome, other_tags, shaped, stated_values};
 use crate::formats::cause::{Caused, TRUNCATED};
 use crate::formats::raster::Fidelity;
 use crate::formats::{Band, Contents, FileNotice, Reader, history_in};
-use crate::picture::Placement;
-
-/// Tags whose contents no output carries.
-const UNKEPT_TAGS: &[(u16, &str)] = &[
-    (330, "the sub-images"),
-    (33550, "the GeoTIFF position"),
-    (33628, "MetaMorph's metadata"),
-    (34118, "the Zeiss microscope's metadata"),
-    (34264, "the GeoTIFF position"),
-    (34412, "the Zeiss LSM metadata"),
-    (34682, "the FEI microscope's metadata"),
-    (42113, "the value that marks missing data"),
-    (51123, "Micro-Manager's metadata"),
-];
+use crate::picture::{Metadata, Placement};
 
 struct TiffReader {
-    images: Vec<Vec<StoredPage>>,
+    images: Vec<Series>,
     reads_rows: Vec<bool>,
 }
 
@@ -39,70 +26,96 @@ impl Reader for TiffReader {
     }
 
     fn read(&self, file: &File, band: &Band, target: &mut [u8]) -> Caused<Fidelity> {
-        self.images[band.image][band.page].read(file, band.rows.clone(), target)
+        let Series { info, pages, meanings, .. } = &self.images[band.image];
+        let meaning = meanings.get(info.page_at(band.page).c).map(|meaning| (meaning, info.sample_type));
+        pages[band.page].read(file, band.rows.clone(), meaning, target)
     }
 }
 
-pub fn open(file: &File, _: Option<&Path>) -> Caused<Contents> {
+pub fn open(file: &File, path: Option<&Path>) -> Caused<Contents> {
     let tiff = TiffFile::open(file)?;
     let first = tiff.tags_at(tiff.first_directory)?;
     let mut notices = Vec::new();
-    let mut unkept: Vec<&str> = Vec::new();
-    let all_series = find_series(&first, &mut notices, &mut unkept)?;
-    for (tag, what) in UNKEPT_TAGS {
-        if first.has(Tag::from_u16_exhaustive(*tag)) {
-            unkept.push(what);
-        }
-    }
-    let history: Vec<String> = history_in(&first.text(Tag::Software)?).collect();
+    let mut common = Metadata { history: history_in(&first.text(Tag::Software)?).collect(), ..Metadata::default() };
+    let mut images = find_series(&first, path, &mut common, &mut notices)?;
+    let origin = other_tags::read(&first, &mut common, &mut notices);
 
-    let mut images = Vec::new();
-    let mut reader = TiffReader { images: Vec::new(), reads_rows: Vec::new() };
-    for Series { mut info, pages } in all_series {
-        info.follow(Placement::turned(info.extent, pages[0].layout.orientation));
+    let mut infos = Vec::new();
+    let first_size = images.first().map(|series| series.info.extent.page_size());
+    for series in &mut images {
+        if series.pages[0].other_file.is_none() {
+            stated_values::apply(&tiff.tags_at(series.pages[0].layout.offset)?, series, &mut notices)?;
+        }
+        // What the first directory says of a pixel does not hold for a preview of another size.
+        if Some(series.info.extent.page_size()) == first_size && !series.has_stated_size {
+            instruments::correct_calibration(&first, &origin, &mut series.info, &mut notices);
+        } else if origin.has_instruments_tag && !series.has_stated_size {
+            series.info.metadata.calibration = None;
+        }
+        let mut info = series.info.clone();
+        info.follow(Placement::turned(info.extent, series.pages[0].layout.orientation));
         info.metadata.placements.clear();
-        info.metadata.history = history.clone();
-        for what in &unkept {
+        info.metadata.history.clone_from(&common.history);
+        info.metadata.provenance.clone_from(&common.provenance);
+        for what in &common.unkept {
             info.metadata.note_unkept(what);
         }
-        for notice in pages.iter().flat_map(StoredPage::notices) {
+        for notice in series.pages.iter().flat_map(StoredPage::notices) {
             notice.add_once(&mut notices);
         }
-        images.push(info);
-        reader.reads_rows.push(pages.iter().all(StoredPage::reads_rows));
-        reader.images.push(pages);
+        infos.push(info);
     }
-    Ok(Contents::new(images, notices, reader))
+    let reads_rows = images.iter().map(|series| series.pages.iter().all(StoredPage::reads_rows)).collect();
+    Ok(Contents::new(infos, notices, TiffReader { images, reads_rows }))
 }
 
-fn find_series(first: &Tags, notices: &mut Vec<FileNotice>, unkept: &mut Vec<&str>) -> Caused<Vec<Series>> {
+/// OME's description comes first, since it says the most, and a file may have ImageJ's beside it.
+fn find_series(
+    first: &Tags,
+    path: Option<&Path>,
+    common: &mut Metadata,
+    notices: &mut Vec<FileNotice>,
+) -> Caused<Vec<Series>> {
     let descriptions = first.texts(Tag::ImageDescription)?;
     let ome = descriptions.iter().find_map(|text| ome::parse(text));
     let imagej = descriptions.iter().find_map(|text| imagej::Description::parse(text));
+    let is_shaped = descriptions.first().is_some_and(|text| shaped::Shape::parse(text).is_some());
+    if ome.is_none() && imagej.is_none() && !is_shaped && descriptions.iter().any(|text| !text.trim().is_empty()) {
+        common.note_unkept("the image's description");
+    }
     if let (Some(description), None) = (&imagej, &ome)
         && let Some(pages) = consecutive_pages(first, description)?
     {
         return Ok(vec![description.series(first, pages, notices)?]);
     }
-    let layouts = Layout::read_all(first.tiff, imagej.is_some() || ome.is_some())?;
-    if layouts.iter().any(Option::is_none) {
-        unkept.push("the thumbnails and masks");
+    if let Some(series) = metamorph::stack(first)?.filter(|_| ome.is_none()) {
+        return Ok(vec![Series { has_stated_size: true, ..series }]);
     }
-    if let Some(series) = ome.as_ref().and_then(|document| ome::series(document, &layouts, notices)) {
+    let colours_are_for_display =
+        imagej.is_some() || ome.is_some() || first.tiff.is_lsm || first.has(metamorph::SETTINGS);
+    let layouts = Layout::read_all(first.tiff, colours_are_for_display)?;
+    if layouts.iter().any(Option::is_none) {
+        common.note_unkept("the thumbnails and masks");
+    }
+    if let Some(series) = ome.as_ref().and_then(|document| ome::series(document, path, &layouts, notices)) {
         return Ok(series);
     }
     let layouts: Vec<Arc<Layout>> = layouts.into_iter().flatten().collect();
+    if first.tiff.is_lsm {
+        return lsm::series(first, &layouts, notices);
+    }
+    if is_shaped {
+        return shaped::series(first.tiff, &layouts, notices);
+    }
     let samples = first.number(Tag::SamplesPerPixel, 1)?;
     let has_channels = imagej.as_ref().is_some_and(|description| description.has_channels(samples));
     let pages = StoredPage::all_in_each(&layouts, has_channels)?;
-    if let Some(description) = imagej.filter(|_| !pages.is_empty() && pages.iter().all(|page| page.is_like(&pages[0])))
-    {
-        return Ok(vec![description.series(first, pages, notices)?]);
-    }
-    // tifffile's note of the array's shape tells nothing that the pages do not.
-    let is_shape = |text: &str| text.starts_with("{\"shape\": [") && text.matches(':').count() == 1;
-    if descriptions.iter().any(|text| !text.trim().is_empty() && !is_shape(text)) {
-        unkept.push("the image's description");
+    match imagej {
+        Some(description) if !pages.is_empty() && pages.iter().all(|page| page.is_like(&pages[0])) => {
+            return Ok(vec![description.series(first, pages, notices)?]);
+        }
+        Some(_) => axes_do_not_add_up().add_once(notices),
+        None => {}
     }
     Ok(Series::runs(&pages))
 }

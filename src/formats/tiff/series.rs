@@ -8,8 +8,10 @@ use super::layout::Layout;
 use crate::formats::FileNotice;
 use crate::formats::cause::{Caused, MOST_PAGES, too_many_pages};
 use crate::formats::exif::calibration_from_resolution;
+use crate::formats::image_file::OtherFile;
+use crate::formats::meaning::Meaning;
 use crate::formats::raster::{Colour, Fidelity, Raster, decode_upright};
-use crate::picture::{Axis, Calibration, Info, Metadata, Orientation, PageOrder};
+use crate::picture::{Axis, Calibration, Info, Metadata, Orientation, PageOrder, SampleType};
 
 #[derive(Clone)]
 pub struct StoredPage {
@@ -18,13 +20,20 @@ pub struct StoredPage {
     band: Option<usize>,
     /// Some writers give only the first page a directory. The others then lie this many pages after it.
     skipped_pages: u64,
+    /// Where it is, if not in the file that was opened.
+    pub other_file: Option<Arc<OtherFile>>,
 }
 
 impl StoredPage {
     /// The pages of one directory: one for each of its channels.
     pub fn all_in(layout: &Arc<Layout>, colours_are_channels: bool) -> Vec<Self> {
         let count = layout.band_count(colours_are_channels);
-        let page = |band: usize| Self { layout: layout.clone(), band: (count > 1).then_some(band), skipped_pages: 0 };
+        let page = |band: usize| Self {
+            layout: layout.clone(),
+            band: (count > 1).then_some(band),
+            skipped_pages: 0,
+            other_file: None,
+        };
         (0..count).map(page).collect()
     }
 
@@ -78,7 +87,16 @@ impl StoredPage {
         is_raw && self.layout.orientation == Orientation::default()
     }
 
-    pub fn read(&self, file: &File, rows: Range<usize>, target: &mut [u8]) -> Caused<Fidelity> {
+    /// With a meaning, the samples are of the type that is given with it.
+    pub fn read(
+        &self,
+        file: &File,
+        rows: Range<usize>,
+        meaning: Option<(&Meaning, SampleType)>,
+        target: &mut [u8],
+    ) -> Caused<Fidelity> {
+        let other_file = self.other_file.as_ref().map(|other| other.open()).transpose()?;
+        let file = other_file.as_ref().unwrap_or(file);
         let chunks = self.layout.chunks.as_ref().map_err(String::as_str)?;
         let mut stored = self.raster();
         let shift = self.skipped_pages.saturating_mul(stored.total_bytes() as u64);
@@ -90,8 +108,14 @@ impl StoredPage {
         let rows = if self.reads_rows() { rows } else { 0..stored.size.height };
         let part = Raster { big_endian: false, ..stored.with_height(rows.len()) };
         let fill = |bytes: &mut [u8]| chunks.decode(file, &stored, first_plane, shift, rows, bytes);
-        let decode = |samples: &mut [u8]| part.decode(samples, fill);
-        decode_upright(part.size, self.layout.orientation, part.sample_type(), target, decode)
+        let sample_type = meaning.map_or(part.sample_type(), |(_, sample_type)| sample_type);
+        let decode = |samples: &mut [u8]| match meaning {
+            Some((meaning, _)) => {
+                Ok(part.convert(&part.stored(fill)?, samples, sample_type, |stored| meaning.value(stored)))
+            }
+            None => part.decode(samples, fill),
+        };
+        decode_upright(part.size, self.layout.orientation, sample_type, target, decode)
     }
 }
 
@@ -100,6 +124,10 @@ pub struct Series {
     pub info: Info,
     /// In the order of `info`'s pages.
     pub pages: Vec<StoredPage>,
+    /// One for each channel, or none if the stored numbers are the values.
+    pub meanings: Vec<Meaning>,
+    /// Whether its calibration is its description's, and not merely that of the resolution tags.
+    pub has_stated_size: bool,
 }
 
 impl Series {
@@ -116,7 +144,21 @@ impl Series {
             Info { metadata, ..Info::new(first.layout.raster.size.into(), first.layout.raster.sample_type()) };
         let channel_count = if pages.len().is_multiple_of(channel_count) { channel_count } else { 1 };
         info.extent = info.extent.with(Axis::C, channel_count).with(Axis::Z, pages.len() / channel_count);
-        Self { info, pages }
+        Self { info, pages, meanings: Vec::new(), has_stated_size: false }
+    }
+
+    /// There is one for each channel. Where a file states several sets, the first that does anything holds.
+    pub fn add_meanings(&mut self, meanings: Vec<Meaning>) {
+        let changes_nothing = |meaning: &Meaning| meaning.mapping.is_identity() && meaning.missing.is_none();
+        if !self.meanings.is_empty() || meanings.iter().all(changes_nothing) {
+            return;
+        }
+        let stored_type = self.info.sample_type;
+        let first_type = meanings[0].sample_type(stored_type);
+        let has_one_type = meanings.iter().all(|meaning| meaning.sample_type(stored_type) == first_type);
+        self.info.sample_type = if has_one_type { first_type } else { SampleType::F32 };
+        meanings[0].mark(&mut self.info);
+        self.meanings = meanings;
     }
 
     /// A run of like pages is one image.
@@ -131,7 +173,8 @@ impl Series {
     /// Gives the pages these axes, the fastest first, and returns true, if they add up.
     pub fn set_axes(&mut self, axes: &[(Axis, usize)]) -> bool {
         let page_count = axes.iter().try_fold(1usize, |count, (_, length)| count.checked_mul(*length));
-        if page_count != Some(self.pages.len()) {
+        let repeats_axis = (1..axes.len()).any(|index| axes[..index].iter().any(|(axis, _)| *axis == axes[index].0));
+        if page_count != Some(self.pages.len()) || repeats_axis {
             return false;
         }
         for axis in Axis::OF_PAGES {

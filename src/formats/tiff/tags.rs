@@ -7,6 +7,7 @@ use std::fs::File;
 
 use tiff::tags::Tag;
 
+use super::lsm::LSM_INFO;
 use crate::formats::cause::{Caused, TRUNCATED};
 use crate::picture::require_memory;
 use crate::platform::FileAt;
@@ -23,13 +24,15 @@ pub struct TiffFile<'a> {
     pub bytes: u64,
     pub big_endian: bool,
     pub is_big: bool,
+    /// Its directories break some of TIFF's rules.
+    pub is_lsm: bool,
     pub first_directory: u64,
 }
 
 impl<'a> TiffFile<'a> {
     pub fn open(file: &'a File) -> Caused<Self> {
         let bytes = file.metadata()?.len();
-        let mut tiff = Self { file, bytes, big_endian: false, is_big: false, first_directory: 0 };
+        let mut tiff = Self { file, bytes, big_endian: false, is_big: false, is_lsm: false, first_directory: 0 };
         let header = tiff.read(0, 4)?;
         tiff.big_endian = header.starts_with(b"MM");
         tiff.is_big = tiff.unsigned(&header[2..]) == BIGTIFF_VERSION;
@@ -38,6 +41,7 @@ impl<'a> TiffFile<'a> {
         if tiff.first_directory == 0 {
             return Err("it has no directory".into());
         }
+        tiff.is_lsm = tiff.tags_at(tiff.first_directory)?.has(LSM_INFO);
         Ok(tiff)
     }
 
@@ -82,7 +86,7 @@ impl<'a> TiffFile<'a> {
                 field,
             });
         }
-        Ok(Tags { tiff: *self, entries, next: self.unsigned(next) })
+        Ok(Tags { tiff: *self, entries, offset, next: self.unsigned(next) })
     }
 }
 
@@ -108,6 +112,7 @@ impl Entry {
 pub struct Tags<'a> {
     pub tiff: TiffFile<'a>,
     entries: Vec<Entry>,
+    pub offset: u64,
     /// The offset of the next directory, or 0.
     pub next: u64,
 }
@@ -119,6 +124,24 @@ impl Tags<'_> {
 
     pub fn has(&self, tag: Tag) -> bool {
         self.entry(tag).is_some()
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = u16> {
+        self.entries.iter().map(|entry| entry.tag)
+    }
+
+    pub fn count(&self, tag: Tag) -> usize {
+        self.entry(tag).map_or(0, |entry| entry.count.min(u32::MAX.into()) as usize)
+    }
+
+    /// For vendors' tags, which point to more than their type and count say.
+    pub fn offset_of(&self, tag: Tag) -> u64 {
+        self.entry(tag).map_or(0, |entry| self.tiff.unsigned(&entry.field[..self.tiff.word_bytes()]))
+    }
+
+    /// So many numbers of 32 bits, from anywhere in the file.
+    pub fn words_at(&self, offset: u64, count: usize) -> Caused<Vec<u64>> {
+        Ok(self.tiff.read(offset, 4 * count as u64)?.chunks_exact(4).map(|word| self.tiff.unsigned(word)).collect())
     }
 
     fn bytes_of(&self, entry: &Entry) -> Caused<Vec<u8>> {
@@ -172,7 +195,7 @@ impl Tags<'_> {
 }
 
 /// Text that is not UTF-8 is taken for Latin-1, in which older programs wrote µ and ©.
-fn decode_text(bytes: Vec<u8>) -> String {
+pub fn decode_text(bytes: Vec<u8>) -> String {
     let text =
         String::from_utf8(bytes).unwrap_or_else(|error| error.as_bytes().iter().copied().map(char::from).collect());
     text.trim_end_matches('\0').into()

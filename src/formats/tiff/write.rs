@@ -6,8 +6,9 @@ use std::path::Path;
 use tiff::tags::Tag;
 
 use super::directory::Directory;
+use super::stated_values::GDAL_NO_DATA;
 use super::tags::{IMAGEJ_COUNTS, IMAGEJ_DATA};
-use super::{TIFF, imagej_write, ome_write};
+use super::{TIFF, imagej_write, ome_write, other_tags};
 use crate::formats::cause::Caused;
 use crate::formats::{Band, FileNotice, Writer};
 use crate::picture::{Axis, Calibration, Channel, Info, SampleType, Size};
@@ -172,6 +173,7 @@ impl TiffWriter {
         if !history.is_empty() {
             directory.text(Tag::Software, &history.join("\n"));
         }
+        other_tags::write(&images[0].metadata.provenance, directory);
         match self.dialect {
             Dialect::Plain => {}
             Dialect::Ome => directory.text(Tag::ImageDescription, &ome_write::describe(images, notices)),
@@ -201,6 +203,9 @@ fn add_pixels(directory: &mut Directory, info: &Info, offset: u64) {
     directory.longs(Tag::ImageLength, &[height as u32]);
     directory.shorts(Tag::BitsPerSample, &[8 * info.sample_type.bytes() as u16]);
     directory.shorts(Tag::SampleFormat, &[number]);
+    if let Some(marker) = info.metadata.missing_marker {
+        directory.text(GDAL_NO_DATA, &marker.value.to_string());
+    }
     directory.shorts(Tag::Compression, &[1]);
     directory.shorts(Tag::SamplesPerPixel, &[1]);
     directory.longs(Tag::RowsPerStrip, &[rows as u32]);
