@@ -124,9 +124,9 @@ fn palettes_single_bits_and_files_without_a_preamble_are_read() {
 fn frames_are_sorted_and_spaced_by_their_positions() {
     let frame =
         |position: &str| sequence(&[(0x20, 0x9113, "SQ", &sequence(&[(0x20, 0x32, "DS", position.as_bytes())]))]);
-    let frames = [frame("0\\0\\5"), frame("0\\0\\0")].concat();
+    let frames = [frame("0\\0\\5"), frame("0\\0\\0"), frame("0\\0\\10")].concat();
     let elements: [Element; 3] =
-        [(0x28, 0x08, "IS", b"2"), (0x28, 0x30, "DS", b"1\\1"), (0x5200, 0x9230, "SQ", &frames)];
-    let page = first_page(&dicom(&elements, bytemuck::cast_slice(&[[1u16; 6], [2; 6]])));
+        [(0x28, 0x08, "IS", b"3"), (0x28, 0x30, "DS", b"1\\1"), (0x5200, 0x9230, "SQ", &frames)];
+    let page = first_page(&dicom(&elements, bytemuck::cast_slice(&[[1u16; 6], [2; 6], [3; 6]])));
     assert_eq!((page.plane.value(0, 0), page.metadata.calibration.unwrap().z), (2.0, Some(5.0)));
 }

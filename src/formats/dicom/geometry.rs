@@ -80,5 +80,10 @@ pub fn arrange(
         calibration.z = spacing;
     }
     info.extent = info.extent.with(Axis::Z, slice_count).with(Axis::T, frame_count / slice_count);
-    order.indices
+    // Frames that already run through the volume, in either direction, stay as they are.
+    let mut frames = order.indices;
+    if slice_count == frame_count && frames.iter().rev().is_sorted() {
+        frames.reverse();
+    }
+    frames
 }

@@ -24,6 +24,7 @@ const UNKEPT_TAGS: &[(u16, u16, &str)] = &[
     (33550, 33550, "the GeoTIFF position"),
     (33723, 33723, "the IPTC metadata"),
     (33922, 33922, "the GeoTIFF position"),
+    (34016, 34032, "the notes for printing"),
     (34264, 34264, "the GeoTIFF position"),
     (34377, 34377, "Photoshop's resources"),
     (34665, 34665, "the EXIF data"),
