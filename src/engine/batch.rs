@@ -11,7 +11,7 @@ use super::save::Saving;
 use super::{Engine, FileJob, Notice, Options, Report};
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::formats::{Output, Picture, make_folder};
+use crate::formats::{IfTaken, Output, Picture, make_folder};
 use crate::steps::Recipe;
 
 /// What to do where an output's name is taken.
@@ -87,8 +87,7 @@ impl<'a> Batch<'a> {
         let mut report = Report::default();
         let save = || {
             let saving = Saving::new(self.engine, picture, self.recipe, self.options)?;
-            let output =
-                saving.write(path, self.existing == Existing::Overwrite, &self.gate, self.control, &mut report)?;
+            let output = saving.write(path, self.if_taken(), &self.gate, self.control, &mut report)?;
             confirm(&report)?;
             output.publish()
         };
@@ -105,7 +104,7 @@ impl<'a> Batch<'a> {
         let saving = Saving::new(self.engine, picture, self.recipe, self.options)?;
         let paths = Output::paths(&job.output, saving.page_count())?;
         self.claim(job, &paths)?;
-        if self.existing == Existing::Skip && paths.iter().all(|path| path.exists()) {
+        if self.existing == Existing::Skip && Output::exists(&paths) {
             report.add_notice(Notice::Skipped(paths[0].clone()));
             return Ok(paths);
         }
@@ -113,7 +112,15 @@ impl<'a> Batch<'a> {
             make_folder(folder)?;
         }
         let _permit = self.gate.enter(least_bytes);
-        saving.write(&job.output, self.existing == Existing::Overwrite, &self.gate, control, report)?.publish()
+        saving.write(&job.output, self.if_taken(), &self.gate, control, report)?.publish()
+    }
+
+    fn if_taken(&self) -> IfTaken {
+        match self.existing {
+            Existing::Refuse => IfTaken::Refuse,
+            Existing::Overwrite => IfTaken::Replace,
+            Existing::Skip => IfTaken::Keep,
+        }
     }
 
     /// Takes the names of a job's numbered pages.

@@ -12,7 +12,7 @@ use super::processed::Chain;
 use super::{Engine, Notice, Options, Processed, Report};
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::formats::{Output, Picture};
+use crate::formats::{IfTaken, Output, Picture};
 use crate::picture::{Axis, Info, Plane, Region};
 use crate::source::{BlockLimits, FileImage, Source, Statistics, plan_blocks};
 use crate::steps::Recipe;
@@ -49,7 +49,7 @@ impl<'a> Saving<'a> {
     pub fn write(
         self,
         path: &Path,
-        overwrite: bool,
+        if_taken: IfTaken,
         gate: &Gate,
         control: &Control,
         report: &mut Report,
@@ -59,7 +59,7 @@ impl<'a> Saving<'a> {
             // The output leaves room for about as long a history as it is told of now.
             info.metadata.history.push(Report::default().history(self.recipe));
         }
-        let mut output = Output::create(path, &infos, overwrite)?;
+        let mut output = Output::create_with(path, &infos, if_taken)?;
         let total_pixels: usize = infos.iter().map(|info| info.extent.pixel_count()).sum();
         for (image, result) in self.results.into_iter().enumerate() {
             let control = control.part(result.info().extent.pixel_count() as f64 / total_pixels as f64);

@@ -31,7 +31,7 @@ use std::fs::File;
 use std::ops::Range;
 use std::path::Path;
 
-pub use atomic::{make_folder, remove_unfinished_files, write_atomically};
+pub use atomic::{IfTaken, make_folder, remove_unfinished_files, write_atomically};
 pub use cause::MOST_PAGES;
 pub use folder::Folder;
 pub use notice::FileNotice;

@@ -35,13 +35,7 @@ enum Sink {
 impl Output {
     /// Fails now if the files could not be given their names later.
     pub fn create(path: &Path, images: &[Info], overwrite: bool) -> Result<Self> {
-        Self::start(path, images, IfTaken::replace_if(overwrite))
-    }
-
-    /// For a run that resumes another, or overlaps one. A file that is there when this is published stays, unless it
-    /// is empty.
-    pub fn create_where_absent(path: &Path, images: &[Info]) -> Result<Self> {
-        Self::start(path, images, IfTaken::Keep)
+        Self::create_with(path, images, IfTaken::replace_if(overwrite))
     }
 
     /// Whether an earlier run has left all of these files.
@@ -49,7 +43,8 @@ impl Output {
         paths.iter().all(|path| holds_something(path))
     }
 
-    fn start(path: &Path, images: &[Info], if_taken: IfTaken) -> Result<Self> {
+    /// A run that resumes another, or overlaps one, keeps the files that it finds.
+    pub fn create_with(path: &Path, images: &[Info], if_taken: IfTaken) -> Result<Self> {
         let format = Format::for_output(path)?;
         let paths = Self::paths(path, images.iter().map(|info| info.extent.page_count()).sum())?;
         for path in &paths {
