@@ -93,10 +93,23 @@ pub struct Inputs {
     /// Takes the inputs as the pages of one stack
     #[arg(long)]
     stack: bool,
+    #[command(flatten)]
+    missing: Missing,
+}
+
+#[derive(Args)]
+pub struct Missing {
+    /// A value that marks missing pixels; may be repeated
+    #[arg(long = "missing", value_name = "VALUE", allow_hyphen_values = true)]
+    pub values: Vec<f64>,
 }
 
 impl Inputs {
     pub fn open(&self) -> Result<Picture> {
+        Ok(self.open_as_stated()?.with_missing(&self.missing.values))
+    }
+
+    fn open_as_stated(&self) -> Result<Picture> {
         match &self.paths[..] {
             paths if self.stack => Picture::open_stack(paths),
             [path] if path.is_dir() => {
@@ -122,6 +135,8 @@ pub struct Run {
     /// Takes each folder of inputs, or each DICOM series in it, as one stack
     #[arg(long)]
     pub stack: bool,
+    #[command(flatten)]
+    pub missing: Missing,
     /// The format of the files in an output folder: tif, png, fits, pgm or jpg
     #[arg(long, value_name = "EXT")]
     pub format: Option<String>,

@@ -24,7 +24,7 @@ pub fn describe(inputs: &Inputs) -> Result<Answer> {
     let calibration = first.metadata.calibration.as_ref();
     let json = json!({
         "width": size.width, "height": size.height, "pages": picture.page_count(),
-        "type": first.sample_type.to_string(), "min": all.min, "max": all.max, "mean": all.mean(),
+        "type": type_of(first), "min": all.min, "max": all.max, "mean": all.mean(),
         "calibration": calibration, "format": picture.format.name, "missing": all.missing,
         "history": first.metadata.history, "notices": notices,
         "images": picture.images().iter().map(image_entry).collect::<Vec<_>>(),
@@ -65,7 +65,7 @@ fn rows(picture: &Picture, all: Summary) -> Vec<(String, String)> {
     if !first.page_axes().is_empty() {
         add("Axes", describe_axes(first));
     }
-    add("Type", first.sample_type.to_string());
+    add("Type", type_of(first));
     add("Values", if all.present > 0 { values } else { "none".into() });
     add("Calibration", metadata.calibration.as_ref().map_or("none".into(), ToString::to_string));
     if let Some(spacing) = describe_spacing(first) {
@@ -85,6 +85,11 @@ fn rows(picture: &Picture, all: Summary) -> Vec<(String, String)> {
         add("History", line.clone());
     }
     rows
+}
+
+/// An image with a marker for missing pixels is read as f32, but that is not its type.
+fn type_of(info: &Info) -> String {
+    info.metadata.missing_marker.map_or(info.sample_type, |marker| marker.sample_type).to_string()
 }
 
 fn letters(info: &Info) -> String {
@@ -115,7 +120,7 @@ fn describe_spacing(info: &Info) -> Option<String> {
 }
 
 fn describe_image(info: &Info) -> String {
-    let mut parts = vec![info.metadata.name.clone(), describe_axes(info), info.sample_type.to_string()];
+    let mut parts = vec![info.metadata.name.clone(), describe_axes(info), type_of(info)];
     parts.extend(info.metadata.calibration.as_ref().map(ToString::to_string));
     parts.extend(describe_spacing(info));
     parts.retain(|part| !part.is_empty());
@@ -130,7 +135,7 @@ fn image_entry(info: &Info) -> Value {
         "unit": size.map(|size| &size.unit), "t": metadata.interval,
     });
     json!({
-        "name": metadata.name, "axes": letters(info), "shape": shape(info), "type": info.sample_type.to_string(),
+        "name": metadata.name, "axes": letters(info), "shape": shape(info), "type": type_of(info),
         "calibration": (size.is_some() || metadata.interval.is_some()).then_some(calibration),
         "channels": metadata.channels.iter().map(|channel| &channel.name).collect::<Vec<_>>(),
     })

@@ -30,7 +30,10 @@ pub fn run(arguments: Run) -> Result<Answer> {
         false => discover(options.timeout)?,
     };
     let plan = if arguments.stack { Destinations::plan_stacks } else { Destinations::plan };
-    let all = plan(&arguments.inputs, &arguments.output, arguments.format.as_deref())?;
+    let mut all = plan(&arguments.inputs, &arguments.output, arguments.format.as_deref())?;
+    for job in &mut all.jobs {
+        job.missing.clone_from(&arguments.missing.values);
+    }
     let (jobs, has_many) = (all.share(arguments.shard, &arguments.output), all.jobs.len() > 1);
     let control = Control::default();
     if is_named {

@@ -21,11 +21,13 @@ pub struct FileJob {
     pub conflict: Option<Error>,
     /// Whether the output's folder is made if it is absent.
     pub makes_folder: bool,
+    /// The values that the user says are missing.
+    pub missing: Vec<f64>,
 }
 
 impl FileJob {
     pub fn open(&self) -> Result<Picture> {
-        Picture::open_stack(&self.inputs)
+        Ok(Picture::open_stack(&self.inputs)?.with_missing(&self.missing))
     }
 }
 
@@ -102,6 +104,7 @@ impl Destinations {
             output: output.into(),
             conflict: None,
             makes_folder: false,
+            missing: Vec::new(),
         };
         Ok(Self { jobs: vec![job], notices })
     }
@@ -228,7 +231,14 @@ impl Planner<'_> {
     fn add_job(&mut self, input: &Path, inputs: Vec<PathBuf>, stem: &Path) {
         let extension = self.extension.map_or_else(|| own_extension(&inputs), OsStr::new);
         let output = stem.with_added_extension(extension);
-        self.jobs.push(FileJob { input: input.into(), inputs, output, conflict: None, makes_folder: true });
+        self.jobs.push(FileJob {
+            input: input.into(),
+            inputs,
+            output,
+            conflict: None,
+            makes_folder: true,
+            missing: Vec::new(),
+        });
     }
 }
 

@@ -8,7 +8,7 @@ use super::ChosenValue;
 use super::pipeline::{Pipeline, Shape};
 use crate::error::{Error, Result};
 use crate::formats::MOST_PAGES;
-use crate::picture::{Axis, Info, Placement, Plane, SampleType};
+use crate::picture::{Axis, Info, MissingMarker, Placement, Plane, SampleType};
 use crate::source::Source;
 use crate::steps::{Binding, Input, Measured, Operand, Parts, Recipe, Step, StepNotice, Work};
 
@@ -34,6 +34,8 @@ pub struct FittedPass {
     /// Whether its one step decides which pixels are missing. Otherwise they are those that were in its input.
     pub handles_missing: bool,
     pub notice_of_new_missing: Option<StepNotice>,
+    /// What its missing pixels become in an integer type, if not 0.
+    pub marker: Option<f64>,
     /// Roughly how many operations all of it takes.
     pub work: f64,
 }
@@ -61,6 +63,7 @@ impl FittedPass {
             images: Vec::new(),
             handles_missing: false,
             notice_of_new_missing: None,
+            marker: None,
             work: 0.0,
         }
     }
@@ -146,6 +149,10 @@ pub fn fit(recipe: &Recipe, input: &Info, output_type: Option<SampleType>) -> Re
         shape: Shape { extent: input.extent, sample_type: input.sample_type },
         may_have_missing: !input.sample_type.is_integer(),
     };
+    // Integers with a marker come as f32, so that they can be missing, but the result is of their own type.
+    if let Some(marker) = input.metadata.missing_marker {
+        fitter.fitting.info.sample_type = marker.sample_type;
+    }
     for (index, step) in recipe.steps.iter().enumerate() {
         fitter.add(index, step)?;
     }
@@ -239,6 +246,8 @@ impl Fitter<'_> {
             fitting.info.metadata.forget_display_ranges();
             fitting.has_new_range = true;
         }
+        // A mask's values are its own, and none of them is free to be a marker.
+        fitting.info.metadata.missing_marker.take_if(|_| binding.result_type.is_some_and(SampleType::is_integer));
         fitting.info.sample_type = binding.result_type.unwrap_or(fitting.info.sample_type);
         for choice in binding.choices {
             fitting.chosen.push(ChosenValue::new(index, step.name(), None, &choice));
@@ -254,6 +263,12 @@ impl Fitter<'_> {
                     .push(FittedPass { work: self.shape.extent.pixel_count() as f64, ..FittedPass::new(self.shape) });
             }
             self.passes.last_mut().expect("there is one now").output.sample_type = sample_type;
+        }
+        let marker = self.fitting.info.metadata.missing_marker.map(|marker| marker.value);
+        let marker = marker.filter(|&value| sample_type.is_integer() && !sample_type.clips(value));
+        self.fitting.info.metadata.missing_marker = marker.map(|value| MissingMarker { sample_type, value });
+        if let Some(last) = self.passes.last_mut() {
+            last.marker = marker;
         }
         self.fitting.info.sample_type = sample_type;
         Fitting { passes: self.passes.into_iter().map(Arc::new).collect(), ..self.fitting }

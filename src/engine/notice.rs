@@ -16,6 +16,9 @@ pub enum Notice {
         count: u64,
         sample_type: SampleType,
     },
+    MovedOffMarker {
+        count: u64,
+    },
     MissingBecameZero {
         count: u64,
         sample_type: SampleType,
@@ -45,6 +48,13 @@ impl fmt::Display for Notice {
             Self::Clipped { count, sample_type } => {
                 let advice = if sample_type.is_integer() { "; the type f32 keeps them" } else { "" };
                 write!(formatter, "{} clipped to the range of {sample_type}{advice}.", pixels_were(*count))
+            }
+            Self::MovedOffMarker { count } => {
+                write!(
+                    formatter,
+                    "{} changed by 1, so as not to equal the value that marks missing ones.",
+                    pixels_were(*count)
+                )
             }
             Self::MissingBecameZero { count, sample_type } => {
                 let pixels = pixels_were(*count);

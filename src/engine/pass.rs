@@ -10,7 +10,7 @@ use super::pipeline::{Pipeline, aligned};
 use super::{ChosenValue, Notice};
 use crate::control::Control;
 use crate::error::Result;
-use crate::picture::{Axis, Block, Extent, Info, PagePosition, Region, Summary, mark_missing};
+use crate::picture::{Axis, Block, Extent, Info, PagePosition, Region, Summary, mark_missing, move_off_marker};
 use crate::source::{Access, BlockLimits, Cached, Footprint, Source, Statistics, plan_blocks, read_filled};
 use crate::steps::{Operand, Parts, Scope};
 
@@ -188,6 +188,7 @@ impl Pass {
         let clipped = self.dispatcher.run(self.index, &mut task, &control.part(share))?;
 
         let start = Instant::now();
+        let moved_off_marker = self.fitted.marker.map_or(0, |marker| move_off_marker(output, region, marker));
         let missing = self.mark_missing(&pipeline, &inputs, region, output);
         let new_missing = self.fitted.notice_of_new_missing.as_ref();
         let new_missing =
@@ -198,7 +199,8 @@ impl Pass {
         }
         records.add_host_time(self.index, start.elapsed());
         records.losses.clipped += clipped;
-        if output.sample_type().is_integer() {
+        records.losses.moved_off_marker += moved_off_marker;
+        if output.sample_type().is_integer() && self.fitted.marker.is_none() {
             records.losses.missing_made_zero += missing;
         }
         Ok(())
@@ -211,6 +213,9 @@ impl Pass {
             let pipeline = self.pipeline(part.page(0), control)?;
             let inputs = self.read_inputs(&pipeline, part, control)?;
             pipeline.reference(&inputs.blocks, part).write_to(&mut output);
+            if let Some(marker) = self.fitted.marker {
+                move_off_marker(&mut output, part, marker);
+            }
             self.mark_missing(&pipeline, &inputs, part, &mut output);
         }
         Ok(output)
@@ -219,7 +224,9 @@ impl Pass {
     /// Returns how many pixels it marked.
     fn mark_missing(&self, pipeline: &Pipeline, inputs: &Inputs, region: Region, output: &mut Block) -> u64 {
         match &inputs.with_missing {
-            Some(input) if !self.fitted.handles_missing => mark_missing(output, region, input, &pipeline.placements()),
+            Some(input) if !self.fitted.handles_missing => {
+                mark_missing(output, region, input, &pipeline.placements(), self.fitted.marker)
+            }
             _ => 0,
         }
     }

@@ -11,6 +11,7 @@ use crate::picture::SampleType;
 pub struct Losses {
     pub clipped: u64,
     pub missing_made_zero: u64,
+    pub moved_off_marker: u64,
 }
 
 #[derive(Default)]
@@ -105,6 +106,9 @@ impl Records {
         }
         if self.losses.clipped > 0 {
             report.add_notice(Notice::Clipped { count: self.losses.clipped, sample_type });
+        }
+        if self.losses.moved_off_marker > 0 {
+            report.add_notice(Notice::MovedOffMarker { count: self.losses.moved_off_marker });
         }
         if self.losses.missing_made_zero > 0 {
             report.add_notice(Notice::MissingBecameZero { count: self.losses.missing_made_zero, sample_type });

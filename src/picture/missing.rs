@@ -119,7 +119,14 @@ fn nearest_candidates(nearest_rows: &[u32], y: usize) -> Vec<Candidate> {
 }
 
 /// Within `region` of a result, marks the pixels that are nearest to a missing pixel of the input, and counts them.
-pub fn mark_missing(result: &mut Block, region: Region, input: &Block, placements: &[Placement]) -> u64 {
+/// In an integer type they become the marker, or else 0.
+pub fn mark_missing(
+    result: &mut Block,
+    region: Region,
+    input: &Block,
+    placements: &[Placement],
+    marker: Option<f64>,
+) -> u64 {
     let samples = input.plane().samples::<f32>();
     // The nearest input of a pixel is at the sum of an offset for each of its five places.
     let offset = |axis: Axis, index: usize| {
@@ -133,20 +140,43 @@ pub fn mark_missing(result: &mut Block, region: Region, input: &Block, placement
         let rect = result.locate(page, region.rect());
         count += with_sample!(result.sample_type(), T => {
             let rows = result.plane_mut().par_rows_mut::<T>().skip(rect.y).zip(region.along(Axis::Y));
-            rows.map(|((_, row), y)| mark_row(&mut row[rect.columns()], &samples[page_offset + offset(Axis::Y, y)..], &columns))
+            rows.map(|((_, row), y)| mark_row(&mut row[rect.columns()], &samples[page_offset + offset(Axis::Y, y)..], &columns, marker))
                 .sum::<u64>()
         });
     }
     count
 }
 
-fn mark_row<T: Sample>(row: &mut [T], input: &[f32], offsets: &[usize]) -> u64 {
+fn mark_row<T: Sample>(row: &mut [T], input: &[f32], offsets: &[usize], marker: Option<f64>) -> u64 {
     let mut count = 0;
     for (sample, &offset) in row.iter_mut().zip(offsets) {
         if !input[offset].is_finite() {
-            *sample = T::nearest(input[offset].into());
+            *sample = T::nearest(marker.unwrap_or(input[offset].into()));
             count += 1;
         }
+    }
+    count
+}
+
+/// Gives the next value to each pixel of an integer result that would otherwise be taken for missing, and counts them.
+pub fn move_off_marker(result: &mut Block, region: Region, marker: f64) -> u64 {
+    let next = if result.sample_type().clips(marker + 1.0) { marker - 1.0 } else { marker + 1.0 };
+    let mut count = 0;
+    for page in region.pages() {
+        let rect = result.locate(page, region.rect());
+        count += with_sample!(result.sample_type(), T => {
+            let rows = result.plane_mut().par_rows_mut::<T>().skip(rect.y).take(rect.height);
+            rows.map(|(_, row)| replace(&mut row[rect.columns()], T::nearest(marker), T::nearest(next))).sum::<u64>()
+        });
+    }
+    count
+}
+
+fn replace<T: Sample>(row: &mut [T], old: T, new: T) -> u64 {
+    let mut count = 0;
+    for sample in row.iter_mut().filter(|sample| **sample == old) {
+        *sample = new;
+        count += 1;
     }
     count
 }

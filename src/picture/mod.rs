@@ -27,7 +27,7 @@ pub use geometry::{Corners, Rect, Size};
 pub use histogram::Histogram;
 pub use info::Info;
 pub use metadata::{Calibration, Channel, FitsAxis, FitsHeader, Metadata, MissingMarker, PageOrder, Provenance};
-pub use missing::{fill_missing, mark_missing};
+pub use missing::{fill_missing, mark_missing, move_off_marker};
 pub use noise::Noise;
 pub use orientation::Orientation;
 pub use patch::Patch;

@@ -9,6 +9,7 @@ mod definitions;
 mod desktop;
 mod dicom;
 mod faults;
+mod file_markers;
 mod file_regions;
 mod file_safety;
 mod file_stacks;

@@ -1,0 +1,38 @@
+//! Pixels that are no measurement: those that a marker says are missing, and flags.
+
+use greyscope::picture::MissingMarker;
+use greyscope::picture::SampleType::{I16, U16};
+
+use crate::fixtures::{Element, dicom, fits};
+use crate::support::*;
+
+#[test]
+fn padding_is_not_blurred_in_and_an_integer_result_keeps_its_marker() {
+    let sandbox = Sandbox::pocl();
+    let elements: [Element; 3] =
+        [(0x28, 0x103, "US", &[1, 0]), (0x28, 0x120, "SS", &(-2000i16).to_le_bytes()), (0x28, 0x1052, "DS", b"-1024")];
+    sandbox.write("ct/a", dicom(&elements, bytemuck::cast_slice(&[-2000i16, 24, 24, -2000, 24, 24])));
+    sandbox.write("ct/b", dicom(&elements, bytemuck::cast_slice(&[24i16; 6])));
+    for name in ["out.tif", "out.fits"] {
+        let told = sandbox.run(&format!("run ct -o {name} --step gaussian")).succeeded().stderr;
+        assert!(!told.contains("missing") && !told.contains("differ in type"), "{told}");
+        let page = sandbox.load(name);
+        assert_eq!(page.metadata.missing_marker, Some(MissingMarker { sample_type: I16, value: -3024.0 }));
+        assert!(page.plane.value(0, 1).is_nan() && page.plane.value(1, 1) == -1000.0, "{name}");
+    }
+}
+
+#[test]
+fn the_user_can_state_markers_and_no_other_pixel_takes_one() {
+    let sandbox = Sandbox::new();
+    sandbox.save("in.tif", &plane(4, U16, &[0.0, 9.0, 100.0, 200.0]));
+    let info = sandbox.run("info in.tif --missing 0 --missing 9 --missing -1 --json").succeeded().json();
+    assert_eq!(
+        (info["missing"].as_u64(), info["min"].as_f64(), info["type"].as_str()),
+        (Some(2), Some(100.0), Some("u16"))
+    );
+
+    let told = sandbox.run("run in.tif -o out.pgm --missing 0 --step levels:black=9,white=200").succeeded().stderr;
+    assert_eq!(values(&sandbox.load("out.pgm").plane)[..2], [0.0, 1.0]);
+    assert!(told.contains("1 pixel was changed by 1") && told.contains("PGM cannot state"), "{told}");
+}
