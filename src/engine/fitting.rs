@@ -242,6 +242,12 @@ impl Fitter<'_> {
             fitting.info.metadata.z_is_depth |= calibration.z.is_some();
             fitting.info.metadata.calibration = Some(calibration);
         }
+        fitting.info.metadata.neighbours_were_mixed |= match &binding.work {
+            Work::Operations(_) => pipeline.reach().rect().area() > 1,
+            // Those that give a new range map each value by itself.
+            Work::Measured(_) => !binding.has_new_range,
+            Work::Kernel(_) => true,
+        };
         if binding.has_new_range {
             fitting.info.metadata.forget_display_ranges();
             fitting.has_new_range = true;

@@ -9,6 +9,7 @@ mod compare;
 mod destinations;
 mod dispatcher;
 mod fitting;
+mod flags;
 mod gate;
 mod job_report;
 mod notice;
@@ -72,6 +73,11 @@ impl Engine {
 
     /// For an input that goes through one recipe after another, and keeps its statistics and pages between them.
     pub fn process_cached(&self, input: Arc<Cached>, recipe: &Recipe, options: &Options) -> Result<Processed> {
+        if input.info().metadata.holds_flags {
+            let recipe = flags::recipe_for_flags(recipe, input.info())?;
+            let options = Options { output_type: None, ..options.clone() };
+            return Processed::new(input, &recipe, Dispatcher::new(self.clone(), &recipe, &options)?);
+        }
         Processed::new(input, recipe, Dispatcher::new(self.clone(), recipe, options)?)
     }
 

@@ -12,7 +12,7 @@ use super::processed::Chain;
 use super::{Engine, Notice, Options, Processed, Report};
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::formats::{IfTaken, Output, Picture};
+use crate::formats::{FileNotice, IfTaken, Output, Picture};
 use crate::picture::{Axis, Info, Plane, Region};
 use crate::source::{BlockLimits, FileImage, Source, Statistics, plan_blocks};
 use crate::steps::Recipe;
@@ -71,6 +71,9 @@ impl<'a> Saving<'a> {
             output.set_history(image, history);
             for notice in self.picture.notices() {
                 report.add_notice(Notice::File(notice));
+            }
+            if result.info().metadata.holds_flags && !self.recipe.steps.is_empty() {
+                report.add_notice(Notice::File(FileNotice::FlagsOnlyMoved(result.info().metadata.name.clone())));
             }
             report.add(own_report);
             written?;

@@ -81,6 +81,8 @@ pub enum FileNotice {
         format: &'static str,
         value: f64,
     },
+    /// With the image's name.
+    FlagsOnlyMoved(String),
     BayerPatternDropped,
     DistortionDropped,
     PixelCardsDropped,
@@ -149,6 +151,11 @@ impl FileNotice {
             }
             Self::MarkerNotStated { format, value } => {
                 format!("Missing pixels have the value {value}, but {format} cannot state that it marks them.")
+            }
+            Self::FlagsOnlyMoved(name) => {
+                format!(
+                    "{name} holds flags, so it only followed the steps' geometry, each pixel taking the nearest flag."
+                )
             }
             Self::BayerPatternDropped => {
                 "The steps mixed the colours of the sensor's Bayer mosaic, so BAYERPAT was left \

@@ -36,3 +36,20 @@ fn the_user_can_state_markers_and_no_other_pixel_takes_one() {
     assert_eq!(values(&sandbox.load("out.pgm").plane)[..2], [0.0, 1.0]);
     assert!(told.contains("1 pixel was changed by 1") && told.contains("PGM cannot state"), "{told}");
 }
+
+#[test]
+fn flags_follow_the_geometry_and_stay_integers() {
+    let sandbox = Sandbox::new();
+    let extension = |cards: &str, data: &[u8]| {
+        fits(&format!("XTENSION='IMAGE   '; BITPIX=32; NAXIS=2; NAXIS1=2; NAXIS2=1; PCOUNT=0; GCOUNT=1; {cards}"), data)
+    };
+    let flags = extension("EXTNAME='DQ'; BZERO=2147483648", &[0x80, 0, 0, 0, 0x80, 0, 8, 0]);
+    let science = extension("EXTNAME='SCI'", &[0, 0, 0, 0, 0, 0, 8, 0]);
+    sandbox.write("in.fits", [fits("SIMPLE=T; BITPIX=8; NAXIS=0", &[]), science, flags].concat());
+    let ran =
+        sandbox.run("run in.fits -o out.fits --step gaussian --step scale-up2 --step flip --step sobel").succeeded();
+    assert!(ran.stderr.contains("DQ holds flags"), "{}", ran.stderr);
+    let page = sandbox.load_pages("out.fits").remove(1);
+    assert!(page.metadata.holds_flags);
+    assert_eq!(values(&page.plane), [2048., 2048., 0., 0.].repeat(2));
+}

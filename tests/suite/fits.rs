@@ -155,6 +155,7 @@ fn areas_scales_and_the_bayer_pattern_follow_or_go_with_a_notice() {
         run(step);
         assert!(text_of(&sandbox, "out.fits").contains(pattern), "{step}");
     }
+    assert!(run("gaussian").contains("bin:factor=2") && !run("levels").contains("Bayer"));
     assert!(run("scale-up2").contains("Bayer") && !text_of(&sandbox, "out.fits").contains("BAYERPAT"));
     assert_eq!(["PIXAR_SR", "PIXSCALE"].map(|key| number(&sandbox, "out.fits", key)), [2.0, 1.0]);
     assert!(
