@@ -8,7 +8,7 @@ use super::ChosenValue;
 use super::pipeline::{Pipeline, Shape};
 use crate::error::{Error, Result};
 use crate::formats::MOST_PAGES;
-use crate::picture::{Axis, Info, MissingMarker, Placement, Plane, SampleType};
+use crate::picture::{Axis, Extent, Info, MissingMarker, Placement, Plane, SampleType};
 use crate::source::Source;
 use crate::steps::{Binding, Input, Measured, Operand, Parts, Recipe, Step, StepNotice, Work};
 
@@ -243,7 +243,10 @@ impl Fitter<'_> {
             fitting.info.metadata.calibration = Some(calibration);
         }
         fitting.info.metadata.neighbours_were_mixed |= match &binding.work {
-            Work::Operations(_) => pipeline.reach().rect().area() > 1,
+            Work::Operations(_) => {
+                let pixel = Extent::from_fn(|_| 1).whole();
+                pipeline.stages.iter().any(|stage| stage.operation.needs(0, pixel).rect().area() > 1)
+            }
             // Those that give a new range map each value by itself.
             Work::Measured(_) => !binding.has_new_range,
             Work::Kernel(_) => true,

@@ -188,7 +188,7 @@ impl Pass {
         let clipped = self.dispatcher.run(self.index, &mut task, &control.part(share))?;
 
         let start = Instant::now();
-        let moved_off_marker = self.fitted.marker.map_or(0, |marker| move_off_marker(output, region, marker));
+        let moved_off_marker = self.move_off_marker(&pipeline, &inputs, region, output);
         let missing = self.mark_missing(&pipeline, &inputs, region, output);
         let new_missing = self.fitted.notice_of_new_missing.as_ref();
         let new_missing =
@@ -213,12 +213,20 @@ impl Pass {
             let pipeline = self.pipeline(part.page(0), control)?;
             let inputs = self.read_inputs(&pipeline, part, control)?;
             pipeline.reference(&inputs.blocks, part).write_to(&mut output);
-            if let Some(marker) = self.fitted.marker {
-                move_off_marker(&mut output, part, marker);
-            }
+            self.move_off_marker(&pipeline, &inputs, part, &mut output);
             self.mark_missing(&pipeline, &inputs, part, &mut output);
         }
         Ok(output)
+    }
+
+    /// Returns how many pixels that are not missing had the marker's value.
+    fn move_off_marker(&self, pipeline: &Pipeline, inputs: &Inputs, region: Region, output: &mut Block) -> u64 {
+        let Some(marker) = self.fitted.marker else { return 0 };
+        if let Some(input) = &inputs.with_missing {
+            // The missing ones hold what filled them, which must not be counted.
+            mark_missing(output, region, input, &pipeline.placements(), Some(f64::from(marker == 0.0)));
+        }
+        move_off_marker(output, region, marker)
     }
 
     /// Returns how many pixels it marked.

@@ -88,7 +88,8 @@ fn a_kill_or_a_hang_up_during_a_stack_to_png_leaves_nothing() {
     let page = noise(256, 256, U8, 1);
     sandbox.save_pages("in.tif", &vec![&*page; 200], &Metadata::default());
     for name in ["KILL", "HUP"] {
-        let mut run = sandbox.command("run in.tif -o a.png --step median:radius=8 --device builtin").spawn().unwrap();
+        let mut run =
+            sandbox.command("run in.tif -o a.png --step median:radius=2 --device builtin --memory 1M").spawn().unwrap();
         let written_bytes = || {
             let counts = std::fs::read_to_string(format!("/proc/{}/io", run.id())).ok()?;
             counts.lines().find_map(|line| line.strip_prefix("wchar: ")?.parse::<usize>().ok())
