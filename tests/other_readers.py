@@ -1,12 +1,16 @@
-"""other_readers.py BINARY: files from tifffile, astropy and Pillow go through Greyscope, and the same libraries
+"""other_readers.py BINARY: files from tifffile, astropy, pydicom and Pillow go through Greyscope, and the same libraries
 must find the right values and calibration in what it writes."""
 
+import json
+import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
+import pydicom
 import tifffile
 from astropy.io import fits
 from astropy.wcs import WCS
@@ -21,6 +25,15 @@ def run(source, target, *options):
     command = [BINARY, "run", source, "-o", target, "--device", "builtin", "--overwrite", *options]
     done = subprocess.run(command, check=False, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def read_with_imagej(*paths):
+    """IMAGEJ_JAR names ImageJ's library, if it is not where Debian's libij-java puts it."""
+    library = os.environ.get("IMAGEJ_JAR", "/usr/share/java/ij.jar")
+    command = ["java", "-Djava.awt.headless=true", "-cp", library, Path(__file__).with_name("ReadWithImageJ.java")]
+    done = subprocess.run([*command, *paths], check=False, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return [json.loads(line) for line in done.stdout.splitlines()]
 
 
 def noise(shape, kind):
@@ -114,6 +127,87 @@ def test_fits_sky_positions(folder):
         points = RANDOM.random((20, 2)) * (40, 30)
         after = WCS(fits.getheader(folder / "out.fits")).all_pix2world((points + 0.5) * (2.5, 1.5) - 0.5, 0)
         assert np.allclose(after, WCS(header).all_pix2world(points, 0), rtol=0, atol=1e-10), cards
+
+
+def test_ome_series(folder):
+    images = {0.5: noise((3, 2, 8, 6), "u2"), 2.0: noise((2, 2, 5, 7), "f4")}
+    with tifffile.TiffWriter(folder / "in.ome.tif") as file:
+        for size, image in images.items():
+            metadata = {"axes": "TCYX", "PhysicalSizeX": size, "PhysicalSizeY": size, "Channel": {"Name": ["a", "µ"]}}
+            file.write(image, photometric="minisblack", metadata=metadata)
+    run(folder / "in.ome.tif", folder / "out.ome.tif", *DOUBLE)
+    with tifffile.TiffFile(folder / "out.ome.tif") as file:
+        described = tifffile.xml2dict(file.ome_metadata)["OME"]["Image"]
+        for series, entry, (size, image) in zip(file.series, described, images.items(), strict=True):
+            assert series.axes == "TCYX" and np.array_equal(series.asarray(), doubled(image))
+            assert entry["Pixels"]["PhysicalSizeX"] == size / 2 and entry["Pixels"]["Channel"][1]["Name"] == "µ"
+
+
+def test_tifffile_shapes(folder):
+    for shape, options in (((2, 3, 9, 7), {}), ((2, 4, 3, 9, 7), {}), ((5, 9, 7), {"truncate": True})):
+        image = noise(shape, "u2")
+        tifffile.imwrite(folder / "in.tif", image, photometric="minisblack", **options)
+        run(folder / "in.tif", folder / "out.tif")
+        assert np.array_equal(tifffile.imread(folder / "out.tif"), image), shape
+
+
+def test_fits_extensions_and_cubes(folder):
+    flags = np.zeros((8, 8), "u4")
+    flags[4, 4] = 2048
+    table = fits.BinTableHDU.from_columns([fits.Column("x", "E", array=[1.0])], name="CAT")
+    cube = fits.ImageHDU(noise((3, 8, 8), "i2"), fits.Header({"BLANK": 7}), name="SCI")
+    cube.data[0, 0, 0] = 7
+    fits.HDUList([fits.PrimaryHDU(), table, cube, fits.ImageHDU(flags, name="DQ")]).writeto(folder / "in.fits.gz")
+    run(folder / "in.fits.gz", folder / "out.fits", "--step", "scale-up2")
+    with fits.open(folder / "out.fits") as file:
+        file.verify("exception")
+        assert [hdu.name for hdu in file] == ["PRIMARY", "CAT", "SCI", "DQ"]
+        assert file["DQ"].data.dtype == np.uint32 and np.array_equal(file["DQ"].data, doubled(flags))
+        assert file["SCI"].header["BITPIX"] == 16 and np.isnan(file["SCI"].data[0, :2, :2]).all()
+
+
+def test_jpeg_ls_from_charls(folder):
+    """CharLS encodes a photograph, lossless and near-lossless, and its own decoding is the truth."""
+    with Image.open(Path(__file__).parent.parent / "assets/camera.png") as file:
+        photo = np.asarray(file.convert("L"))[:201, :333]
+    deep = photo.astype("u2") * 16 + RANDOM.integers(0, 16, photo.shape, "u2")
+    for image in (photo.copy(), deep, deep * 16, noise((40, 30), "u2"), np.zeros((9, 300), "u1")):
+        for near in (0, 3):
+            stream = bytes(imagecodecs.jpegls_encode(image, level=near))
+            dataset = pydicom.Dataset()
+            dataset.SOPClassUID, dataset.SOPInstanceUID = pydicom.uid.CTImageStorage, "1.2.3"
+            dataset.set_pixel_data(image, "MONOCHROME2", 8 * image.itemsize)
+            dataset.file_meta.TransferSyntaxUID = pydicom.uid.JPEGLSNearLossless
+            dataset.PixelData = pydicom.encaps.encapsulate([stream])
+            dataset.save_as(folder / "in.dcm", enforce_file_format=True)
+            run(folder / "in.dcm", folder / "out.tif")
+            assert np.array_equal(tifffile.imread(folder / "out.tif"), imagecodecs.jpegls_decode(stream)), near
+
+
+def test_imagej_reads_the_results(folder):
+    image = noise((2, 3, 2, 9, 7), "i2")
+    metadata = {"axes": "TZCYX", "unit": "um", "spacing": 0.7, "finterval": 1.5, "tunit": "min"}
+    tifffile.imwrite(folder / "stack.tif", image, imagej=True, resolution=(4, 5), metadata=metadata)
+    run(folder / "stack.tif", folder / "out.tif", *DOUBLE)
+    [found] = read_with_imagej(folder / "out.tif")
+    assert found["shape"] == [2, 3, 2, 18, 14] and found["units"] == ["micron", "min"], found
+    assert np.allclose(found["spacing"], [0.125, 0.1, 0.7, 1.5])
+    assert np.array_equal(found["values"], doubled(image).ravel())
+
+
+def test_imagej_agrees_on_calibrated_values(folder):
+    stored = np.array([[0, 1, 20, 200]], "u2")
+    pairs = []
+    for function in (0, 1, 2, 3, 4, 5, 6, 7, 9, 10, 11):
+        coefficients = (0.5, 0.03, -2.0 if function == 9 else 2.0, 300.0, 0.001)
+        count = {0: 2, 1: 3, 2: 4, 3: 5, 7: 4, 9: 3, 10: 4, 11: 3}.get(function, 2)
+        lines = "".join(f"c{index}={value}\n" for index, value in enumerate(coefficients[:count]))
+        pairs += [folder / f"{function}.tif", folder / f"{function}-out.tif"]
+        tifffile.imwrite(pairs[-2], stored, description=f"ImageJ=1.53t\ncf={function}\n{lines}vunit=OD\n", metadata=None)
+        run(*pairs[-2:])
+    found = read_with_imagej(*pairs)
+    for path, before, after in zip(pairs[::2], found[::2], found[1::2], strict=True):
+        assert np.allclose(after["values"], before["values"], rtol=1e-5, atol=1e-30), (path.name, before, after)
 
 
 tests = [test for name, test in list(globals().items()) if name.startswith("test_")]
