@@ -112,6 +112,9 @@ fn an_instruments_own_pixel_size_comes_before_a_screens() {
     ] {
         assert_eq!(microns(&open(&[page]).images()[0]), Some([0.5, 0.25]));
     }
+    let for_screen = TiffPage::new([1, 1], 16, &[0; 2]).with(282, &[72, 1]);
+    let data = screen(&[0]).with_text(34682, "PixelWidth=5e-007\nPixelHeight=5e-007");
+    assert_eq!(open(&[for_screen, data]).images().iter().map(microns).collect::<Vec<_>>(), [Some([0.5; 2]); 2]);
     let zeiss = TiffPage::new([512, 1], 8, &[0; 512]).with_text(34118, "0\r\n0\r\n0\r\n2.5e-007\r\n");
     assert_eq!(microns(&open(&[zeiss]).images()[0]), Some([0.5, 0.5]));
 

@@ -2,8 +2,8 @@
 
 use tiff::tags::Tag;
 
-use super::metamorph;
 use super::tags::Tags;
+use super::{metamorph, other_tags};
 use crate::formats::FileNotice;
 use crate::formats::time_unit::TimeUnit;
 use crate::picture::{Axis, Calibration, Info};
@@ -45,14 +45,8 @@ const INSTRUMENT_WORDS: &[&str] = &[
 const LEAST_DEVICE_MICRONS: f64 = 1.0;
 const SCREEN_DPI: [f64; 4] = [64.0, 72.0, 96.0, 144.0];
 
-/// What the first directory says of who wrote the file.
-pub struct Origin {
-    pub has_instruments_tag: bool,
-    pub has_unknown_tag: bool,
-}
-
 /// For an image whose calibration, if it has one, is only that of the resolution tags.
-pub fn correct_calibration(tags: &Tags, origin: &Origin, info: &mut Info, notices: &mut Vec<FileNotice>) {
+pub fn correct_calibration(tags: &Tags, has_unknown_tag: bool, info: &mut Info, notices: &mut Vec<FileNotice>) {
     let text = |tag: Tag| tags.text(tag).unwrap_or_default();
     let description = text(Tag::ImageDescription);
     let resolution = info.metadata.calibration.take();
@@ -70,10 +64,11 @@ pub fn correct_calibration(tags: &Tags, origin: &Origin, info: &mut Info, notice
     }
     let Some(resolution) = resolution else { return };
     let makers = [text(Tag::Make), text(Tag::Model), text(Tag::Software), description].join(" ").to_lowercase();
-    let is_instruments = origin.has_instruments_tag || INSTRUMENT_WORDS.iter().any(|word| makers.contains(word));
+    let is_instruments =
+        other_tags::has_instruments_tag(tags) || INSTRUMENT_WORDS.iter().any(|word| makers.contains(word));
     let microns = resolution.in_unit("µm").map_or(0.0, |size| size.x);
     let is_screens = SCREEN_DPI.iter().any(|dpi| (25400.0 / microns - dpi).abs() < 0.5);
-    if is_instruments && microns >= LEAST_DEVICE_MICRONS || origin.has_unknown_tag && is_screens {
+    if is_instruments && microns >= LEAST_DEVICE_MICRONS || has_unknown_tag && is_screens {
         FileNotice::ResolutionInDoubt(resolution).add_once(notices);
     } else {
         info.metadata.calibration = Some(resolution);

@@ -3,7 +3,6 @@
 use tiff::tags::Tag;
 
 use super::directory::Directory;
-use super::instruments::Origin;
 use super::tags::Tags;
 use crate::formats::FileNotice;
 use crate::formats::provenance::{self, AUTHOR, COPYRIGHT, DATE, Room, TITLE};
@@ -58,8 +57,8 @@ fn holds_text(key: &str, text: &str) -> bool {
     TEXT_TAGS.iter().any(|(_, own)| *own == key) && (key != DATE || is_date)
 }
 
-/// Adds to `common` what holds for all of a file's images.
-pub fn read(tags: &Tags, common: &mut Metadata, notices: &mut Vec<FileNotice>) -> Origin {
+/// Adds to `common` what holds for all of a file's images. Returns whether any tag is unknown.
+pub fn read(tags: &Tags, common: &mut Metadata, notices: &mut Vec<FileNotice>) -> bool {
     // Damage to one of these costs no pixel.
     let bytes = |tag: u16| tags.bytes(Tag::Unknown(tag)).unwrap_or_default();
     for (tag, key) in TEXT_TAGS {
@@ -71,14 +70,10 @@ pub fn read(tags: &Tags, common: &mut Metadata, notices: &mut Vec<FileNotice>) -
     }
     provenance::add_icc_profile(common, &bytes(ICC_PROFILE));
 
-    let mut has_instruments_tag = false;
     let mut unknown = Vec::new();
     for tag in tags.all() {
-        let holder =
-            |table: &'static [(u16, u16, &str)]| table.iter().find(|(first, last, _)| (*first..=*last).contains(&tag));
-        has_instruments_tag |= holder(INSTRUMENT_TAGS).is_some();
-        match holder(UNKEPT_TAGS).or(holder(INSTRUMENT_TAGS)) {
-            Some((.., what)) => common.note_unkept(what),
+        match holder(UNKEPT_TAGS, tag).or(holder(INSTRUMENT_TAGS, tag)) {
+            Some(what) => common.note_unkept(what),
             None if tag >= FIRST_PRIVATE_TAG && !APPLIED_TAGS.contains(&tag) => unknown.push(tag.to_string()),
             None => {}
         }
@@ -88,7 +83,15 @@ pub fn read(tags: &Tags, common: &mut Metadata, notices: &mut Vec<FileNotice>) -
         notices
             .push(FileNotice::NotUnderstood { what, outcome: "any scale, pixel size or axes in them are not applied" });
     }
-    Origin { has_instruments_tag, has_unknown_tag: !unknown.is_empty() }
+    !unknown.is_empty()
+}
+
+fn holder(table: &[(u16, u16, &'static str)], tag: u16) -> Option<&'static str> {
+    table.iter().find(|(first, last, _)| (*first..=*last).contains(&tag)).map(|(.., what)| *what)
+}
+
+pub fn has_instruments_tag(tags: &Tags) -> bool {
+    tags.all().any(|tag| holder(INSTRUMENT_TAGS, tag).is_some())
 }
 
 pub fn write(provenance: &Provenance, directory: &mut Directory) {

@@ -38,18 +38,29 @@ pub fn open(file: &File, path: Option<&Path>) -> Caused<Contents> {
     let mut notices = Vec::new();
     let mut common = Metadata { history: history_in(&first.text(Tag::Software)?).collect(), ..Metadata::default() };
     let mut images = find_series(&first, path, &mut common, &mut notices)?;
-    let origin = other_tags::read(&first, &mut common, &mut notices);
+    let has_unknown_tag = other_tags::read(&first, &mut common, &mut notices);
+
+    // An instrument may put a picture for the screen first, and its own tags with the data after it.
+    let mut instruments_tags = None;
+    for series in images.iter().take(2).filter(|series| series.pages[0].other_file.is_none()) {
+        let tags = tiff.tags_at(series.pages[0].layout.offset)?;
+        if instruments_tags.is_none() && other_tags::has_instruments_tag(&tags) {
+            instruments_tags = Some((tags, series.info.extent.page_size()));
+        }
+    }
+    let first_size = images.first().map(|series| series.info.extent.page_size());
+    let described_size = instruments_tags.as_ref().map(|(_, size)| *size).or(first_size);
+    let describing_tags = instruments_tags.as_ref().map_or(&first, |(tags, _)| tags);
 
     let mut infos = Vec::new();
-    let first_size = images.first().map(|series| series.info.extent.page_size());
     for series in &mut images {
         if series.pages[0].other_file.is_none() {
             stated_values::apply(&tiff.tags_at(series.pages[0].layout.offset)?, series, &mut notices)?;
         }
-        // What the first directory says of a pixel does not hold for a preview of another size.
-        if Some(series.info.extent.page_size()) == first_size && !series.has_stated_size {
-            instruments::correct_calibration(&first, &origin, &mut series.info, &mut notices);
-        } else if origin.has_instruments_tag && !series.has_stated_size {
+        // What one directory says of a pixel does not hold for a preview of another size.
+        if Some(series.info.extent.page_size()) == described_size && !series.has_stated_size {
+            instruments::correct_calibration(describing_tags, has_unknown_tag, &mut series.info, &mut notices);
+        } else if instruments_tags.is_some() && !series.has_stated_size {
             series.info.metadata.calibration = None;
         }
         let mut info = series.info.clone();
