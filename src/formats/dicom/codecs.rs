@@ -29,6 +29,9 @@ impl Frame<'_> {
         let mut decoded = Vec::new();
         let is_lossy_jpeg = [uids::JPEG_BASELINE8_BIT, uids::JPEG_EXTENDED12_BIT].contains(&self.syntax.uid());
         if [uids::JPEGLS_LOSSLESS, uids::JPEGLS_NEAR_LOSSLESS].contains(&self.syntax.uid()) {
+            if self.raster.channels > 1 {
+                return Err("Greyscope does not read JPEG-LS in colour".into());
+            }
             let size = self.raster.size;
             let (samples, ..) = jpegls::decode(self.data, size.width as u32, size.height as u32)?;
             decoded

@@ -40,6 +40,8 @@ pub struct Frames {
     pub bits_stored: usize,
     /// How many bits lie below those that are stored.
     low_bits: usize,
+    /// Its bits are read as a byte each, and stand for black and white.
+    is_bitmap: bool,
     storage: Storage,
 }
 
@@ -76,12 +78,13 @@ impl Frames {
             ..Raster::grey(size, number, if bits == 1 { 8 } else { bits })
         };
         raster.check()?;
-        if !bits.is_multiple_of(8) && !(bits == 1 && is_native && raster.channels == 1) {
+        if !bits.is_multiple_of(8) && !(bits == 1 && header.syntax.uid() != uids::RLE_LOSSLESS && raster.channels == 1)
+        {
             return Err(format!("Greyscope does not read DICOM with {bits} bits allocated").into());
         } else if frame_count > MOST_PAGES {
             return Err(too_many_pages());
         }
-        let bits_stored = if bits == 1 { 8 } else { count(tags::BITS_STORED, bits)?.clamp(1, bits) };
+        let bits_stored = count(tags::BITS_STORED, bits)?.clamp(1, bits);
         let high_bit = Some(count(tags::HIGH_BIT, 0)?).filter(|high_bit| keeps_channels && *high_bit < bits);
         let low_bits = high_bit.map_or(0, |high_bit| (high_bit + 1).saturating_sub(bits_stored));
         let storage = match &header.pixels {
@@ -103,12 +106,14 @@ impl Frames {
                 Storage::Native(bytes.clone(), packing)
             }
         };
-        Ok(Self { raster, count: frame_count, bits_stored, low_bits, storage })
+        Ok(Self { raster, count: frame_count, bits_stored, low_bits, is_bitmap: bits == 1, storage })
     }
 
     /// The number that a sample stores. The bits around it may hold anything.
     pub fn stored_number(&self, sample: f64) -> f64 {
-        if self.raster.colour != Colour::Grey || self.bits_stored == self.raster.bits {
+        if self.is_bitmap {
+            return if sample == 0.0 { 0.0 } else { 255.0 };
+        } else if self.raster.colour != Colour::Grey || self.bits_stored == self.raster.bits {
             return sample;
         }
         let unused = 64 - self.bits_stored;
@@ -170,7 +175,7 @@ impl Packing {
                 let lead = (first_bit % 8) as usize;
                 let packed = read(offset, (lead + bytes.len()).div_ceil(8))?;
                 for (bit, pixel) in (lead..).zip(bytes) {
-                    *pixel = 255 * (packed[bit / 8] >> (bit % 8) & 1);
+                    *pixel = packed[bit / 8] >> (bit % 8) & 1;
                 }
             }
             Self::SharedColour => {

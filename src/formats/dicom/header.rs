@@ -40,22 +40,24 @@ pub struct Header {
 impl Header {
     /// With the inflated data set, if the file is deflated. The ranges of `pixels` then count in that.
     pub fn read(file: &File) -> Caused<(Self, Option<File>)> {
-        let (start, uid) = read_file_meta(file)?;
+        let (start, uid, states_types) = read_file_meta(file)?;
         if uid != uids::DEFLATED_EXPLICIT_VR_LITTLE_ENDIAN {
-            return Ok((Self::read_data_set(file, start, &uid)?, None));
+            return Ok((Self::read_data_set(file, start, &uid, states_types)?, None));
         }
         let mut inflated = tempfile::tempfile()?;
         let stream = flate2::bufread::DeflateDecoder::new(FileCursor::at(file, start));
         io::copy(&mut stream.take(MOST_INFLATED_BYTES), &mut inflated)?;
-        Ok((Self::read_data_set(&inflated, 0, uids::EXPLICIT_VR_LITTLE_ENDIAN)?, Some(inflated)))
+        Ok((Self::read_data_set(&inflated, 0, uids::EXPLICIT_VR_LITTLE_ENDIAN, true)?, Some(inflated)))
     }
 
-    fn read_data_set(file: &File, start: u64, uid: &str) -> Caused<Self> {
+    fn read_data_set(file: &File, start: u64, uid: &str, states_types: bool) -> Caused<Self> {
         let unknown = || format!("Greyscope does not read its transfer syntax, {uid}");
         let syntax = TransferSyntaxRegistry.get(uid).ok_or_else(unknown)?;
         let big_endian = syntax.endianness() == Endianness::Big;
         let file_bytes = file.metadata()?.len();
-        let mut reader = LazyDataSetReader::new_with_ts(FileCursor::at(file, start), syntax)?;
+        // Some writers leave out the types under a syntax that has them.
+        let encoding = TransferSyntaxRegistry.get(if states_types { uid } else { uids::IMPLICIT_VR_LITTLE_ENDIAN });
+        let mut reader = LazyDataSetReader::new_with_ts(FileCursor::at(file, start), encoding.unwrap_or(syntax))?;
         let mut attributes = Attributes::default();
         let mut has_several_mappings = false;
         let mut has_opaque_sequence = false;
@@ -109,8 +111,9 @@ impl Header {
     }
 }
 
-/// Where the data set starts, and its transfer syntax. Older files lack the preamble, or all that precedes the data set.
-fn read_file_meta(file: &File) -> Caused<(u64, String)> {
+/// Where the data set starts, its transfer syntax, and whether its attributes state their types.
+/// Older files lack the preamble, or all that precedes the data set.
+fn read_file_meta(file: &File) -> Caused<(u64, String, bool)> {
     let mut head = Vec::new();
     FileCursor::at(file, 0).take(MOST_FILE_META_BYTES).read_to_end(&mut head)?;
     let magic = [PREAMBLE_BYTES, 0].into_iter().find(|&start| head.get(start..start + MAGIC.len()) == Some(MAGIC));
@@ -139,7 +142,11 @@ fn read_file_meta(file: &File) -> Caused<(u64, String)> {
     };
     // Some writers state one of the two plain syntaxes and use the other.
     let plain = ["", uids::IMPLICIT_VR_LITTLE_ENDIAN, uids::EXPLICIT_VR_LITTLE_ENDIAN];
-    Ok((position as u64, stated.filter(|uid| !plain.contains(&uid.as_str())).unwrap_or(evident.into())))
+    Ok((
+        position as u64,
+        stated.filter(|uid| !plain.contains(&uid.as_str())).unwrap_or(evident.into()),
+        states_type(&first[4..]),
+    ))
 }
 
 /// The standard has retired it, and with it the crate's name for it.
