@@ -9,8 +9,6 @@ pub fn mapping(kind: u32, coefficients: &[f64]) -> Option<Mapping> {
     fn curve(function: impl Fn(f64) -> f64 + Send + Sync + 'static) -> Option<Mapping> {
         Some(Mapping::Curve(Arc::new(function)))
     }
-    // ImageJ takes a logarithm of one half in place of that of 0.
-    let above_zero = |x: f64| if x <= 0.0 { 0.5 } else { x };
     match (kind, coefficients) {
         (0, &[intercept, slope, ..]) => Some(Mapping::Linear { slope, intercept }),
         (1..=3, _) => {
@@ -19,7 +17,8 @@ pub fn mapping(kind: u32, coefficients: &[f64]) -> Option<Mapping> {
         }
         (4, &[a, b, ..]) => curve(move |x| a * (b * x).exp()),
         (5, &[a, b, ..]) => curve(move |x| if x == 0.0 { 0.0 } else { a * x.powf(b) }),
-        (6, &[a, b, ..]) => curve(move |x| a * (b * above_zero(x)).ln()),
+        // ImageJ takes the logarithm of 0 to be -1000.
+        (6, &[a, b, ..]) => curve(move |x| if x == 0.0 { -1000.0 * a } else { a * (b * x).ln() }),
         (7, &[a, b, c, d, ..]) => curve(move |x| d + (a - d) / (1.0 + (x / c).powf(b))),
         (9, &[a, b, c, ..]) => curve(move |x| a + b * (x - c).ln()),
         (10, &[a, b, c, d, ..]) => curve(move |x| if x <= a { 0.0 } else { c * ((x - a) / (d - x)).powf(1.0 / b) }),
