@@ -109,6 +109,7 @@ fn an_instruments_own_pixel_size_comes_before_a_screens() {
             .with(296, &[3])
             .with_text(270, "ImageJ=1\nunit=um\n"),
         screen(&[0]).with(282, &[2, 1]).with(283, &[1, 250]).with_text(270, "ImageJ=1\nunit=micron\nyunit=nm\n"),
+        screen(&[0]).with_text(270, "SCIFIO=0.43\naxes=X,Y\nscales=0.5,0.25\nunits=micrometer,micrometer\nunit=micron"),
     ] {
         assert_eq!(microns(&open(&[page]).images()[0]), Some([0.5, 0.25]));
     }

@@ -38,8 +38,9 @@ impl Frame<'_> {
                 .extend(samples.iter().flat_map(|sample| sample.to_le_bytes().into_iter().take(self.raster.bits / 8)));
         } else if is_lossy_jpeg && self.bits_stored > 8 {
             return Err(format!("Greyscope does not read lossy JPEG of {} bits", self.bits_stored).into());
-        } else if is_lossy_jpeg && self.photometric == "RGB" && self.data.get(6..10) != Some(b"JFIF") {
-            // The header says RGB, which a JPEG decoder would not assume.
+        } else if is_lossy_jpeg && self.photometric == "RGB" && !matches!(self.data.get(6..10), Some(b"JFIF" | b"Adob"))
+        {
+            // The header says RGB, which a JPEG decoder would not assume without a segment that names the colours.
             decoded = decode_as_stored(self.data, self.raster.size).ok_or(DAMAGED)?;
         } else {
             let unknown = || format!("Greyscope does not read its compression, {}", self.syntax.name());

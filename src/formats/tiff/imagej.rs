@@ -1,4 +1,4 @@
-//! Reads ImageJ's description, which has a line for each `key=value`.
+//! Reads ImageJ's description, which has a line for each `key=value`. ImageJ2 adds lists of its own, as SCIFIO.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -25,6 +25,12 @@ pub const SIGNED_OFFSET: f64 = 32768.0;
 pub const CHANNEL_NAME_KEY: &str = "channelname";
 /// Written anew from the image. Every other key passes through, unless it has become a field.
 const DERIVED_KEYS: &[&str] = &[
+    "SCIFIO",
+    "axes",
+    "lengths",
+    "scales",
+    "units",
+    "bitsPerPixel",
     "cf",
     "c0",
     "c1",
@@ -53,12 +59,19 @@ pub struct Description {
 
 impl Description {
     pub fn parse(text: &str) -> Option<Self> {
-        let pairs = text.starts_with("ImageJ=").then(|| text.lines().filter_map(|line| line.split_once('=')))?;
+        if !text.starts_with("ImageJ=") && !text.starts_with("SCIFIO=") {
+            return None;
+        }
+        let pairs = text.lines().filter_map(|line| line.split_once('='));
         Some(Self { properties: pairs.map(|(key, value)| (key.into(), unescape(value))).collect() })
     }
 
     fn get<T: std::str::FromStr>(&self, key: &str) -> Option<T> {
         self.properties.iter().find(|(name, _)| name == key)?.1.trim().parse().ok()
+    }
+
+    fn list(&self, key: &str) -> Vec<String> {
+        self.get::<String>(key).unwrap_or_default().split(',').map(String::from).collect()
     }
 
     pub fn image_count(&self) -> usize {
@@ -120,7 +133,8 @@ impl Description {
     /// The fastest first.
     fn axes(&self) -> Vec<(Axis, usize)> {
         let mut axes: Vec<_> = AXIS_KEYS.iter().map(|&(axis, key)| (axis, self.get(key).unwrap_or(1))).collect();
-        let order = self.get::<String>("order").unwrap_or_default().to_uppercase();
+        let initials: String = self.list("axes").iter().filter_map(|name| name.chars().next()).collect();
+        let order = self.get("order").unwrap_or(initials).to_uppercase();
         axes.sort_by_key(|(axis, _)| order.find(axis.letter()));
         axes
     }
@@ -128,6 +142,10 @@ impl Description {
     /// The resolution tags count in the description's unit, if it has one. Returns whether it has.
     fn read_calibration(&self, layout: &Layout, metadata: &mut Metadata, notices: &mut Vec<FileNotice>) -> bool {
         const CENTIMETRES: u64 = 3;
+        if self.get::<String>("SCIFIO").is_some() {
+            metadata.calibration = self.scifio_calibration();
+            return true;
+        }
         let unit = self.get::<String>("unit").unwrap_or_default();
         // Micro-Manager asks for microns and yet counts in centimetres, which ImageJ allows for.
         let factor = if unit == "um" && layout.resolution_unit == CENTIMETRES { 1e4 } else { 1.0 };
@@ -149,6 +167,18 @@ impl Description {
             notices.push(FileNotice::NotUnderstood { what, outcome: "the image has no calibration" });
         }
         is_stated
+    }
+
+    /// Its resolution tags claim microns even for an image that was never calibrated.
+    fn scifio_calibration(&self) -> Option<Calibration> {
+        let length = |axis: &str| {
+            let index = self.list("axes").iter().position(|name| name == axis)?;
+            let scale = self.list("scales").get(index)?.parse().ok()?;
+            Calibration::new(scale, scale, self.list("units").get(index)?)
+        };
+        let along_x = length("X")?;
+        let in_unit_of_x = |axis: &str| Some(length(axis)?.in_unit(&along_x.unit)?.x);
+        Some(Calibration { y: in_unit_of_x("Y")?, z: in_unit_of_x("Z"), ..along_x })
     }
 
     fn read_interval(&self, metadata: &mut Metadata) {

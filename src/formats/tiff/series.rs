@@ -13,6 +13,8 @@ use crate::formats::meaning::Meaning;
 use crate::formats::raster::{Colour, Fidelity, Raster, decode_upright};
 use crate::picture::{Axis, Calibration, Info, Metadata, Orientation, PageOrder, SampleType};
 
+const INCHES: u64 = 2;
+
 #[derive(Clone)]
 pub struct StoredPage {
     pub layout: Arc<Layout>,
@@ -78,7 +80,11 @@ impl StoredPage {
 
     /// What the plain resolution tags state.
     pub fn calibration(&self) -> Option<Calibration> {
-        let [x, y] = self.layout.resolution?;
+        // Programs that know no size write one pixel to the inch.
+        let [x, y] = self
+            .layout
+            .resolution
+            .filter(|resolution| *resolution != [1.0; 2] || self.layout.resolution_unit != INCHES)?;
         calibration_from_resolution(x, y, self.layout.resolution_unit)
     }
 

@@ -74,6 +74,11 @@ impl Shape {
         let mut series = Series::plain(pages);
         set_axes(&mut series, &dimensions, notices);
         series.info.metadata.name = self.name.clone();
+        if ["unit", "spacing", "PhysicalSizeX"].iter().any(|key| self.others.contains_key(*key)) {
+            let what = "the sizes in its JSON description, which follow no standard".into();
+            FileNotice::NotUnderstood { what, outcome: "the image has no calibration" }.add_once(notices);
+            series.info.metadata.calibration = None;
+        }
         if !self.others.is_empty() {
             series.info.metadata.note_unkept("the image's description");
         }
