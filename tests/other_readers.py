@@ -203,7 +203,9 @@ def test_imagej_agrees_on_calibrated_values(folder):
         count = {0: 2, 1: 3, 2: 4, 3: 5, 7: 4, 9: 3, 10: 4, 11: 3}.get(function, 2)
         lines = "".join(f"c{index}={value}\n" for index, value in enumerate(coefficients[:count]))
         pairs += [folder / f"{function}.tif", folder / f"{function}-out.tif"]
-        tifffile.imwrite(pairs[-2], stored, description=f"ImageJ=1.53t\ncf={function}\n{lines}vunit=OD\n", metadata=None)
+        tifffile.imwrite(
+            pairs[-2], stored, description=f"ImageJ=1.53t\ncf={function}\n{lines}vunit=OD\n", metadata=None
+        )
         run(*pairs[-2:])
     found = read_with_imagej(*pairs)
     for path, before, after in zip(pairs[::2], found[::2], found[1::2], strict=True):

@@ -5,7 +5,8 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{FileNotice, Format, Picture, tiff};
+use super::image_file::ImageFile;
+use super::{FileNotice, Format, Picture};
 use crate::error::{Error, Result, file_name};
 
 /// Each list is in natural order of names. Hidden files are in none.
@@ -67,6 +68,7 @@ impl Folder {
 
     /// Any file of an OME-TIFF set opens as the whole set, so only the first of each is kept.
     pub fn one_of_each_set(files: Vec<PathBuf>, notices: &mut Vec<FileNotice>) -> Vec<PathBuf> {
+        let has_several = files.len() > 1;
         let mut covered = HashSet::new();
         let mut kept = Vec::new();
         let mut left_out = Vec::new();
@@ -75,8 +77,11 @@ impl Folder {
                 left_out.push(file);
                 continue;
             }
-            if file_name(&file).to_lowercase().contains(".ome.") {
-                covered.extend(tiff::companions(&file).unwrap_or_default());
+            if has_several
+                && file_name(&file).to_lowercase().contains(".ome.")
+                && let Ok(opened) = ImageFile::open(&file)
+            {
+                covered.extend(opened.contents.other_files);
             }
             kept.push(file);
         }

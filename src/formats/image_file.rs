@@ -43,7 +43,7 @@ impl Version {
 
 /// A further file that holds some of an image's pages. It is opened for each read.
 pub struct OtherFile {
-    path: PathBuf,
+    pub path: PathBuf,
     version: Version,
 }
 

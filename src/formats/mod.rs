@@ -27,9 +27,10 @@ mod stack;
 mod tiff;
 mod time_unit;
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use atomic::{IfTaken, make_folder, remove_unfinished_files, write_atomically};
 pub use cause::MOST_PAGES;
@@ -52,13 +53,15 @@ struct Contents {
     reader: Box<dyn Reader>,
     /// A temporary file that the reader takes in place of one that is compressed as a whole.
     unpacked: Option<File>,
+    /// The further files that hold some of its pages.
+    other_files: HashSet<PathBuf>,
     /// Where a DICOM file belongs in its series.
     place: Option<SlicePlace>,
 }
 
 impl Contents {
     fn new(images: Vec<Info>, notices: Vec<FileNotice>, reader: impl Reader + 'static) -> Self {
-        Self { images, notices, reader: Box::new(reader), unpacked: None, place: None }
+        Self { images, notices, reader: Box::new(reader), unpacked: None, other_files: HashSet::new(), place: None }
     }
 }
 

@@ -228,3 +228,16 @@ fn channels_ranges_go_with_a_step_that_changes_the_scale() {
         [info.metadata.window, None]
     );
 }
+
+#[test]
+fn the_files_of_a_set_that_cannot_be_put_together_are_each_read() {
+    let sandbox = Sandbox::new();
+    let plane =
+        |slice: u16| format!(r#"<TiffData FirstZ="{slice}" IFD="0"><UUID FileName="z{slice}.ome.tif"/></TiffData>"#);
+    let xml = ome(&[(r#"SizeZ="3""#, &[0, 1, 2].map(plane).concat())]);
+    for slice in 0..2 {
+        sandbox.write(&format!("set/z{slice}.ome.tif"), tiff_of(&[pixel(slice + 1).with_text(270, &xml)]));
+    }
+    assert!(sandbox.run("run set -o all.tif").succeeded().stderr.contains("z2.ome.tif cannot be read"));
+    assert_eq!(first_pixels(&sandbox.open("all.tif"), 0), [1., 2.]);
+}

@@ -78,8 +78,8 @@ impl Frames {
             ..Raster::grey(size, number, if bits == 1 { 8 } else { bits })
         };
         raster.check()?;
-        if !bits.is_multiple_of(8) && !(bits == 1 && header.syntax.uid() != uids::RLE_LOSSLESS && raster.channels == 1)
-        {
+        let is_bitmap = bits == 1 && header.syntax.uid() != uids::RLE_LOSSLESS && raster.channels == 1;
+        if !bits.is_multiple_of(8) && !is_bitmap {
             return Err(format!("Greyscope does not read DICOM with {bits} bits allocated").into());
         } else if frame_count > MOST_PAGES {
             return Err(too_many_pages());
@@ -106,7 +106,7 @@ impl Frames {
                 Storage::Native(bytes.clone(), packing)
             }
         };
-        Ok(Self { raster, count: frame_count, bits_stored, low_bits, is_bitmap: bits == 1, storage })
+        Ok(Self { raster, count: frame_count, bits_stored, low_bits, is_bitmap, storage })
     }
 
     /// The number that a sample stores. The bits around it may hold anything.

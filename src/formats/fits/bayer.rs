@@ -17,9 +17,9 @@ pub fn follow(cards: &mut Cards, change: &Move, notices: &mut Vec<FileNotice>) {
         let Some(pattern) = cards.text(key).filter(|pattern| is_pattern(pattern)) else { continue };
         let colour_at = |new: [f64; 2]| {
             let mut old = [0; 2];
-            for axis in 0..2 {
+            for (axis, place) in new.into_iter().enumerate() {
                 let source = change.source[axis];
-                old[source] = (change.origin_of(new[axis], axis) - 1.0 + offsets[source]).rem_euclid(2.0) as usize % 2;
+                old[source] = (change.origin_of(place, axis) - 1.0 + offsets[source]).rem_euclid(2.0) as usize % 2;
             }
             char::from(pattern.as_bytes()[2 * old[1] + old[0]])
         };

@@ -23,7 +23,6 @@ mod tags;
 mod write;
 
 pub use codecs::unpack_bits;
-pub use ome_files::companions;
 
 use super::{Format, Writing};
 

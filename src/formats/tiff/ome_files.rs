@@ -105,14 +105,3 @@ pub fn describing_file<'a>(document: &'a Document) -> Option<&'a str> {
 pub fn description_beside(path: Option<&Path>, name: &str) -> Option<String> {
     description_in(&beside(path?, name)?).ok()
 }
-
-/// The other files that opening this one reads too.
-pub fn companions(path: &Path) -> Option<Vec<PathBuf>> {
-    let own_text = description_in(path).ok()?;
-    let own = ome::parse(&own_text)?;
-    let text = describing_file(&own).and_then(|name| description_beside(Some(path), name)).unwrap_or(own_text.clone());
-    let document = ome::parse(&text)?;
-    let own_names = own_names(&document, own.root_element().attribute("UUID"), Some(path));
-    let names = document.descendants().filter_map(file_name).filter(|name| !own_names.iter().any(|own| own == name));
-    Some(names.filter_map(|name| beside(path, name)).collect())
-}

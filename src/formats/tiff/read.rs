@@ -77,7 +77,9 @@ pub fn open(file: &File, path: Option<&Path>) -> Caused<Contents> {
         infos.push(info);
     }
     let reads_rows = images.iter().map(|series| series.pages.iter().all(StoredPage::reads_rows)).collect();
-    Ok(Contents::new(infos, notices, TiffReader { images, reads_rows }))
+    let pages = images.iter().flat_map(|series| &series.pages);
+    let other_files = pages.filter_map(|page| Some(page.other_file.as_ref()?.path.clone())).collect();
+    Ok(Contents { other_files, ..Contents::new(infos, notices, TiffReader { images, reads_rows }) })
 }
 
 /// OME's description comes first, since it says the most, and a file may have ImageJ's beside it.
