@@ -4,8 +4,8 @@ use tiff::tags::Tag;
 
 use super::tags::Tags;
 use super::{metamorph, other_tags};
-use crate::formats::FileNotice;
 use crate::formats::time_unit::TimeUnit;
+use crate::formats::{FileNotice, HISTORY_PREFIX};
 use crate::picture::{Axis, Calibration, Info};
 
 const FEI: [Tag; 2] = [Tag::Unknown(34682), Tag::Unknown(34680)];
@@ -68,7 +68,8 @@ pub fn correct_calibration(tags: &Tags, has_unknown_tag: bool, info: &mut Info, 
         other_tags::has_instruments_tag(tags) || INSTRUMENT_WORDS.iter().any(|word| makers.contains(word));
     let microns = resolution.in_unit("µm").map_or(0.0, |size| size.x);
     let is_screens = SCREEN_DPI.iter().any(|dpi| (25400.0 / microns - dpi).abs() < 0.5);
-    if is_instruments && microns >= LEAST_DEVICE_MICRONS || has_unknown_tag && is_screens {
+    let is_own = text(Tag::Software).starts_with(HISTORY_PREFIX);
+    if !is_own && is_instruments && microns >= LEAST_DEVICE_MICRONS || has_unknown_tag && is_screens {
         FileNotice::ResolutionInDoubt(resolution).add_once(notices);
     } else {
         info.metadata.calibration = Some(resolution);

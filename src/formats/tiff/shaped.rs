@@ -37,7 +37,12 @@ impl Shape {
     }
 
     /// The image that starts with the first of these directories, and how many of them it takes.
-    fn series(&self, layouts: &[Arc<Layout>], notices: &mut Vec<FileNotice>) -> Caused<Option<(Series, usize)>> {
+    fn series(
+        &self,
+        tiff: TiffFile,
+        layouts: &[Arc<Layout>],
+        notices: &mut Vec<FileNotice>,
+    ) -> Caused<Option<(Series, usize)>> {
         let first = &layouts[0];
         let raster = &first.raster;
         let letters = self.axes.chars().chain(std::iter::repeat('Q'));
@@ -58,7 +63,11 @@ impl Shape {
         let colours_are_channels = "CZT".contains(sample_letter);
 
         let count = dimensions.iter().fold(1usize, |count, (_, length)| count.saturating_mul(*length));
-        let is_truncated = count > 1 && (self.truncated || layouts.len() == 1) && first.start_if_raw().is_some();
+        let end =
+            first.start_if_raw().map(|start| start.saturating_add(raster.total_bytes().saturating_mul(count) as u64));
+        // Older versions did not say that they had left the directories out.
+        let is_truncated =
+            count > 1 && end.is_some_and(|end| self.truncated || layouts.len() == 1 && end <= tiff.bytes);
         let pages = match layouts.get(..count) {
             _ if is_truncated => StoredPage::consecutive(first, count, colours_are_channels)?,
             Some(own) if count > 0 => StoredPage::all_in_each(own, colours_are_channels)?,
@@ -113,7 +122,7 @@ pub fn series(tiff: TiffFile, mut layouts: &[Arc<Layout>], notices: &mut Vec<Fil
     let mut all = Vec::new();
     while let Some(first) = layouts.first() {
         let Some(shape) = Shape::parse(&tiff.tags_at(first.offset)?.text(Tag::ImageDescription)?) else { break };
-        let Some((series, count)) = shape.series(layouts, notices)? else {
+        let Some((series, count)) = shape.series(tiff, layouts, notices)? else {
             axes_do_not_add_up().add_once(notices);
             break;
         };
