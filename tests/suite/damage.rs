@@ -22,7 +22,12 @@ fn sound_files(sandbox: &Sandbox) -> Vec<Vec<u8>> {
         .write_image(image.bytes(), 24, 16, ExtendedColorType::L8)
         .unwrap();
     let lzw = weezl::encode::Encoder::with_tiff_size_switch(weezl::BitOrder::Msb, 8).encode(image.bytes()).unwrap();
+    let mut gzipped = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut gzipped, &sandbox.bytes("a.fits")).unwrap();
+    sandbox.save_pages("a.ome.tif", &[&image, &image], &Metadata::default());
     files.extend([
+        gzipped.finish().unwrap(),
+        sandbox.bytes("a.ome.tif"),
         bmp,
         webp,
         fixtures::tiff([16, 16], 12, &[(259, &[5])], "", &lzw),
