@@ -2,9 +2,8 @@
 
 use std::io::{self, Write};
 
-use flate2::Compression;
-use flate2::write::DeflateEncoder;
 use rayon::prelude::*;
+use zlib_rs::{Deflate, DeflateConfig, DeflateFlush, Strategy};
 
 use super::raster::swap_bytes;
 
@@ -14,8 +13,8 @@ const PAETH: u8 = 4;
 const ZLIB_HEADER: [u8; 2] = [0x78, 0x01];
 /// The last block of a stream, with nothing in it.
 const EMPTY_LAST_BLOCK: [u8; 5] = [1, 0, 0, 0xff, 0xff];
-/// The lowest that fits its code to the data.
-const LEVEL: u32 = 2;
+/// A negative size of window asks for a stream with no header.
+const RAW_WINDOW_BITS: i32 = -15;
 
 /// Rows of little-endian samples.
 #[derive(Clone, Copy)]
@@ -51,16 +50,10 @@ pub fn compress(pixels: Pixels, sink: impl Write) -> io::Result<()> {
 
 /// Each band is deflated by itself, on any core, and flushed to a whole byte so that the next can follow it.
 fn compress_apart(rounds: impl Iterator<Item = Vec<Vec<u8>>>, mut sink: impl Write) -> io::Result<()> {
-    let deflate = |band: &Vec<u8>| {
-        let mut encoder = DeflateEncoder::new(Vec::with_capacity(band.len()), Compression::new(LEVEL));
-        encoder.write_all(band)?;
-        encoder.flush()?;
-        io::Result::Ok(std::mem::take(encoder.get_mut()))
-    };
     let mut checksum = simd_adler32::Adler32::new();
     sink.write_all(&ZLIB_HEADER)?;
     for bands in rounds {
-        let deflated: Vec<Vec<u8>> = bands.par_iter().map(deflate).collect::<io::Result<_>>()?;
+        let deflated: Vec<Vec<u8>> = bands.par_iter().map(|band| deflate(band)).collect::<io::Result<_>>()?;
         for (band, deflated) in bands.iter().zip(deflated) {
             checksum.write(band);
             sink.write_all(&deflated)?;
@@ -68,6 +61,17 @@ fn compress_apart(rounds: impl Iterator<Item = Vec<Vec<u8>>>, mut sink: impl Wri
     }
     sink.write_all(&EMPTY_LAST_BLOCK)?;
     sink.write_all(&checksum.finish().to_be_bytes())
+}
+
+/// Noise has no repeats worth searching for, so only runs of one byte are looked for.
+fn deflate(band: &[u8]) -> io::Result<Vec<u8>> {
+    let config = DeflateConfig { window_bits: RAW_WINDOW_BITS, strategy: Strategy::Rle, ..DeflateConfig::default() };
+    let mut encoder = Deflate::new_with_config(config);
+    let mut blocks = vec![0; zlib_rs::compress_bound(band.len()) + EMPTY_LAST_BLOCK.len()];
+    encoder.compress(band, &mut blocks, DeflateFlush::SyncFlush).map_err(|error| io::Error::other(error.as_str()))?;
+    assert!(encoder.total_in() == band.len() as u64 && encoder.total_out() < blocks.len() as u64, "there was room");
+    blocks.truncate(encoder.total_out() as usize);
+    Ok(blocks)
 }
 
 impl Pixels<'_> {

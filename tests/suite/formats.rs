@@ -123,17 +123,19 @@ fn a_photo_is_set_upright_and_its_location_is_left_behind() {
 #[test]
 fn a_png_of_many_bands_comes_back_whole_whether_they_are_smooth_or_noisy() {
     let sandbox = Sandbox::new();
-    for (sample_type, width) in [(SampleType::U8, 4099), (SampleType::U16, 2051)] {
+    for (sample_type, width, noisy_bands) in [(U8, 4099, 3..4), (U16, 2051, 3..4), (U16, 2051, 1..8)] {
         let value = |x: usize, y: usize| {
             let grain = fastrand::Rng::with_seed((y * width + x) as u64).f64();
-            let amount = if y / 256 == 3 { sample_type.limits().1 } else { (y / 256) as f64 };
-            (x / 40) as f64 * f64::from(y / 256 != 3) + amount * grain
+            let is_noisy = noisy_bands.contains(&(y / 256));
+            if is_noisy { sample_type.limits().1 * grain } else { (x / 40) as f64 + (y / 256) as f64 * grain }
         };
+        let most_share = if noisy_bands.len() == 1 { 2.0 / 3.0 } else { 0.95 };
         let image =
             greyscope::picture::Plane::from_fn(greyscope::picture::Size::new(width, 2000), sample_type, value).unwrap();
         sandbox.save("bands.png", &image);
         let file = sandbox.bytes("bands.png");
-        assert!(sandbox.load("bands.png").plane.bytes() == image.bytes() && file.len() < image.bytes().len() * 2 / 3);
+        assert!(sandbox.load("bands.png").plane.bytes() == image.bytes());
+        assert!((file.len() as f64) < most_share * image.bytes().len() as f64);
 
         // The png crate skips the stream's checksum unless it is asked.
         let mut decoder = png::Decoder::new(std::io::Cursor::new(file));
