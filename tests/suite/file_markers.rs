@@ -53,3 +53,29 @@ fn flags_follow_the_geometry_and_stay_integers() {
     assert!(page.metadata.holds_flags);
     assert_eq!(values(&page.plane), [2048., 2048., 0., 0.].repeat(2));
 }
+
+#[test]
+fn flags_and_markers_follow_steps_across_pages() {
+    let sandbox = Sandbox::new();
+    let cube = |cards: &str, data: &[u8]| {
+        fits(
+            &format!(
+                "XTENSION='IMAGE   '; BITPIX=8; NAXIS=3; NAXIS1=1; NAXIS2=1; NAXIS3=2; PCOUNT=0; GCOUNT=1; {cards}"
+            ),
+            data,
+        )
+    };
+    let file =
+        [fits("SIMPLE=T; BITPIX=8; NAXIS=0", &[]), cube("BLANK=255", &[7, 255]), cube("EXTNAME='MASK'", &[0, 8])];
+    sandbox.write("in.fits", file.concat());
+    for (step, expected) in [
+        ("project", vec![7., 8.]),
+        ("resize:z=2", vec![7., 7., -1., -1., 0., 0., 8., 8.]),
+        ("select:z=2", vec![-1., 8.]),
+    ] {
+        sandbox.run(&format!("run in.fits -o out.fits --overwrite --step {step}")).succeeded();
+        let pages = sandbox.load_pages("out.fits");
+        let found: Vec<f64> = pages.iter().map(|page| page.plane.value(0, 0).max(-1.0)).collect();
+        assert!(found == expected && pages[0].metadata.missing_marker.is_some(), "{step}: {found:?}");
+    }
+}
