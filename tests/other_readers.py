@@ -129,6 +129,21 @@ def test_fits_sky_positions(folder):
         assert np.allclose(after, WCS(header).all_pix2world(points, 0), rtol=0, atol=1e-10), cards
 
 
+def test_fits_cube_positions(folder):
+    """Each voxel holds its own index, so a result tells where its voxels came from."""
+    cards = {"CTYPE1": "RA---TAN", "CTYPE2": "DEC--TAN", "CTYPE3": "FREQ", "CRVAL1": 250.4, "CRVAL2": 36.5}
+    cards |= {"CRVAL3": 1e9, "CRPIX1": 2.0, "CRPIX2": 1.0, "CRPIX3": 3.0, "CDELT1": -1e-3, "CDELT2": 2e-3}
+    header = fits.Header({**cards, "CDELT3": 1e6, "CROTA2": 30.0})
+    fits.writeto(folder / "in.fits", np.arange(120, dtype="i2").reshape(6, 4, 5), header)
+    for steps in (["reslice:from=top"], ["reslice:from=left"], ["select:z=2..4", "rotate", "reslice:from=left"]):
+        run(folder / "in.fits", folder / "out.fits", *(f"--step={step}" for step in steps))
+        data, result = fits.getdata(folder / "out.fits", header=True)
+        after = WCS(result).all_pix2world(np.indices(data.shape).reshape(3, -1)[::-1].T, 0)
+        before = WCS(header).all_pix2world(np.transpose(np.unravel_index(data.ravel(), (6, 4, 5))[::-1]), 0)
+        order = [list(WCS(result).wcs.ctype).index(kind) for kind in WCS(header).wcs.ctype]
+        assert np.allclose(after[:, order], before, rtol=1e-12, atol=0), steps
+
+
 def test_ome_series(folder):
     images = {0.5: noise((3, 2, 8, 6), "u2"), 2.0: noise((2, 2, 5, 7), "f4")}
     with tifffile.TiffWriter(folder / "in.ome.tif") as file:
