@@ -38,10 +38,8 @@ impl Frame<'_> {
                 .extend(samples.iter().flat_map(|sample| sample.to_le_bytes().into_iter().take(self.raster.bits / 8)));
         } else if is_lossy_jpeg && self.bits_stored > 8 {
             return Err(format!("Greyscope does not read lossy JPEG of {} bits", self.bits_stored).into());
-        } else if is_lossy_jpeg && self.photometric == "RGB" && !matches!(self.data.get(6..10), Some(b"JFIF" | b"Adob"))
-        {
-            // The header says RGB, which a JPEG decoder would not assume without a segment that names the colours.
-            decoded = decode_as_stored(self.data, self.raster.size).ok_or(DAMAGED)?;
+        } else if is_lossy_jpeg && let Some(stream) = self.stream_of_rgb() {
+            decoded = decode_as_stored(&stream, self.raster.size).ok_or(DAMAGED)?;
         } else {
             let unknown = || format!("Greyscope does not read its compression, {}", self.syntax.name());
             self.syntax.pixel_data_reader().ok_or_else(unknown)?.decode_frame(self, 0, &mut decoded)?;
@@ -51,6 +49,20 @@ impl Frame<'_> {
         }
         bytes.copy_from_slice(&decoded);
         Ok(())
+    }
+
+    /// The JPEG, if its samples are RGB as the header says, which a JPEG decoder would not assume. A first segment
+    /// from JFIF says otherwise. One from Adobe ends in 0 if it agrees, and is left out since some are malformed.
+    fn stream_of_rgb(&self) -> Option<Vec<u8>> {
+        let (start, rest) = self.data.split_at_checked(2).filter(|_| self.photometric == "RGB")?;
+        match rest.get(4..8)? {
+            b"JFIF" => None,
+            b"Adob" => {
+                let (segment, rest) = rest.split_at_checked(2 + usize::from(u16::from_be_bytes([rest[2], rest[3]])))?;
+                segment.ends_with(&[0]).then(|| [start, rest].concat())
+            }
+            _ => Some(self.data.into()),
+        }
     }
 
     /// Each byte of each sample has a segment of its own, the highest first. The crate reads only 8 and 16 bits.
