@@ -159,7 +159,7 @@ impl FileNotice {
             }
             Self::BayerPatternDropped => {
                 "The steps mixed the colours of the sensor's Bayer mosaic, so BAYERPAT was left \
-                                          out. To make grey from a mosaic, start with bin:factor=2."
+                                          out. As the first step, bin:factor=2 mixes them evenly."
                     .into()
             }
             Self::LeftOut(paths) => format!("Left out, as no image: {}.", Output::describe_paths(paths)),

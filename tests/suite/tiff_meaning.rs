@@ -241,3 +241,9 @@ fn the_files_of_a_set_that_cannot_be_put_together_are_each_read() {
     assert!(sandbox.run("run set -o all.tif").succeeded().stderr.contains("z2.ome.tif cannot be read"));
     assert_eq!(first_pixels(&sandbox.open("all.tif"), 0), [1., 2.]);
 }
+
+#[test]
+fn an_array_whose_pages_are_not_its_planes_is_reported() {
+    let page = TiffPage::new([2, 2], 8, &[0; 4]).with_text(270, r#"{"shape": [2, 2, 2], "axes": "YXZ"}"#);
+    assert!(open(&[page.clone(), page]).notices()[0].to_string().contains("X and Y are not its last axes"));
+}

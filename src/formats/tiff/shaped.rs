@@ -111,7 +111,10 @@ fn set_axes(series: &mut Series, dimensions: &[(char, usize)], notices: &mut Vec
         return axes_do_not_add_up().add_once(notices);
     }
     series.info.metadata.z_is_depth &= is_named(Axis::Z);
-    if unnamed_count > usize::from(!is_named(Axis::Z)) {
+    if dimensions.iter().any(|(letter, _)| "XY".contains(*letter)) {
+        let what = "an array whose X and Y are not its last axes".into();
+        FileNotice::NotUnderstood { what, outcome: "the pages are read as they are stored" }.add_once(notices);
+    } else if unnamed_count > usize::from(!is_named(Axis::Z)) {
         let outcome = "they are taken as frames, slices and channels, as far as those are free";
         FileNotice::NotUnderstood { what: "what the array's axes are".into(), outcome }.add_once(notices);
     }
