@@ -12,14 +12,36 @@ use super::state::State;
 use crate::error::{Error, Result};
 use crate::formats::write_atomically;
 use crate::steps::Step;
-use crate::user_kernel::{Diagnostic, UserKernel};
+use crate::user_kernel::{Diagnostic, Fix, UserKernel};
+
+const MOST_FINDINGS_PER_DEVICE: usize = 100;
+const LARGEST_DRAFT_BYTES: u64 = 1 << 20;
 
 /// A file in the editor. Its lines end in a plain line feed, whatever those on disk do.
+#[derive(Default)]
 pub struct Draft {
     pub text: String,
     on_disk: String,
     /// Whether another program saved the file while it had changes here.
     pub is_overtaken: bool,
+}
+
+/// What the editor's find bar holds.
+#[derive(Default)]
+pub struct Search {
+    pub text: String,
+    /// Which of the matches is selected, from 0.
+    pub current: usize,
+    pub wants_focus: bool,
+}
+
+/// Something that is said of a kernel as it is now.
+pub struct Finding {
+    pub diagnostic: Diagnostic,
+    /// The IDs of the devices that say it. There are none where no driver was needed to find it.
+    pub devices: Vec<String>,
+    /// Where its fixes go.
+    pub annotated_file: PathBuf,
 }
 
 #[derive(Default)]
@@ -30,6 +52,7 @@ pub struct KernelFiles {
     pub edited: Option<PathBuf>,
     /// The line and column that the editor is to put its cursor at.
     pub go_to: Option<[usize; 2]>,
+    pub search: Option<Search>,
     /// With the files that it is for.
     watcher: Option<(RecommendedWatcher, BTreeSet<PathBuf>)>,
     is_reading: bool,
@@ -47,7 +70,8 @@ impl Draft {
     }
 
     pub fn revert(&mut self) {
-        (self.text, self.is_overtaken) = (plain(&self.on_disk), false);
+        self.text = plain(&self.on_disk);
+        self.is_overtaken = false;
     }
 
     /// With the file's own byte-order mark and line ends.
@@ -67,8 +91,7 @@ impl KernelFiles {
         let mut step = step.clone();
         step.kernel = self.of(&step).cloned();
         if let Some(Ok(interface)) = step.kernel.as_ref().map(|kernel| &kernel.interface) {
-            step.settings
-                .retain(|name, value| interface.parameters.iter().any(|own| own.name == *name && own.takes(*value)));
+            step.settings.retain(|name, value| interface.takes(name, *value));
         }
         step
     }
@@ -83,11 +106,7 @@ impl KernelFiles {
     }
 
     fn take_text(&mut self, path: PathBuf, on_disk: String) {
-        let draft = self.drafts.entry(path).or_insert(Draft {
-            text: String::new(),
-            on_disk: String::new(),
-            is_overtaken: false,
-        });
+        let draft = self.drafts.entry(path).or_default();
         if draft.on_disk != on_disk {
             let keeps_changes = draft.is_changed() && draft.text != plain(&on_disk);
             draft.on_disk = on_disk;
@@ -123,29 +142,41 @@ impl State {
         let files: Vec<PathBuf> = self.kernels.allowed.keys().chain(&newly_allowed).cloned().collect();
         self.background.spawn(move |outbox| {
             let kernels: Vec<UserKernel> = files.iter().map(|file| UserKernel::load(file)).collect();
-            let read = |file: &PathBuf| Some((file.clone(), fs::read_to_string(file).ok()?));
-            let is_small_file =
-                |file: &&PathBuf| file.metadata().is_ok_and(|found| found.is_file() && found.len() < 1 << 20);
-            let texts: Vec<_> =
-                kernels.iter().flat_map(UserKernel::files).filter(is_small_file).filter_map(read).collect();
-            outbox.send(move |state| {
-                let files = &mut state.kernels;
-                for kernel in kernels {
-                    if files
-                        .allowed
-                        .get(&kernel.path)
-                        .map_or(newly_allowed.contains(&kernel.path), |old| **old != kernel)
-                    {
-                        files.allowed.insert(kernel.path.clone(), Arc::new(kernel));
-                    }
+            let mut texts = Vec::new();
+            for file in kernels.iter().flat_map(UserKernel::files) {
+                let is_small = file.metadata().is_ok_and(|found| found.is_file() && found.len() < LARGEST_DRAFT_BYTES);
+                if is_small && let Ok(text) = fs::read_to_string(file) {
+                    texts.push((file.clone(), text));
                 }
-                texts.into_iter().for_each(|(path, text)| files.take_text(path, text));
-                files.is_reading = false;
-                let watched = state.watch_kernels();
-                state.show_if_error(watched);
-                state.kernels.wanted.take().into_iter().for_each(|wanted| state.read_kernels(wanted));
-            });
+            }
+            outbox.send(move |state| state.receive_kernels(kernels, &newly_allowed, texts));
         });
+    }
+
+    fn receive_kernels(&mut self, kernels: Vec<UserKernel>, newly_allowed: &[PathBuf], texts: Vec<(PathBuf, String)>) {
+        for kernel in kernels {
+            let is_new = match self.kernels.allowed.get(&kernel.path) {
+                Some(old) => **old != kernel,
+                None => newly_allowed.contains(&kernel.path),
+            };
+            if is_new {
+                let kernel = Arc::new(kernel);
+                self.kernels.allowed.insert(kernel.path.clone(), kernel.clone());
+                // Every compiler has its say, also on a source that cannot run as a step.
+                if self.kernels_in_use().contains(&kernel) {
+                    self.build_everywhere(kernel);
+                }
+            }
+        }
+        for (path, text) in texts {
+            self.kernels.take_text(path, text);
+        }
+        self.kernels.is_reading = false;
+        let watched = self.watch_kernels();
+        self.show_if_error(watched);
+        if let Some(wanted) = self.kernels.wanted.take() {
+            self.read_kernels(wanted);
+        }
     }
 
     /// Editors replace files, so it is their folders that are watched.
@@ -185,7 +216,8 @@ impl State {
             outbox.send(move |state| {
                 for (path, text) in texts.into_iter().filter(|_| saved.is_ok()) {
                     let draft = state.kernels.drafts.get_mut(&path).expect("drafts are never dropped");
-                    (draft.on_disk, draft.is_overtaken) = (text, false);
+                    draft.on_disk = text;
+                    draft.is_overtaken = false;
                 }
                 state.show_if_error(saved);
                 state.read_kernels(Vec::new());
@@ -198,22 +230,42 @@ impl State {
         self.steps.iter().filter_map(|edited| self.kernels.of(&edited.step)).cloned().collect()
     }
 
-    /// What is said of the kernels as they are now, each with the devices that say it.
-    pub fn diagnostics(&self) -> Vec<(Diagnostic, Vec<&str>)> {
-        let kernels = self.kernels_in_use();
-        let mistakes = kernels.iter().filter_map(|kernel| kernel.interface.as_ref().err());
-        let mut all: Vec<(Diagnostic, Vec<&str>)> = mistakes.map(|mistake| (mistake.clone(), Vec::new())).collect();
-        for (id, entry) in &self.device_entries {
-            let current =
-                entry.report.kernels.iter().filter(|own| kernels.iter().any(|kernel| Arc::ptr_eq(kernel, &own.kernel)));
-            for diagnostic in current.flat_map(|own| own.diagnostics.iter().take(100)) {
-                match all.iter_mut().find(|(known, _)| known == diagnostic) {
-                    Some((_, devices)) => devices.push(id),
-                    None => all.push((diagnostic.clone(), vec![id])),
+    pub fn findings(&self) -> Vec<Finding> {
+        let mut findings: Vec<Finding> = Vec::new();
+        for kernel in self.kernels_in_use() {
+            let new = |diagnostic: &Diagnostic, devices: Vec<String>| Finding {
+                diagnostic: diagnostic.clone(),
+                devices,
+                annotated_file: kernel.annotated_file(),
+            };
+            for (id, entry) in &self.device_entries {
+                let current = entry.report.kernels.iter().filter(|own| Arc::ptr_eq(&kernel, &own.kernel));
+                for diagnostic in current.flat_map(|own| &own.diagnostics).take(MOST_FINDINGS_PER_DEVICE) {
+                    match findings.iter_mut().find(|known| known.diagnostic == *diagnostic) {
+                        Some(known) if known.devices.contains(id) => {}
+                        Some(known) => known.devices.push(id.clone()),
+                        None => findings.push(new(diagnostic, vec![id.clone()])),
+                    }
                 }
             }
+            if let Err(mistake) = &kernel.interface
+                && findings.iter().all(|known| known.diagnostic != *mistake)
+            {
+                findings.push(new(mistake, Vec::new()));
+            }
         }
-        all
+        findings
+    }
+
+    /// Adds the annotations to the file, and saves it.
+    pub fn apply_fix(&mut self, file: &Path, fix: &Fix) {
+        let Some(draft) = self.kernels.drafts.get_mut(file) else {
+            let advice = "Add the annotations to it in another editor";
+            return self
+                .show_if_error(Err(Error::Failed(format!("{} cannot be edited here. {advice}.", file.display()))));
+        };
+        draft.text = fix.applied_to(&draft.text);
+        self.save_and_build();
     }
 
     pub fn go_to(&mut self, file: &Path, line: usize, column: usize) {

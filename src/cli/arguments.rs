@@ -186,6 +186,9 @@ pub struct Build {
     /// Also prints the compiled program, where that is text, such as PTX
     #[arg(long)]
     pub binary: bool,
+    /// Sets a macro, in the place of any @define of that name; may be repeated
+    #[arg(long = "define", value_name = "NAME=VALUE")]
+    pub definitions: Vec<crate::user_kernel::Definition>,
     #[command(flatten)]
     pub survey: Survey,
 }

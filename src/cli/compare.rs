@@ -45,7 +45,7 @@ pub fn compare(arguments: Compare) -> Result<Answer> {
             .chain(report.cells())
             .collect()
     };
-    let mut text: String = reports.iter().map(|report| build::section(report, false)).collect();
+    let mut text = build::sections(&reports, false);
     text += &table(&[heading].into_iter().chain(reports.iter().map(row)).collect::<Vec<_>>());
     for report in &reports {
         let name = report.device.name();

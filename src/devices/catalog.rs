@@ -78,8 +78,16 @@ impl Catalog {
         let answer = Worker::start(&self.launcher, driver, Patience { timeout, cancel: &AtomicBool::new(false) });
         let State { listing, idle_workers } = &mut *self.state.lock().unwrap();
         match answer {
-            Ok((worker, facts)) => {
-                let found = facts.into_iter().enumerate().map(|(index, facts)| Device::new(&driver.name, index, facts));
+            Ok((worker, listed)) => {
+                let name = format!("The {} driver", driver.name);
+                for failure in listed.failures {
+                    listing.broken_drivers.push(BrokenDriver { name: name.clone(), failure });
+                }
+                let found = listed
+                    .devices
+                    .into_iter()
+                    .enumerate()
+                    .map(|(index, facts)| Device::new(&driver.name, index, facts));
                 let found: Vec<Device> = found.collect();
                 if found.iter().any(|device| device.objection().is_none()) {
                     idle_workers.insert(driver.name.clone(), worker);
@@ -132,8 +140,8 @@ impl Catalog {
         }
         let driver =
             self.drivers.iter().find(|driver| driver.name == device.driver).expect("it came from this catalog");
-        let (worker, facts) = Worker::start(&self.launcher, driver, patience)?;
-        if facts.get(device.index).is_none_or(|facts| facts.name != device.facts.name) {
+        let (worker, listed) = Worker::start(&self.launcher, driver, patience)?;
+        if listed.devices.get(device.index).is_none_or(|facts| facts.name != device.facts.name) {
             return Err(Failure::new(Reason::Error, "is no longer listed by its driver").into());
         }
         Ok(worker)

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::cache::{Entry, ProgramCache, program_key};
 use super::worker::{Worker, out_of_turn};
 use super::{Catalog, Device, Halt, Patience, Printed};
-use crate::opencl::{Failure, KernelFacts, Outcome, Plan, Program, Reason, Reply, Request};
+use crate::opencl::{Failure, KernelFacts, KernelLimits, Outcome, Plan, Program, Reason, Reply, Request};
 
 const FAILURES_BEFORE_SETTING_ASIDE: u32 = 2;
 
@@ -35,7 +35,7 @@ pub struct Link {
     worker: Option<Worker>,
     /// The programs in the present worker, by key.
     builds: HashMap<String, Build>,
-    descriptions: HashMap<[String; 2], Arc<KernelFacts>>,
+    descriptions: HashMap<String, Arc<KernelFacts>>,
     /// Failures in a row, and the last of them. A program's are under its key, so that it disables no other.
     failures: HashMap<Option<String>, (u32, Failure)>,
     bypass_cache: bool,
@@ -44,8 +44,17 @@ pub struct Link {
 impl Link {
     pub fn new(catalog: Arc<Catalog>, device: Device, trust: Trust) -> Self {
         let cache = catalog.launcher().cache_folder.clone().map(|folder| ProgramCache { folder });
-        let (builds, descriptions, failures) = Default::default();
-        Self { catalog, device, trust, cache, worker: None, builds, descriptions, failures, bypass_cache: false }
+        Self {
+            catalog,
+            device,
+            trust,
+            cache,
+            worker: None,
+            builds: HashMap::new(),
+            descriptions: HashMap::new(),
+            failures: HashMap::new(),
+            bypass_cache: false,
+        }
     }
 
     pub fn device(&self) -> &Device {
@@ -148,8 +157,12 @@ impl Link {
         if succeeded {
             return Ok(());
         }
-        let cause = build.log.lines().find(|line| line.contains("error")).or(build.log.lines().next());
-        let detail = format!("could not build {name}: {}", cause.unwrap_or_default().trim().trim_end_matches('.'));
+        let mut detail = format!("could not build {name}");
+        // A user is shown the whole log, so the cause is not said twice.
+        if self.trust == Trust::BuiltIn {
+            let cause = build.log.lines().find(|line| line.contains("error")).or(build.log.lines().next());
+            detail += &format!(": {}", cause.unwrap_or_default().trim().trim_end_matches('.'));
+        }
         Err(Failure::new(Reason::Build, detail).into())
     }
 
@@ -157,30 +170,36 @@ impl Link {
         if self.cache.is_none() {
             return Ok(());
         }
+        let binary = self.export(key, patience).inspect_err(|_| self.cache = None)?;
+        if let Some(cache) = self.cache.as_ref().filter(|_| !binary.is_empty()) {
+            cache.store(key, &Entry { log: log.into(), binary }).ok();
+        }
+        Ok(())
+    }
+
+    /// The program's binary, which is empty if the driver gives none.
+    fn export(&mut self, key: &str, patience: Patience) -> Result<Vec<u8>, Halt> {
         match self.ask(Request::Binary { key: key.into() }, "exporting a program", patience) {
-            Ok(Reply::Binary(binary)) if !binary.is_empty() => {
-                self.cache.as_ref().map(|cache| cache.store(key, &Entry { log: log.into(), binary }));
-                Ok(())
-            }
-            Ok(_) | Err(Halt::Failed(Failure { reason: Reason::Error, .. })) => Ok(()),
-            Err(halt) => {
-                self.cache = None;
-                Err(halt)
-            }
+            Ok(Reply::Binary(binary)) => Ok(binary),
+            Ok(_) | Err(Halt::Failed(Failure { reason: Reason::Error, .. })) => Ok(Vec::new()),
+            Err(halt) => Err(halt),
+        }
+    }
+
+    fn limits(&mut self, key: &str, patience: Patience) -> Result<Vec<KernelLimits>, Halt> {
+        match self.ask(Request::Limits { key: key.into() }, "describing a program", patience)? {
+            Reply::Limits(limits) => Ok(limits),
+            _ => Err(out_of_turn()),
         }
     }
 
     /// For a program that `prepare` has built.
-    pub fn describe(&mut self, key: &str, kernel: &str, patience: Patience) -> Result<Arc<KernelFacts>, Halt> {
-        let name = [key, kernel].map(String::from);
-        if !self.descriptions.contains_key(&name) {
-            let request = Request::Describe { key: key.into(), kernel: kernel.into() };
-            let Reply::Described(facts) = self.ask(request, &format!("compiling {kernel}"), patience)? else {
-                return Err(out_of_turn());
-            };
-            self.descriptions.insert(name.clone(), Arc::new(facts));
+    pub fn describe(&mut self, key: &str, patience: Patience) -> Result<Arc<KernelFacts>, Halt> {
+        if !self.descriptions.contains_key(key) {
+            let facts = KernelFacts { kernels: self.limits(key, patience)?, binary: self.export(key, patience)? };
+            self.descriptions.insert(key.into(), Arc::new(facts));
         }
-        Ok(self.descriptions[&name].clone())
+        Ok(self.descriptions[key].clone())
     }
 
     /// Runs an untrusted plan, and also returns what it printed.

@@ -62,6 +62,13 @@ pub struct Patience<'a> {
     pub cancel: &'a AtomicBool,
 }
 
+/// What a driver has.
+pub struct Listed {
+    pub devices: Vec<DeviceFacts>,
+    /// Of those of its platforms that could not list their devices.
+    pub failures: Vec<Failure>,
+}
+
 pub struct Worker {
     child: Option<Child>,
     requests: Sender<Request>,
@@ -73,7 +80,7 @@ pub struct Worker {
 
 impl Worker {
     /// Starts a worker that sees only this driver, and has it list its devices.
-    pub fn start(launcher: &Launcher, driver: &Driver, patience: Patience) -> Result<(Self, Vec<DeviceFacts>), Halt> {
+    pub fn start(launcher: &Launcher, driver: &Driver, patience: Patience) -> Result<(Self, Listed), Halt> {
         let cannot_start = |error| Failure::new(Reason::Error, format!("could not be given a process ({error})"));
         let mut command = Command::new(&launcher.program);
         command.arg(WORKER_COMMAND).env_clear().envs(&launcher.environment);
@@ -88,7 +95,7 @@ impl Worker {
         let mut worker = Self::spawn(command).map_err(cannot_start)?;
         worker.send(Request::List);
         match worker.receive("listing its devices", patience)? {
-            Reply::Devices(facts) => Ok((worker, facts)),
+            Reply::Devices(devices, failures) => Ok((worker, Listed { devices, failures })),
             _ => Err(out_of_turn()),
         }
     }

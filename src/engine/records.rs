@@ -83,9 +83,10 @@ impl Records {
     /// What the compilers said of users' kernels, to follow an error.
     pub fn kernel_logs(&self) -> String {
         let mut logs = String::new();
-        for attempt in self.passes.iter().flat_map(|pass| &pass.attempts.attempts) {
+        let attempts: Vec<DeviceReport> = self.passes.iter().flat_map(|pass| pass.attempts.attempts.clone()).collect();
+        for (index, attempt) in attempts.iter().enumerate() {
             if !attempt.kernels.is_empty() {
-                logs += &format!("\n\nThe log of {}:\n{}", attempt.device.name(), attempt.build_log.trim());
+                logs += &format!("\n\nThe log of {}:\n{}", attempt.device.name(), attempt.log_after(&attempts[..index]));
             }
         }
         logs

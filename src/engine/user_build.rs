@@ -7,7 +7,7 @@ use super::{Control, DeviceReport, Engine, KernelReport, Options};
 use crate::devices::{Build, Device, Halt, Link, Patience, Trust};
 use crate::error::{Error, Result};
 use crate::opencl::{Failure, Reason};
-use crate::user_kernel::{Severity, UserKernel};
+use crate::user_kernel::{Diagnostic, Severity, UserKernel};
 
 impl Engine {
     /// Builds on all the devices side by side. A compiler's crash or hang is its own device's result.
@@ -46,29 +46,47 @@ pub fn build(
     report: &mut DeviceReport,
 ) -> std::result::Result<String, Halt> {
     report.kernels.push(KernelReport::new(kernel.clone()));
-    let (own, name) = (report.kernels.last_mut().expect("just added"), kernel.name());
-    let interface = kernel.interface.as_ref().map_err(|mistake| {
-        own.diagnostics.push(mistake.clone());
-        report.build_log += &format!("{mistake}\n");
-        Failure::new(Reason::Build, format!("was not asked to build {name}: {mistake}"))
+    let own = report.kernels.last_mut().expect("just added");
+    let name = kernel.name();
+    let compilable = kernel.compilable.as_ref().map_err(|unreadable| {
+        own.diagnostics.push(unreadable.clone());
+        report.build_log += &format!("{}\n", unreadable.with_source());
+        Failure::new(Reason::Build, format!("was not asked to build {name}, which cannot be read"))
     })?;
-    link.device().suits(std::slice::from_ref(&interface.needs))?;
+    link.device().suits(std::slice::from_ref(&compilable.needs))?;
     let mut built = Build::default();
     let mut result = link.connect(patience).and_then(|()| {
-        let key = link.prepare(&name, &interface.program, patience, &mut built, &|_, _| Ok(()))?;
-        own.facts = Some(link.describe(&key, &interface.name, patience)?);
+        let key = link.prepare(&name, &compilable.program, patience, &mut built, &|_, _| Ok(()))?;
+        own.facts = Some(link.describe(&key, patience)?);
         Ok(key)
     });
-    let log;
-    (log, own.diagnostics) = kernel.read_log(&built.log);
-    let first_error = own.diagnostics.iter().find(|diagnostic| diagnostic.severity == Severity::Error);
+    let (log, diagnostics) = kernel.read_log(&built.log);
+    let first_error = diagnostics.iter().find(|diagnostic| diagnostic.severity == Severity::Error);
     if let (Err(Halt::Failed(Failure { reason: Reason::Build, detail })), Some(error)) = (&mut result, first_error) {
-        *detail = format!("could not build {error}");
+        *detail += &format!(", for an error at {}", error.place());
     }
+    own.diagnostics = diagnostics;
     report.timing.build += built.time;
-    report.add_build(&name, &interface.program, &Build { log, ..built }, "", result.as_ref().err());
+    report.add_build(&name, &compilable.program, &Build { log, ..built }, "", result.as_ref().err());
     if result.as_ref().is_err_and(|halt| !matches!(halt, Halt::Failed(Failure { reason: Reason::Build, .. }))) {
         report.add_last_words(&link.disconnect());
     }
     result
+}
+
+impl DeviceReport {
+    /// The build log, in which what an earlier device has said too is only pointed to.
+    pub fn log_after(&self, earlier: &[Self]) -> String {
+        let mut log = self.build_log.trim().to_owned();
+        for diagnostic in self.diagnostics() {
+            if earlier.iter().flat_map(Self::diagnostics).any(|said| said == diagnostic) {
+                log = log.replace(&diagnostic.with_source(), &format!("{}: as above", diagnostic.place()));
+            }
+        }
+        log
+    }
+
+    pub fn diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.kernels.iter().flat_map(|kernel| &kernel.diagnostics)
+    }
 }

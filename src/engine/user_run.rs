@@ -1,32 +1,23 @@
 //! Runs a user's kernel on copies of the pixels, and judges what it can without a reference.
 
+mod caller;
+mod guarded;
+mod pass_plan;
+mod pixels;
+mod scale_search;
+mod strips;
+
 use std::ops::Range;
 use std::time::Instant;
 
-use rayon::prelude::*;
-
 use super::user_build::build;
-use super::{Control, DeviceReport, Options};
-use crate::devices::{Device, Halt, Link, Patience};
-use crate::error::describe_bytes;
-use crate::opencl::{Argument, Buffer, Failure, Launch, Plan, Reason, Rows};
-use crate::picture::{Patch, Plane, Rect, SampleType, Size, Summary};
+use super::{Control, DeviceReport, KernelReport, Options};
+use crate::devices::{Halt, Link, Patience};
+use crate::opencl::{Failure, Reason};
+use crate::picture::{Plane, Summary};
 use crate::steps::KernelCall;
-
-/// A NaN that no arithmetic gives.
-const UNWRITTEN: u32 = 0x7fc5_a5a5;
-/// `dst` and its guard bands are laid out in rows of a page each.
-const PAGE_FLOATS: usize = 1024;
-const MOST_GUARD_PAGES: usize = 1024;
-/// Where a kernel can be tiled, this keeps its launches short.
-const MOST_TILE_PIXELS: usize = 16 << 20;
-const MEND: &str = "Check its @scale and @grid, and how it indexes dst";
-
-/// The rows of input that pass as the image, and those among them whose results are kept.
-struct Strip {
-    given: Range<usize>,
-    kept: Range<usize>,
-}
+use caller::{Caller, Geometry};
+use strips::Strip;
 
 /// The page that a kernel reads, and the one that takes its result.
 pub struct KernelPage<'a> {
@@ -36,206 +27,127 @@ pub struct KernelPage<'a> {
     pub step: usize,
 }
 
-struct Run<'a> {
-    call: &'a KernelCall,
-    key: String,
-    memory_limit: usize,
-    patience: Patience<'a>,
+/// What a run over some strips gave.
+struct Stored {
+    values: Summary,
+    clipped: u64,
+    /// The first row that came out differently in another strip, which a true `@radius` rules out.
+    bad_seam: Option<usize>,
 }
 
 /// Returns how many pixels were clipped.
 pub fn run(
     link: &mut Link,
     call: &KernelCall,
-    page: KernelPage,
+    mut page: KernelPage,
     options: &Options,
     control: &Control,
     report: &mut DeviceReport,
 ) -> Result<u64, Halt> {
-    let (start, patience) = (Instant::now(), Patience { timeout: options.timeout, cancel: control.cancel_flag() });
+    let start = Instant::now();
+    let patience = Patience { timeout: options.timeout, cancel: control.cancel_flag() };
     let key = build(link, &call.kernel, patience, report)?;
     report.timing.setup += start.elapsed();
     let work = format!("{key} {:?}", call.arguments);
     link.refuse_if_set_aside(Some(&work))?;
-    let memory_limit = options.memory.unwrap_or(usize::MAX).min(link.device().facts.global_memory as usize / 2);
-    let mut result = Run { call, key, memory_limit, patience }.all_strips(link, page, control, report);
+
+    let mut caller = Caller::new(link, call, key, options, patience)?;
+    let mut result = run_page(&mut caller, &mut page, control);
+    let tally = std::mem::take(&mut caller.tally);
+    report.timing.upload += tally.upload;
+    report.timing.kernel += tally.kernel;
+    report.timing.download += tally.download;
+    report.timing.check += tally.check;
+    report.add_step_time(page.step, tally.kernel);
+    let own = own_report(report);
+    own.printed.add(&tally.printed);
+    own.warning = (!tally.warnings.is_empty()).then(|| tally.warnings.join(" "));
+
     link.record(Some(work), result.as_ref().err());
-    if let Err(Halt::Failed(Failure { reason: Reason::Crash | Reason::Error, detail })) = &mut result {
-        *detail += &format!(". A kernel that reads or writes far outside its buffers can cause that. {MEND}");
-    }
-    if result.is_err() {
+    if let Err(halt) = &mut result {
         report.add_last_words(&link.disconnect());
-    }
-    result.and_then(|clipped| if control.is_wanted() { Ok(clipped) } else { Err(Halt::Cancelled) })
-}
-
-impl Run<'_> {
-    fn all_strips(
-        &self,
-        link: &mut Link,
-        page: KernelPage,
-        control: &Control,
-        report: &mut DeviceReport,
-    ) -> Result<u64, Halt> {
-        let (KernelCall { input, output, .. }, mut found, mut clipped) = (self.call, Summary::EMPTY, 0);
-        for strip in self.strips(link.device())?.iter().take_while(|_| control.is_wanted()) {
-            let guarded = self.launch(link, page.input, strip, page.step, report)?;
-            let (given, kept) = (self.output_rows(&strip.given), self.output_rows(&strip.kept));
-            let written = self.judge(&guarded, given.clone())?;
-            let values = &written[(kept.start - given.start) * output.width..][..kept.len() * output.width];
-            found = found.merged(Summary::of(values));
-            clipped += store(values, page.output, kept.start);
-            control.set_progress(strip.kept.end, input.height);
+        if let Halt::Failed(failure) = halt {
+            scale_search::explain(failure, link, call, options, patience, own_report(report));
         }
-        let own = report.kernels.last_mut().expect("it was built");
-        own.warning = warning(&self.call.kernel.name(), page.input, found, page.output.sample_type());
-        Ok(clipped)
     }
+    let clipped = result?;
+    if control.is_wanted() { Ok(clipped) } else { Err(Halt::Cancelled) }
+}
 
-    fn output_rows(&self, rows: &Range<usize>) -> Range<usize> {
-        let scaled = |row: usize| row * self.call.output.height / self.call.input.height;
-        scaled(rows.start)..scaled(rows.end)
-    }
+fn own_report(report: &mut DeviceReport) -> &mut KernelReport {
+    report.kernels.last_mut().expect("it was built")
+}
 
-    /// Four times `dst` holds all that a kernel writes for want of its @scale.
-    fn guard_pages(&self, floats: usize) -> usize {
-        (4 * floats / PAGE_FLOATS + 16).min(MOST_GUARD_PAGES).min(self.memory_limit / (64 * PAGE_FLOATS)).max(1)
-    }
-
-    fn staging_bytes(&self) -> usize {
-        (self.memory_limit / 8).min(16 << 20).max(4 * self.call.input.width.max(PAGE_FLOATS))
-    }
-
-    fn strips(&self, device: &Device) -> Result<Vec<Strip>, Failure> {
-        let (KernelCall { input, output, .. }, annotations) = (self.call, &self.call.interface().annotations);
-        let radius = annotations.radius.filter(|_| annotations.scale.fract() == 0.0);
-        let fits = |rows: usize| {
-            let given = 0..input.height.min(rows + 2 * radius.unwrap_or(0));
-            let (source, target) = (given.len() * input.width, self.output_rows(&given).len() * output.width);
-            let guarded = target + (2 * self.guard_pages(target) + 1) * PAGE_FLOATS;
-            let is_brief = radius.is_none_or(|radius| source.max(target) <= MOST_TILE_PIXELS || rows <= 8 * radius + 1);
-            // The kernel indexes with an `int`.
-            source.max(guarded) <= (device.facts.largest_allocation as usize / 4).min(i32::MAX as usize)
-                && 4 * (source + guarded) + self.staging_bytes() <= self.memory_limit
-                && is_brief
-        };
-        let halved = |&rows: &usize| (radius.is_some() && rows > 1).then(|| rows.div_ceil(2));
-        let rows = std::iter::successors(Some(input.height), halved).find(|&rows| fits(rows)).ok_or_else(|| {
-            let room = describe_bytes(self.memory_limit.min(device.facts.largest_allocation as usize) as u64);
-            let advice =
-                if radius.is_none() { ". With a @radius and a whole @scale, it would run in tiles" } else { "" };
-            Failure::new(
-                Reason::Memory,
-                format!("cannot fit the buffers of {} in {room}{advice}", self.call.kernel.name()),
-            )
-        })?;
-        let strip = |top: usize| {
-            let kept = Rect::new(0..input.width, top..input.height.min(top + rows));
-            Strip { given: kept.grown(radius.unwrap_or(0), *input).rows(), kept: kept.rows() }
-        };
-        Ok((0..input.height).step_by(rows).map(strip).collect())
-    }
-
-    /// Returns `dst` between its guard bands.
-    fn launch(
-        &self,
-        link: &mut Link,
-        input: &Plane,
-        strip: &Strip,
-        step: usize,
-        report: &mut DeviceReport,
-    ) -> Result<Plane, Halt> {
-        let no_memory = |_| Failure::new(Reason::Memory, "was left too little memory for the kernel's buffers");
-        let source = input.floats_of_rows(strip.given.clone()).map_err(no_memory)?;
-        let (from, to) = (source.size(), Size::new(self.call.output.width, self.output_rows(&strip.given).len()));
-        let guard = self.guard_pages(to.area());
-        let pages = Size::new(PAGE_FLOATS, to.area().div_ceil(PAGE_FLOATS) + 2 * guard);
-        let mut guarded = Plane::new(pages, SampleType::F32).map_err(no_memory)?;
-        guarded.par_rows_mut().for_each(|(_, page)| page.fill(f32::from_bits(UNWRITTEN)));
-
-        let (staging_bytes, memory_limit) = (self.staging_bytes(), self.memory_limit);
-        let mut plan = Plan { staging_bytes, memory_limit, is_untrusted: true, ..Plan::default() };
-        let [src, whole] = [(&source, false), (&guarded, true)].map(|(plane, downloaded)| {
-            let pitch = 4 * plane.size().width;
-            let rows = Rows { offset: 0, pitch, length: pitch, count: plane.size().height };
-            plan.add_buffer(Buffer::Staged {
-                memory: plane.handle(),
-                rows,
-                page_offsets: vec![0],
-                pitch,
-                uploaded: true,
-                downloaded,
-            })
-        });
-        let start = 4 * guard * PAGE_FLOATS;
-        let dst = plan.add_buffer(Buffer::Part { of: whole, bytes: start..start + 4 * to.area() });
-        let (interface, int) = (self.call.interface(), |number: usize| Argument::Int(number as i32));
-        let fixed = [Argument::Buffer(dst), Argument::Buffer(src), int(from.width), int(from.height), int(to.width)];
-        let grid = if interface.annotations.grid_is_input { from } else { to };
-        plan.launches.push(Launch {
-            program: self.key.clone(),
-            kernel: interface.name.clone(),
-            arguments: fixed
-                .into_iter()
-                .chain(self.call.arguments.iter().map(|own| own.unwrap_or(int(to.height))))
-                .collect(),
-            groups: [grid.width, grid.height, 1],
-            group_size: None,
-        });
-
-        let (outcome, printed) = link.run_alone(plan, self.patience)?;
-        report.kernels.last_mut().expect("it was built").printed.add(&printed);
-        report.timing.upload += outcome.upload;
-        report.timing.kernel += outcome.kernel;
-        report.timing.download += outcome.download;
-        report.add_step_time(step, outcome.kernel);
-        Ok(guarded)
-    }
-
-    /// Returns `dst`, which holds these rows of the output, if the kernel wrote all of it and nothing else.
-    fn judge<'a>(&self, guarded: &'a Plane, rows: Range<usize>) -> Result<&'a [f32], Failure> {
-        let (name, width) = (self.call.kernel.name(), self.call.output.width);
-        let (before, rest) = guarded.samples::<f32>().split_at(self.guard_pages(width * rows.len()) * PAGE_FLOATS);
-        let (inside, after) = rest.split_at(width * rows.len());
-        let is_unwritten = |value: &f32| value.to_bits() == UNWRITTEN;
-        let unwritten = |values: &[f32]| -> usize {
-            values.par_chunks(1 << 16).map(|chunk| chunk.iter().filter(|value| is_unwritten(value)).count()).sum()
-        };
-        let what = match (before.len() - unwritten(before) + after.len() - unwritten(after), unwritten(inside)) {
-            (0, 0) => return Ok(inside),
-            (0, missed) => {
-                let first = inside.iter().position(is_unwritten).expect("some were counted");
-                let (x, y) = (first % width, rows.start + first / width);
-                format!("never wrote {missed} of the {} pixels of dst, the first at x {x}, y {y}", inside.len())
+fn run_page(caller: &mut Caller, page: &mut KernelPage, control: &Control) -> Result<u64, Halt> {
+    let strips = strips::divide(caller)?;
+    let mut stored = run_strips(caller, &strips, page, control)?;
+    if let Some(row) = stored.bad_seam {
+        let call = caller.call;
+        let finding = format!(
+            "reads further than its @radius {}, or depends on position: row {row} comes out differently when the \
+            image is cut near it. Raise the @radius, or delete it",
+            call.interface().annotations.radius.unwrap_or(0)
+        );
+        if strips.len() > 1 {
+            if !caller.fits(call.input.height) {
+                let detail = format!("ran {} in strips, but it {finding}", call.kernel.name());
+                return Err(Failure::new(Reason::WrongResult, detail).into());
             }
-            (strays, _) => format!("wrote {strays} values outside dst, which is {}", Size::new(width, rows.len())),
-        };
-        Err(Failure::new(Reason::WrongResult, format!("ran {name}, which {what}. {MEND}")))
+            stored = run_strips(caller, &[Strip::whole(call.input.height)], page, control)?;
+        }
+        caller.tally.warn(format!("{} {finding}. This image ran in one piece, so it is right.", call.kernel.name()));
     }
+    if let Some(warning) = warning(&caller.call.kernel.name(), page, stored.values) {
+        caller.tally.warn(warning);
+    }
+    Ok(stored.clipped)
 }
 
-/// Returns how many pixels were clipped.
-fn store(values: &[f32], output: &mut Plane, top: usize) -> u64 {
-    let width = output.size().width;
-    if output.sample_type() == SampleType::F32 {
-        output.samples_mut()[top * width..][..values.len()].copy_from_slice(values);
-        return 0;
+fn run_strips(caller: &mut Caller, strips: &[Strip], page: &mut KernelPage, control: &Control) -> Result<Stored, Halt> {
+    let call = caller.call;
+    let mut stored = Stored { values: Summary::EMPTY, clipped: 0, bad_seam: None };
+    let mut seams = strips::seams(call, strips).into_iter().peekable();
+    // The seam at the last strip's foot, with its own result, since its lower half is in the next strip.
+    let mut open_seam: Option<(Strip, Plane)> = None;
+    for strip in strips.iter().take_while(|_| control.is_wanted()) {
+        let result = caller.run(page.input, strip.given.clone(), Geometry::stated(call))?;
+        let kept = strip.output_rows_within(call, &strip.kept);
+        stored.values = stored.values.merged(pixels::summary(&result, kept.clone()));
+        stored.clipped += pixels::store(&result, kept, page.output, strips::output_row(call, strip.kept.start));
+        control.set_progress(strip.kept.end, call.input.height);
+
+        let mut nearby = Vec::from_iter(open_seam.take());
+        if let Some(seam) = seams.next_if(|seam| seam.kept.start < strip.kept.end) {
+            let seam_result = caller.run_as_check(page.input, seam.given.clone(), Geometry::stated(call))?;
+            nearby.push((seam, seam_result));
+        }
+        for (seam, seam_result) in &nearby {
+            stored.bad_seam = first_difference(call, (strip, &result), (seam, seam_result));
+            if stored.bad_seam.is_some() {
+                return Ok(stored);
+            }
+        }
+        open_seam = nearby.pop().filter(|(seam, _)| seam.kept.end > strip.kept.end);
     }
-    let rows = (1usize << 20).div_ceil(width);
-    let write = |(values, top): (&[f32], usize)| {
-        let present = values.iter().map(|&value| if value.is_finite() { value.into() } else { 0.0 });
-        output.write_patch(&Patch::new(Rect::new(0..width, top..top + values.len() / width), present.collect()))
-    };
-    values.chunks(rows * width).zip((top..).step_by(rows)).map(write).sum()
+    Ok(stored)
 }
 
-fn warning(name: &str, input: &Plane, result: Summary, output_type: SampleType) -> Option<String> {
+/// The first row of the output on which two strips' results differ, among the rows that both keep.
+fn first_difference(call: &KernelCall, one: (&Strip, &Plane), other: (&Strip, &Plane)) -> Option<usize> {
+    let shared: Range<usize> = one.0.kept.start.max(other.0.kept.start)..one.0.kept.end.min(other.0.kept.end);
+    let [rows, other_rows] = [one.0, other.0].map(|strip| strip.output_rows_within(call, &shared));
+    let offset = pixels::first_differing_row(one.1, rows, other.1, other_rows.start)?;
+    Some(strips::output_row(call, shared.start) + offset)
+}
+
+fn warning(name: &str, page: &KernelPage, result: Summary) -> Option<String> {
     let is_black = |values: Summary| values.range() == (0.0, 0.0);
+    let output_type = page.output.sample_type();
     match result {
         Summary { present: 0, .. } => {
             Some(format!("Every pixel that {name} gave is NaN or infinite, though its input has none."))
         }
-        _ if is_black(result) && !is_black(input.summary()) => {
+        _ if is_black(result) && !is_black(page.input.summary()) => {
             Some(format!("Every pixel that {name} gave is zero, though its input is not."))
         }
         Summary { missing: missing @ 1.., .. } if output_type.is_integer() => Some(format!(

@@ -8,6 +8,12 @@ use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, ClError, DLOPEN_RUNTIME_LO
 use opencl3::platform::{Platform, get_platforms};
 use serde::{Deserialize, Serialize};
 
+use super::Failure;
+use super::runner::While;
+
+/// OpenCL C 3.0's name for it. A device of any version that has images is given this feature.
+pub const IMAGES_FEATURE: &str = "__opencl_c_images";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Version(pub u32, pub u32);
 
@@ -29,6 +35,8 @@ impl fmt::Display for Version {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct DeviceFacts {
     pub name: String,
+    /// What AMD sells it as, where `name` is a code such as "gfx1030".
+    pub board_name: String,
     pub vendor: String,
     pub platform: String,
     pub platform_version: String,
@@ -52,39 +60,69 @@ pub struct DeviceFacts {
     pub largest_allocation: u64,
     pub local_memory: u64,
     pub largest_group: usize,
+    /// The width and height of the largest `image2d_t`.
+    pub largest_image: [usize; 2],
     pub extensions: Vec<String>,
     /// The optional features of OpenCL C 3.0.
     pub features: Vec<String>,
     pub spirv_versions: Vec<Version>,
 }
 
-/// Every device of every platform. No OpenCL library, or no driver, is an empty list.
-pub fn list_devices() -> Result<Vec<(Device, DeviceFacts)>, ClError> {
+type Listed = (Device, DeviceFacts);
+
+/// Every device of every platform, and the failures of those platforms that could not list theirs.
+///
+/// No OpenCL library, or no driver, is an empty list.
+pub fn list_devices() -> Result<(Vec<Listed>, Vec<Failure>), ClError> {
     let platforms = match get_platforms() {
         Err(ClError(DLOPEN_RUNTIME_LOAD_FAILED | CL_PLATFORM_NOT_FOUND_KHR)) => Vec::new(),
         other => other?,
     };
     let mut devices = Vec::new();
+    let mut failures = Vec::new();
     for platform in platforms {
-        for device in platform.get_devices(CL_DEVICE_TYPE_ALL)?.into_iter().map(Device::new) {
-            devices.push((device, query(platform, device)));
+        let doing = format!("listing the devices of {}", text(platform.name()));
+        match platform.get_devices(CL_DEVICE_TYPE_ALL).while_(&doing) {
+            Ok(ids) => devices.extend(ids.into_iter().map(Device::new).map(|device| (device, query(platform, device)))),
+            Err(failure) => failures.push(failure),
         }
     }
-    Ok(devices)
+    Ok((devices, failures))
+}
+
+fn text(answer: Result<String, ClError>) -> String {
+    answer.unwrap_or_default().replace(char::is_control, " ").trim().into()
+}
+
+fn features(device: Device, version: Option<Version>) -> Vec<String> {
+    let mut features = Vec::new();
+    if version >= Some(Version(3, 0)) {
+        for feature in device.opencl_c_features().unwrap_or_default() {
+            if let Ok(name) = CStr::from_bytes_until_nul(&feature.name) {
+                features.push(name.to_string_lossy().into_owned());
+            }
+        }
+    }
+    features.retain(|feature| feature != IMAGES_FEATURE);
+    if device.image_support().unwrap_or_default() {
+        features.push(IMAGES_FEATURE.into());
+    }
+    features
 }
 
 fn query(platform: Platform, device: Device) -> DeviceFacts {
-    let text =
-        |answer: Result<String, ClError>| answer.unwrap_or_default().replace(char::is_control, " ").trim().into();
     let claims = |kind: u64| device.dev_type().unwrap_or_default() & kind != 0;
-    let (device_version, c_version): (String, String) = (text(device.version()), text(device.opencl_c_version()));
+    let device_version = text(device.version());
+    let c_version = text(device.opencl_c_version());
+    let version = Version::after("OpenCL", &device_version);
     let widest_row = device.max_work_item_sizes().unwrap_or_default().first().copied().unwrap_or_default();
-    let is_at_least = |version| Version::after("OpenCL", &device_version) >= Some(version);
-    let features = is_at_least(Version(3, 0)).then(|| device.opencl_c_features().ok()).flatten().unwrap_or_default();
-    let name_of = |name: &[u8]| Some(CStr::from_bytes_until_nul(name).ok()?.to_str().ok()?.to_owned());
-    let languages: String = if is_at_least(Version(2, 1)) { text(device.il_version()) } else { String::new() };
+    let languages = if version >= Some(Version(2, 1)) { text(device.il_version()) } else { String::new() };
+    let extensions: Vec<String> = text(device.extensions()).split_whitespace().map(String::from).collect();
+    let has_board_name = extensions.iter().any(|extension| extension == "cl_amd_device_attribute_query");
     DeviceFacts {
-        features: features.iter().filter_map(|feature| name_of(&feature.name)).collect(),
+        features: features(device, version),
+        board_name: if has_board_name { text(device.board_name_amd()) } else { String::new() },
+        largest_image: [device.image2d_max_width(), device.image2d_max_height()].map(Result::unwrap_or_default),
         spirv_versions: languages.split_whitespace().filter_map(|name| Version::after("SPIR-V_", name)).collect(),
         name: text(device.name()),
         vendor: text(device.vendor()),
@@ -108,7 +146,7 @@ fn query(platform: Platform, device: Device) -> DeviceFacts {
         largest_allocation: device.max_mem_alloc_size().unwrap_or_default(),
         local_memory: device.local_mem_size().unwrap_or_default(),
         largest_group: device.max_work_group_size().unwrap_or_default().min(widest_row),
-        extensions: device.extensions().unwrap_or_default().split_whitespace().map(String::from).collect(),
+        extensions,
     }
 }
 

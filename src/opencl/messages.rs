@@ -6,7 +6,7 @@ use std::io::{self, Read, Write};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{DeviceFacts, KernelFacts, Outcome, Plan, Program};
+use super::{DeviceFacts, KernelLimits, Outcome, Plan, Program};
 
 /// Each request gets one reply, in order, after any number of `Reply::Progress`.
 #[derive(Serialize, Deserialize)]
@@ -24,20 +24,24 @@ pub enum Request {
     Binary {
         key: String,
     },
-    Describe {
+    /// Asks for the limits of each of a program's kernels.
+    Limits {
         key: String,
-        kernel: String,
     },
     Run(Plan),
 }
 
 #[derive(Serialize, Deserialize)]
 pub enum Reply {
-    Devices(Vec<DeviceFacts>),
+    /// With the failure of each platform that could not list its own.
+    Devices(Vec<DeviceFacts>, Vec<Failure>),
     Opened,
-    Built { log: String, succeeded: bool },
+    Built {
+        log: String,
+        succeeded: bool,
+    },
     Binary(#[serde(with = "serde_bytes")] Vec<u8>),
-    Described(KernelFacts),
+    Limits(Vec<KernelLimits>),
     Ran(Outcome),
     Progress,
     Failed(Failure),

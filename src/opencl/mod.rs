@@ -2,7 +2,9 @@
 #![allow(unsafe_code)]
 
 mod buffer_pool;
+mod clock;
 mod facts;
+mod images;
 mod kernel_facts;
 mod messages;
 mod plan;
@@ -11,8 +13,8 @@ mod runner;
 mod staging;
 mod worker;
 
-pub use facts::{DeviceFacts, Version};
-pub use kernel_facts::KernelFacts;
+pub use facts::{DeviceFacts, IMAGES_FEATURE, Version};
+pub use kernel_facts::{KernelFacts, KernelLimits};
 pub use messages::{Failure, Reason, Reply, Request, read_message, write_message};
-pub use plan::{Argument, Buffer, Launch, Outcome, Plan, Program, Readback, Rows};
+pub use plan::{Argument, Buffer, Channel, Image, Launch, Outcome, Plan, Program, Readback, Rows};
 pub use worker::{END_OF_PRINTING, WORKER_COMMAND, serve};

@@ -97,6 +97,38 @@ pub enum Buffer {
         of: usize,
         bytes: Range<usize>,
     },
+    Image(Image),
+}
+
+/// An `image2d_t` that starts as a copy of pixels in an earlier buffer.
+#[derive(Serialize, Deserialize)]
+pub struct Image {
+    pub of: usize,
+    /// Where its pixels start in that buffer, in bytes.
+    pub offset: usize,
+    pub width: usize,
+    pub height: usize,
+    pub channel: Channel,
+    /// It is copied back after the launches.
+    pub written: bool,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Channel {
+    U8,
+    U16,
+    I16,
+    F32,
+}
+
+impl Channel {
+    fn bytes(self) -> usize {
+        match self {
+            Self::U8 => 1,
+            Self::U16 | Self::I16 => 2,
+            Self::F32 => 4,
+        }
+    }
 }
 
 impl Buffer {
@@ -107,16 +139,17 @@ impl Buffer {
             Self::InPlace { bytes, .. } => bytes.len(),
             Self::Staged { rows, page_offsets, pitch, .. } => page_offsets.len() * rows.count * pitch,
             Self::Part { .. } => 0,
+            Self::Image(image) => image.width * image.height * image.channel.bytes(),
         }
     }
 
     /// Whether it has memory of its own on the device, which a later plan can use.
     pub(super) fn is_reusable(&self) -> bool {
-        !matches!(self, Self::InPlace { .. } | Self::Part { .. })
+        !matches!(self, Self::InPlace { .. } | Self::Part { .. } | Self::Image(_))
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Launch {
     /// The key under which the program was built.
     pub program: String,
@@ -131,12 +164,30 @@ pub struct Launch {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Argument {
     Buffer(usize),
-    Local { bytes: usize },
+    Local {
+        bytes: usize,
+    },
     Int(i32),
     Int2([i32; 2]),
     Int4([i32; 4]),
     Float(f32),
     Float4([f32; 4]),
+    /// A number of any type, in the first `length` of these bytes.
+    Scalar {
+        bytes: [u8; 8],
+        length: u8,
+    },
+    Sampler {
+        is_linear: bool,
+    },
+}
+
+impl Argument {
+    pub fn scalar(value: &[u8]) -> Self {
+        let mut bytes = [0; 8];
+        bytes[..value.len()].copy_from_slice(value);
+        Self::Scalar { bytes, length: value.len() as u8 }
+    }
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! One open device, with the programs and buffers that it keeps between plans.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::ptr;
 use std::time::{Duration, Instant};
 
@@ -12,15 +13,16 @@ use opencl3::error_codes::{
     CL_INVALID_BUFFER_SIZE, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES, ClError,
 };
 use opencl3::event::Event;
-use opencl3::kernel::Kernel;
-use opencl3::memory::{CL_MAP_READ, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR, ClMem};
+use opencl3::kernel::{Kernel, set_kernel_arg};
+use opencl3::memory::{CL_MAP_READ, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR, ClMem, Sampler};
 use opencl3::program::Program as BuiltProgram;
 use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING};
 
 use super::buffer_pool::{BufferPool, SizedBuffer};
+use super::clock::{Clock, Reading};
 use super::readbacks::Readbacks;
 use super::staging::{Layout, Staging};
-use super::{Argument, Buffer, Failure, KernelFacts, Launch, Outcome, Plan, Program, Reason, Reply};
+use super::{Argument, Buffer, Failure, KernelLimits, Launch, Outcome, Plan, Program, Reason, Reply, images};
 use crate::picture::MemoryHandle;
 
 pub type DeviceBuffer = opencl3::memory::Buffer<u8>;
@@ -66,6 +68,9 @@ pub struct Runner {
     pool: BufferPool,
     staging: Option<Staging>,
     mappings: Vec<(MemoryHandle, MmapMut)>,
+    /// By whether they are linear.
+    samplers: HashMap<bool, Sampler>,
+    clock: Clock,
 }
 
 /// A plan whose kernels have been queued. Its commands use what it holds, so it must be given to `Runner::finish`.
@@ -76,7 +81,7 @@ pub struct Started {
     readbacks: Readbacks,
     events: Vec<Event>,
     upload: Duration,
-    first_launch: Instant,
+    first_launch: Reading,
 }
 
 impl Runner {
@@ -92,6 +97,8 @@ impl Runner {
             pool: BufferPool::default(),
             staging: None,
             mappings: Vec::new(),
+            samplers: HashMap::new(),
+            clock: Clock::default(),
         })
     }
 
@@ -118,9 +125,16 @@ impl Runner {
         Ok(self.programs[key].0.get_binaries().while_("exporting a program")?.pop().unwrap_or_default())
     }
 
-    pub fn describe(&self, key: &str, name: &str) -> Result<KernelFacts, Failure> {
-        let kernel = Kernel::create(&self.programs[key].0, name).while_(&format!("looking for the kernel {name}"))?;
-        Ok(KernelFacts::query(&kernel, self.device, self.binary(key).unwrap_or_default()))
+    pub fn limits(&self, key: &str) -> Result<Vec<KernelLimits>, Failure> {
+        let (program, _) = &self.programs[key];
+        // Some drivers answer with an error for a program that has no kernel.
+        let names = program.get_kernel_names().unwrap_or_default();
+        let mut limits = Vec::new();
+        for name in names.split(';').map(str::trim).filter(|name| !name.is_empty()) {
+            let kernel = Kernel::create(program, name).while_(&format!("looking for the kernel {name}"))?;
+            limits.push(KernelLimits::query(name, &kernel, self.device));
+        }
+        Ok(limits)
     }
 
     /// Uploads the plan's pixels and queues its kernels, without waiting for them.
@@ -133,7 +147,7 @@ impl Runner {
             buffers: Vec::new(),
             events: Vec::new(),
             upload: Duration::ZERO,
-            first_launch: Instant::now(),
+            first_launch: Reading { before: Instant::now(), after: Instant::now() },
         };
         if let Err(failure) = self.queue_work(&mut started, progress) {
             // No command may outlive the memory that it reads or writes.
@@ -170,6 +184,10 @@ impl Runner {
             let uploaded = self.upload(*queue, plan, buffer, &mut on_device.buffer);
             buffers.push(on_device);
             uploaded?;
+            if let (Buffer::Image(image), Some(created)) = (buffer, buffers.last()) {
+                images::fill(&self.queues[*queue], image, &buffers[image.of].buffer, &created.buffer)
+                    .while_("filling an image")?;
+            }
             progress();
         }
         self.queues[*queue].finish().while_("receiving pixels")?;
@@ -178,10 +196,13 @@ impl Runner {
         }
         *upload = start.elapsed();
 
-        *first_launch = Instant::now();
+        first_launch.before = Instant::now();
         for (index, launch) in plan.launches.iter().enumerate() {
             readbacks.set_aside(&self.queues[*queue], index, buffers).while_("keeping pixels to check")?;
-            events.push(self.launch(*queue, launch, buffers)?);
+            events.push(self.launch(*queue, launch, buffers, plan.is_untrusted)?);
+            if index == 0 {
+                first_launch.after = Instant::now();
+            }
             progress();
         }
         self.queues[*queue].flush().while_("launching a kernel")
@@ -193,10 +214,18 @@ impl Runner {
             event.wait().while_("running a kernel")?;
             progress();
         }
-        let (kernel, launches) = device_times(events, first_launch.elapsed(), plan.overlaps);
+        let (kernel, launches) = self.clock.times(events, *first_launch, plan.overlaps);
 
         let start = Instant::now();
         readbacks.read(&self.queues[*queue], buffers).while_("returning pixels to check")?;
+        for (buffer, on_device) in plan.buffers.iter().zip(buffers.iter()) {
+            if let Buffer::Image(image) = buffer
+                && image.written
+            {
+                images::copy_back(&self.queues[*queue], image, &on_device.buffer, &buffers[image.of].buffer)
+                    .while_("returning an image")?;
+            }
+        }
         for (buffer, on_device) in plan.buffers.iter().zip(buffers) {
             self.download(*queue, plan, buffer, &on_device.buffer)?;
         }
@@ -222,6 +251,10 @@ impl Runner {
                 let part =
                     unsafe { earlier[*of].buffer.create_sub_buffer(CL_MEM_READ_WRITE, bytes.start, bytes.len()) };
                 return Ok(SizedBuffer { buffer: part.while_("dividing a buffer")?, bytes: 0 });
+            }
+            Buffer::Image(image) => {
+                let created = images::create(&self.context, image).while_("creating an image")?;
+                return Ok(SizedBuffer { buffer: created, bytes: buffer.bytes() });
             }
             _ => (CL_MEM_READ_WRITE, ptr::null_mut()),
         };
@@ -284,7 +317,13 @@ impl Runner {
         .while_("returning pixels")
     }
 
-    fn launch(&mut self, queue: usize, launch: &Launch, buffers: &[SizedBuffer]) -> Result<Event, Failure> {
+    fn launch(
+        &mut self,
+        queue: usize,
+        launch: &Launch,
+        buffers: &[SizedBuffer],
+        is_untrusted: bool,
+    ) -> Result<Event, Failure> {
         let (program, kernels) = self.programs.get_mut(&launch.program).expect("the parent builds before it runs");
         if !kernels.contains_key(&launch.kernel) {
             let kernel = Kernel::create(program, &launch.kernel).while_("creating a kernel")?;
@@ -292,6 +331,11 @@ impl Runner {
         }
         let kernel = &kernels[&launch.kernel];
         for (index, argument) in (0..).zip(&launch.arguments) {
+            if let Argument::Sampler { is_linear } = *argument
+                && let Entry::Vacant(entry) = self.samplers.entry(is_linear)
+            {
+                entry.insert(images::sampler(&self.context, is_linear).while_("creating a sampler")?);
+            }
             // SAFETY: each value is plain data or a live buffer, and the driver checks its size.
             unsafe {
                 match argument {
@@ -302,6 +346,12 @@ impl Runner {
                     Argument::Int4(value) => kernel.set_arg(index, value),
                     Argument::Float(value) => kernel.set_arg(index, value),
                     Argument::Float4(value) => kernel.set_arg(index, value),
+                    Argument::Scalar { bytes, length } => {
+                        let aligned = u64::from_ne_bytes(*bytes);
+                        set_kernel_arg(kernel.get(), index, usize::from(*length), (&raw const aligned).cast())
+                            .map_err(ClError)
+                    }
+                    Argument::Sampler { is_linear } => kernel.set_arg(index, &self.samplers[is_linear].get()),
                 }
             }
             .while_("setting a kernel's argument")?;
@@ -310,7 +360,11 @@ impl Runner {
         let group = [width, height, 1];
         let global = [0, 1, 2].map(|axis| launch.groups[axis] * group[axis]);
         let local = if launch.group_size.is_some() { group.as_ptr() } else { ptr::null() };
-        let dimensions = if launch.groups[2] > 1 { 3 } else { 2 };
+        let dimensions = match global {
+            [_, 1, 1] if is_untrusted => 1,
+            [_, _, 1] => 2,
+            _ => 3,
+        };
         let queue = &self.queues[queue];
         // SAFETY: both sizes have three numbers. What the kernel then does can harm only this process and its tile.
         unsafe { queue.enqueue_nd_range_kernel(kernel.get(), dimensions, ptr::null(), global.as_ptr(), local, &[]) }
@@ -327,18 +381,4 @@ fn mapping<'a>(kept: &'a mut Vec<(MemoryHandle, MmapMut)>, memory: &MemoryHandle
     kept.truncate(KEPT_MAPPINGS - 1);
     kept.insert(0, entry);
     Ok(&mut kept[0].1)
-}
-
-/// The device's own clock leaves out the driver's latency, but some drivers make it up. Then the wall clock stands.
-fn device_times(events: &[Event], wall: Duration, overlaps: bool) -> (Duration, Vec<Duration>) {
-    const LONGEST_LATENCY: Duration = Duration::from_micros(500);
-    let between = |first: &Event, last: &Event| {
-        last.profiling_command_end().ok()?.checked_sub(first.profiling_command_start().ok()?).map(Duration::from_nanos)
-    };
-    let is_real = |time: &Duration| time.as_nanos() >= 500 && *time <= wall;
-    let launches = events.iter().map(|event| between(event, event).filter(is_real)).collect::<Option<_>>();
-    // Where plans overlap, the wall clock also counts the other plan's transfers.
-    let is_complete = |time: &Duration| is_real(time) && (overlaps || wall - *time <= LONGEST_LATENCY.max(wall / 10));
-    let span = events.last().and_then(|last| between(&events[0], last));
-    (span.filter(is_complete).unwrap_or(wall), launches.unwrap_or_default())
 }

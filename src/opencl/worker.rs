@@ -90,16 +90,17 @@ impl Worker {
             Request::Open(index) => self.open(index),
             Request::Build { key, program, binary } => opened(&mut self.runner).build(key, &program, binary.as_deref()),
             Request::Binary { key } => opened(&mut self.runner).binary(&key).map(Reply::Binary),
-            Request::Describe { key, kernel } => opened(&mut self.runner).describe(&key, &kernel).map(Reply::Described),
+            Request::Limits { key } => opened(&mut self.runner).limits(&key).map(Reply::Limits),
             Request::Run(plan) => return self.start_plan(plan),
         };
         self.replies.send(reply)
     }
 
     fn list(&mut self) -> Result<Reply, Failure> {
-        let (devices, facts) = list_devices().while_("listing its devices")?.into_iter().unzip();
+        let (found, failures) = list_devices().while_("listing its devices")?;
+        let (devices, facts) = found.into_iter().unzip();
         self.devices = devices;
-        Ok(Reply::Devices(facts))
+        Ok(Reply::Devices(facts, failures))
     }
 
     fn open(&mut self, index: usize) -> Result<Reply, Failure> {

@@ -1,16 +1,16 @@
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Binding, Declaration, Domain, Input, Parameter, Step, Value, Work};
 use crate::error::{Error, Result};
-use crate::opencl::Argument;
-use crate::picture::{Plane, Size};
+use crate::picture::{Plane, SampleType, Size};
 use crate::user_kernel::{Interface, KernelParameter, UserKernel};
 
 pub static KERNEL: Declaration = Declaration {
     name: "kernel",
     help: "Runs your own OpenCL kernel, with any parameters that it has. It has no reference, so it is not checked. \
-        Gives f32.",
+        The result has the type of its destination.",
     parameters: &[Parameter::new(
         "file",
         "Its OpenCL C source, or a SPIR-V module.",
@@ -26,8 +26,8 @@ pub static KERNEL: Declaration = Declaration {
 #[derive(Clone)]
 pub struct KernelCall {
     pub kernel: Arc<UserKernel>,
-    /// For each of its own parameters. None is the output's height.
-    pub arguments: Vec<Option<Argument>>,
+    /// The values of its own parameters, by name.
+    pub arguments: BTreeMap<String, f64>,
     pub input: Size,
     pub output: Size,
 }
@@ -36,12 +36,15 @@ impl KernelCall {
     pub fn interface(&self) -> &Interface {
         self.kernel.interface.as_ref().expect("a kernel with a mistake is never fitted")
     }
+
+    pub fn result_type(&self) -> SampleType {
+        self.interface().result_type()
+    }
 }
 
 fn bind(step: &Step, input: &Input) -> Result<Binding> {
     let (kernel, interface) = step.sound_kernel()?;
-    let side = |length: usize| ((length as f64 * interface.annotations.scale).round() as usize).max(1);
-    let output = Size::new(side(input.size.width), side(input.size.height));
+    let output = interface.annotations.scaled(input.size);
     Plane::check_size(output)?;
     let call = KernelCall { kernel: kernel.clone(), arguments: step.kernel_arguments()?, input: input.size, output };
     Ok(Binding::new(Work::Kernel(call)).giving_other_quantity())
@@ -55,34 +58,36 @@ impl Step {
                 file => format!("The kernel {file} is a program, and has not been allowed to run."),
             }));
         };
-        Ok((kernel, kernel.interface.as_ref().map_err(|mistake| Error::Failed(format!("{mistake}.")))?))
+        Ok((kernel, kernel.interface.as_ref().map_err(|mistake| Error::Failed(mistake.with_source()))?))
     }
 
-    pub(super) fn kernel_arguments(&self) -> Result<Vec<Option<Argument>>> {
+    pub(super) fn kernel_arguments(&self) -> Result<BTreeMap<String, f64>> {
         let (kernel, interface) = self.sound_kernel()?;
-        let own = || interface.parameters.iter().filter(|parameter| !parameter.is_height());
-        if let Some((key, _)) = self.settings.iter().find(|(key, _)| own().all(|parameter| parameter.name != **key)) {
-            let names: Vec<&str> = own().map(|parameter| &*parameter.name).collect();
-            let names = if names.is_empty() { "none".into() } else { names.join(", ") };
-            return Err(Error::Usage(format!("{} has no parameter {key:?}; it takes {names}.", kernel.name())));
-        }
-        let argument = |parameter @ KernelParameter { name, is_whole, .. }: &KernelParameter| {
-            if parameter.is_height() {
-                return Ok(None);
+        let names: Vec<&str> = interface.parameters.iter().map(|parameter| &*parameter.name).collect();
+        for (key, value) in &self.settings {
+            if !names.contains(&key.as_str()) && !interface.takes(key, *value) {
+                let names = if names.is_empty() { "none".into() } else { names.join(", ") };
+                return Err(Error::Usage(format!("{} has no parameter {key:?}; it takes {names}.", kernel.name())));
             }
+        }
+        let mut arguments = self.settings.clone();
+        for parameter @ KernelParameter { name, number, .. } in &interface.parameters {
             let Some(value) = self.setting(parameter) else {
-                let message = format!(
+                let mut message = format!(
                     "{name} has no value. Add `// @param {name} DEFAULT LEAST MOST`, or give the step {name}=VALUE"
                 );
-                return Err(Error::Failed(format!("{}.", kernel.at_signature(interface, message))));
+                if number.is_whole() {
+                    message += &format!(". If it is a size, say which, as in `// @bind {name} dst_width`");
+                }
+                return Err(Error::Failed(format!("{}.", kernel.at_signature(&interface.passes[0], message))));
             };
             if !parameter.takes(value) {
-                let accepts = Domain::describe_numbers(&parameter.range(), *is_whole);
+                let accepts = Domain::describe_numbers(&parameter.range(), number.is_whole());
                 return Err(Error::Usage(format!("{}'s {name} must be {accepts}, not {value}.", kernel.name())));
             }
-            Ok(Some(if *is_whole { Argument::Int(value as i32) } else { Argument::Float(value as f32) }))
-        };
-        interface.parameters.iter().map(argument).collect()
+            arguments.insert(name.clone(), value);
+        }
+        Ok(arguments)
     }
 
     /// What was given for one of a user kernel's parameters, or else its default.

@@ -1,14 +1,14 @@
 //! A kernel's files as one text. Drivers then need no include path, which crashes some, and no `#line`, which
 //! some ignore.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use super::Diagnostic;
+use super::{Definition, Diagnostic, Mistake};
 
 const MOST_BYTES: usize = 8 << 20;
 const DEEPEST_INCLUDE: usize = 64;
@@ -40,21 +40,37 @@ impl Source {
         self.lines.join("\n") + "\n"
     }
 
-    /// Past the end is the last line, which is where a missing brace is noticed.
-    pub fn place(&self, line: usize) -> Option<(&Path, usize)> {
-        let &(file, line) = self.places.get(line.checked_sub(1)?).or(self.places.last())?;
-        Some((&self.files[file], line))
+    /// Puts these macros before all else. Each comes with the line that states it, or 0.
+    pub fn prepend(&mut self, definitions: &[(usize, Definition)]) {
+        let mut lines = Vec::new();
+        let mut places = Vec::new();
+        for (line, Definition { name, value }) in definitions {
+            lines.push(format!("#define {name} {value}"));
+            places.push(line.checked_sub(1).map_or((0, 0), |index| self.places[index]));
+        }
+        self.code.splice(..0, lines.iter().map(|line| separate(line).0));
+        self.lines.splice(..0, lines);
+        self.places.splice(..0, places);
+        for (line, _) in &mut self.comments {
+            *line += definitions.len();
+        }
+    }
+
+    /// The mistake in the user's own file and line. `path` is for one that has no line.
+    pub(super) fn diagnostic(&self, path: &Path, Mistake { line, message, fixes }: Mistake) -> Diagnostic {
+        // Past the end is the last line, which is where a missing brace is noticed.
+        let Some(index) = line.min(self.lines.len()).checked_sub(1) else {
+            return Diagnostic { fixes, ..Diagnostic::error(path, 0, message) };
+        };
+        let (file, number) = self.places[index];
+        let source_line = self.lines[index].clone();
+        Diagnostic { source_line, fixes, ..Diagnostic::error(&self.files[file], number, message) }
     }
 
     pub fn read_bytes(&mut self, path: &Path) -> Result<Vec<u8>, String> {
         self.number_of(path);
-        let mut bytes = Vec::new();
-        let room = MOST_BYTES.saturating_sub(self.bytes_read) as u64;
-        // Opening a pipe could wait for ever.
-        let is_ordinary =
-            |found: fs::Metadata| found.is_file().then_some(()).ok_or(io::Error::other("it is not a file"));
-        (path.metadata().and_then(is_ordinary).and_then(|()| File::open(path)?.take(room + 1).read_to_end(&mut bytes)))
-            .map_err(|error| format!("Cannot read {}: {error}", path.display()))?;
+        let room = MOST_BYTES.saturating_sub(self.bytes_read);
+        let bytes = read_up_to(path, room + 1).map_err(|error| format!("Cannot read {}: {error}", path.display()))?;
         // An empty file counts too, or including it could go on without limit.
         self.bytes_read += bytes.len().max(256);
         if self.bytes_read > MOST_BYTES {
@@ -78,7 +94,8 @@ impl Source {
     fn add(&mut self, path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
         let text =
             String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-        let (file, (code, comments)) = (self.number_of(path), separate(&text));
+        let file = self.number_of(path);
+        let (code, comments) = separate(&text);
         self.open.push(path.canonicalize().unwrap_or(path.into()));
         for (number, ((line, code), comment)) in (1..).zip(text.lines().zip(code.lines()).zip(comments.lines())) {
             let mistake = |message: String| Diagnostic::error(path, number, message);
@@ -137,10 +154,22 @@ impl Source {
     }
 }
 
+fn read_up_to(path: &Path, most_bytes: usize) -> io::Result<Vec<u8>> {
+    // Opening a pipe could wait for ever.
+    if !path.metadata()?.is_file() {
+        return Err(io::Error::other("it is not a file"));
+    }
+    let mut bytes = Vec::new();
+    File::open(path)?.take(most_bytes as u64).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
 /// The text with spaces for its comments, and with spaces for all else.
 fn separate(text: &str) -> (String, String) {
     let blank = |part: &str| part.replace(|character| character != '\n', " ");
-    let (mut code, mut comments, mut done) = (String::new(), String::new(), 0);
+    let mut code = String::new();
+    let mut comments = String::new();
+    let mut done = 0;
     for comment in COMMENT_OR_LITERAL.find_iter(text).filter(|found| found.as_str().starts_with('/')) {
         let before = &text[done..comment.start()];
         code.extend([before, &blank(comment.as_str())]);

@@ -2,11 +2,13 @@
 
 mod banners;
 mod canvas;
+mod code_editor;
 mod devices_tab;
 mod dialogs;
 mod display_panel;
 mod drawer;
 mod editor_tab;
+mod find_bar;
 mod folder_tab;
 mod images_panel;
 mod invitation;

@@ -11,22 +11,28 @@ use crate::user_kernel::UserKernel;
 
 /// The room that a slider leaves for its number.
 const BESIDE_SLIDER: f32 = 66.0;
+/// For a kernel's parameter that has no default. As a gain, a radius or a count, this does the least harm.
+const FIRST_VALUE: f64 = 1.0;
 
 /// `attached` has the values in force, and `step` takes those that the user changes.
 pub fn of_kernel(ui: &mut Ui, kernel: &UserKernel, attached: &Step, step: &mut Step) {
-    for parameter in kernel.interface.iter().flat_map(|interface| &interface.parameters).filter(|own| !own.is_height())
-    {
-        let (label, mut value) = (ui.label(&parameter.name), attached.setting(parameter).unwrap_or(0.0));
+    let Ok(interface) = &kernel.interface else { return };
+    for parameter in &interface.parameters {
+        let label = ui.label(&parameter.name);
+        let is_whole = parameter.number.is_whole();
+        let given = attached.setting(parameter);
+        let mut value = given.unwrap_or(FIRST_VALUE);
         ui.spacing_mut().slider_width = (ui.available_width() - BESIDE_SLIDER).max(40.0);
-        let response = match (&parameter.slider, parameter.is_whole) {
-            (Some(_), true) => {
-                ui.add(Slider::new(&mut value, parameter.range()).clamping(SliderClamping::Edits).integer())
-            }
-            (Some(_), false) => ui.add(Slider::new(&mut value, parameter.range()).clamping(SliderClamping::Edits)),
-            (None, _) => ui.add(DragValue::new(&mut value).range(parameter.range())),
+        let response = if parameter.slider.is_some() {
+            let slider = Slider::new(&mut value, parameter.range()).clamping(SliderClamping::Edits);
+            ui.add(if is_whole { slider.integer() } else { slider })
+        } else {
+            let field = DragValue::new(&mut value).range(parameter.range());
+            let field = if is_whole { field.speed(0.1).fixed_decimals(0) } else { field.speed(0.01) };
+            ui.add(field).on_hover_text("With a @param in the source, this is a slider with a default.")
         };
-        if response.labelled_by(label.id).changed() {
-            step.settings.insert(parameter.name.clone(), if parameter.is_whole { value.round() } else { value });
+        if response.labelled_by(label.id).changed() || given.is_none() {
+            step.settings.insert(parameter.name.clone(), if is_whole { value.round() } else { value });
         }
         ui.end_row();
     }

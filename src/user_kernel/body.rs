@@ -1,0 +1,84 @@
+//! What a kernel's statements tell of how it expects to be called.
+
+use std::rc::Rc;
+
+use crate::picture::SampleType;
+
+const WORK_ITEM_FUNCTIONS: [&str; 6] =
+    ["get_global_id", "get_global_size", "get_group_id", "get_local_id", "get_local_size", "get_num_groups"];
+
+/// It is empty for a SPIR-V module.
+#[derive(Clone, Debug, Default)]
+pub struct Body {
+    pub own: Vec<String>,
+    /// All of the file that is outside its kernels.
+    pub helpers: Rc<[String]>,
+}
+
+impl Body {
+    /// Whether it asks for its place along the first dimension, and along no other.
+    pub fn is_one_dimensional(&self) -> bool {
+        let mut dimensions = Vec::new();
+        for words in self.own.windows(3).chain(self.helpers.windows(3)) {
+            if WORK_ITEM_FUNCTIONS.contains(&words[0].as_str()) {
+                dimensions.push(&words[2]);
+            }
+        }
+        !dimensions.is_empty() && dimensions.iter().all(|dimension| *dimension == "0")
+    }
+
+    /// Whether it calls the first dimension its row, and the second its column.
+    pub fn is_transposed(&self) -> bool {
+        let is_any_of = |dimension: &str, names: &[&str]| {
+            self.names_of_id(dimension).iter().any(|name| names.contains(&name.to_lowercase().as_str()))
+        };
+        is_any_of("0", &["y", "row"]) && is_any_of("1", &["x", "col", "column"])
+    }
+
+    /// The variables that are set to `get_global_id(dimension)`.
+    fn names_of_id(&self, dimension: &str) -> Vec<&String> {
+        let call = ["=", "get_global_id", "(", dimension];
+        self.own.windows(5).filter(|words| words[1..] == call).map(|words| &words[0]).collect()
+    }
+
+    /// Whether the parameter is unused, or is what a row's number is multiplied by to find a pixel of `buffer`.
+    pub fn may_be_row_length(&self, parameter: &String, buffer: &String) -> bool {
+        let rows = self.names_of_id("1");
+        let mut depth_in_index = 0;
+        for words in self.own.windows(3) {
+            if words[1] == "[" && (depth_in_index > 0 || words[0] == *buffer) {
+                depth_in_index += 1;
+            } else if words[1] == "]" && depth_in_index > 0 {
+                depth_in_index -= 1;
+            }
+            // A comma separates the factors of `mad24`.
+            let is_product = (words[1] == "*" || words[1] == ",") && words.contains(parameter);
+            let is_by_row = words[1] == "*" && rows.iter().any(|row| words.contains(row));
+            if is_product && (depth_in_index > 0 || is_by_row) {
+                return true;
+            }
+        }
+        !self.own.contains(parameter)
+    }
+
+    /// The types that calls such as `read_imagef` give or take for this image. `verb` is "read" or "write".
+    pub fn image_types(&self, verb: &str, image: &String) -> Vec<SampleType> {
+        let mut types = Vec::new();
+        let direct = self.own.windows(3).filter(|words| words[2] == *image);
+        types.extend(direct.filter_map(|words| image_type(verb, &words[0])));
+        if types.is_empty() {
+            types.extend(self.own.iter().chain(self.helpers.iter()).filter_map(|word| image_type(verb, word)));
+        }
+        types.dedup();
+        types
+    }
+}
+
+fn image_type(verb: &str, function: &str) -> Option<SampleType> {
+    match function.strip_prefix(verb)? {
+        "_imagef" | "_imageh" => Some(SampleType::F32),
+        "_imageui" => Some(SampleType::U16),
+        "_imagei" => Some(SampleType::I16),
+        _ => None,
+    }
+}

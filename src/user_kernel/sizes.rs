@@ -1,0 +1,77 @@
+//! Which of a kernel's integers are the sizes of its images.
+
+use super::annotations::{Meaning, Shape, about};
+use super::signature::{Declared, Kind, Signature};
+use super::{Annotations, Grid, Measure, Number, Pixels, Side, names};
+
+/// What the three integers after `dst` and `src` are in the standard signature, whatever their names.
+const STANDARD: [(Measure, Side); 3] =
+    [(Measure::Width, Side::Source), (Measure::Height, Side::Source), (Measure::Width, Side::Destination)];
+const FIRST_STANDARD: usize = 2;
+pub const STANDARD_LENGTH: usize = FIRST_STANDARD + STANDARD.len();
+
+/// Whether it begins as `(global float* dst, global const float* src, int, int, int)`, and no name says otherwise.
+pub fn is_standard(signature: &Signature, annotations: &Annotations, destination: &Pixels) -> bool {
+    let Some([first, second, integers @ ..]) = signature.declared.first_chunk::<STANDARD_LENGTH>() else {
+        return false;
+    };
+    let is_floats = |one: &Declared| matches!(one.kind, Kind::Buffer { element: Some(Number::Float), .. });
+    if first.name != destination.name || !is_floats(first) || !is_floats(second) {
+        return false;
+    }
+    for (Declared { name, kind, .. }, (expected, _)) in integers.iter().zip(STANDARD) {
+        let is_annotated = about(&annotations.sliders, name).is_some() || annotations.meaning_of(name).is_some();
+        let is_another_size = names::size(name).is_some_and(|(measure, _)| measure != expected);
+        if is_annotated || is_another_size || !matches!(kind, Kind::Scalar(Number::Int | Number::Uint)) {
+            return false;
+        }
+    }
+    // After `width` and `height`, an integer such as `radius` is the user's own.
+    let last = &integers[2].name;
+    names::size(last).is_some()
+        || integers.iter().all(|one| names::size(&one.name).is_none())
+        || signature.body.own.is_empty()
+        || signature.body.may_be_row_length(last, &destination.name)
+}
+
+/// For each parameter, the size that it is given, if it is one.
+pub fn find(
+    signature: &Signature,
+    annotations: &Annotations,
+    grid: Grid,
+    is_standard: bool,
+) -> Vec<Option<(Measure, Side)>> {
+    let mut found = Vec::new();
+    for (index, Declared { name, kind, .. }) in signature.declared.iter().enumerate() {
+        let is_whole = matches!(kind, Kind::Scalar(number) if number.is_whole());
+        found.push(match annotations.meaning_of(name) {
+            Some(Meaning::Size(measure, side)) => Some((measure, side)),
+            _ if !is_whole || about(&annotations.sliders, name).is_some() => None,
+            _ if !is_standard => names::size(name),
+            _ if index < STANDARD_LENGTH => {
+                let (measure, side) = STANDARD[index - FIRST_STANDARD];
+                Some((measure, Some(side)))
+            }
+            // The other sizes have been given, so a second `width` is the user's own.
+            _ => names::size(name).filter(|size| *size == (Measure::Height, Some(Side::Destination))),
+        });
+    }
+    if grid.shape == Shape::Linear && found.iter().all(Option::is_none) {
+        for (size, Declared { name, kind, .. }) in found.iter_mut().zip(&signature.declared) {
+            let is_whole = matches!(kind, Kind::Scalar(number) if number.is_whole());
+            if is_whole && names::is_vague_count(name) && about(&annotations.sliders, name).is_none() {
+                *size = Some((Measure::Count, names::side(name)));
+                break;
+            }
+        }
+    }
+
+    // A plain `width` is that of the side that has no other, or else that of the grid.
+    let is_named = |side: Side| found.iter().flatten().any(|(_, named)| *named == Some(side));
+    let unnamed = match (is_named(Side::Source), is_named(Side::Destination)) {
+        (true, false) => Side::Destination,
+        (false, true) => Side::Source,
+        _ => grid.over,
+    };
+    found.iter().map(|size| size.map(|(measure, side)| (measure, side.unwrap_or(unnamed)))).collect()
+}
