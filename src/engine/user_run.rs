@@ -6,6 +6,7 @@ mod pass_plan;
 mod pixels;
 mod scale_search;
 mod strips;
+mod tuning;
 
 use std::ops::Range;
 use std::time::Instant;
@@ -18,6 +19,7 @@ use crate::picture::{Plane, Summary};
 use crate::steps::KernelCall;
 use caller::{Caller, Geometry};
 use strips::Strip;
+pub use tuning::{GroupTiming, Tuning};
 
 /// The page that a kernel reads, and the one that takes its result.
 pub struct KernelPage<'a> {

@@ -127,7 +127,10 @@ impl Runner {
 
     pub fn limits(&self, key: &str) -> Result<Vec<KernelLimits>, Failure> {
         let (program, _) = &self.programs[key];
-        // Some drivers answer with an error for a program that has no kernel.
+        // PoCL gives stray bytes as the names in a program that has no kernel.
+        if program.get_num_kernels().is_ok_and(|count| count == 0) {
+            return Ok(Vec::new());
+        }
         let names = program.get_kernel_names().unwrap_or_default();
         let mut limits = Vec::new();
         for name in names.split(';').map(str::trim).filter(|name| !name.is_empty()) {

@@ -17,6 +17,8 @@ pub struct Pass {
     pub grid: Grid,
     /// Each parameter's name and role, in order.
     pub parameters: Vec<(String, Role)>,
+    /// Whether it declares local memory in its own body.
+    pub has_local_array: bool,
     /// A step may give these sizes values of its own.
     pub(super) settable_sizes: Vec<String>,
     pub(super) line: usize,
@@ -25,9 +27,10 @@ pub struct Pass {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Role {
     Pixels(Side),
-    Size(Measure, Side, Number),
+    /// With no side, it is of the side that the grid covers.
+    Size(Measure, Option<Side>, Number),
     /// A width and a height, as an `int2`.
-    SizePair(Side),
+    SizePair(Option<Side>),
     Sampler {
         is_linear: bool,
     },
@@ -106,7 +109,7 @@ impl Pass {
                 _ if declared.name == destination.name => Role::Pixels(Side::Destination),
                 _ if declared.name == source.name => Role::Pixels(Side::Source),
                 (Kind::Scalar(number), Some((measure, side))) => Role::Size(measure, side, number),
-                _ => other_role(declared, signature, annotations, grid)?,
+                _ => other_role(declared, signature, annotations)?,
             };
             check_meaning(declared, &role, annotations)?;
             if is_standard && size.is_some() && index >= sizes::STANDARD_LENGTH {
@@ -115,7 +118,16 @@ impl Pass {
             parameters.push((declared.name.clone(), role));
         }
         let name = signature.name.clone();
-        Ok(Self { name, source, destination, grid, parameters, settable_sizes, line: signature.line })
+        Ok(Self {
+            name,
+            source,
+            destination,
+            grid,
+            parameters,
+            has_local_array: signature.body.declares_local_memory(),
+            settable_sizes,
+            line: signature.line,
+        })
     }
 
     pub fn is_in_place(&self) -> bool {
@@ -130,7 +142,9 @@ impl Pass {
 /// The call, with what each parameter is given.
 impl fmt::Display for Pass {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let whose = |side: &Side| if *side == Side::Source { "source's" } else { "destination's" };
+        let whose = |side: &Option<Side>| {
+            if side.unwrap_or(self.grid.over) == Side::Source { "source's" } else { "destination's" }
+        };
         let mut arguments = Vec::new();
         for (name, role) in &self.parameters {
             let given = match role {
@@ -157,16 +171,11 @@ impl fmt::Display for Pass {
     }
 }
 
-fn other_role(
-    declared: &Declared,
-    signature: &Signature,
-    annotations: &Annotations,
-    grid: Grid,
-) -> Result<Role, Mistake> {
+fn other_role(declared: &Declared, signature: &Signature, annotations: &Annotations) -> Result<Role, Mistake> {
     let Declared { name, kind, type_name, line } = declared;
     match *kind {
         Kind::Sampler => Ok(Role::Sampler { is_linear: annotations.meaning_of(name) == Some(Meaning::LinearSampler) }),
-        Kind::Pair if names::is_size_pair(name) => Ok(Role::SizePair(names::side(name).unwrap_or(grid.over))),
+        Kind::Pair if names::is_size_pair(name) => Ok(Role::SizePair(names::side(name))),
         Kind::Local => local_role(declared, signature, annotations),
         Kind::Scalar(_) if name.eq_ignore_ascii_case("file") => {
             Err(Mistake::new(*line, "`file` is the step's own parameter. Rename this one"))

@@ -35,6 +35,16 @@ impl Body {
         is_any_of("0", &["y", "row"]) && is_any_of("1", &["x", "col", "column"])
     }
 
+    /// Whether it has a `local` variable that is no pointer. A module's statements are not known, so it may.
+    pub fn declares_local_memory(&self) -> bool {
+        let is_local = |word: &String| word == "local" || word == "__local";
+        let declares = |statement: &[String]| {
+            let before_size = statement.split(|word| word == "[" || word == "=").next().unwrap_or_default();
+            before_size.iter().any(is_local) && !before_size.iter().any(|word| word == "*")
+        };
+        self.own.is_empty() || self.own.split(|word| word == ";").any(declares)
+    }
+
     /// The variables that are set to `get_global_id(dimension)`.
     fn names_of_id(&self, dimension: &str) -> Vec<&String> {
         let call = ["=", "get_global_id", "(", dimension];

@@ -34,13 +34,13 @@ pub fn is_standard(signature: &Signature, annotations: &Annotations, destination
         || signature.body.may_be_row_length(last, &destination.name)
 }
 
-/// For each parameter, the size that it is given, if it is one.
+/// For each parameter, the size that it is given, if it is one. A size of no side is the grid's.
 pub fn find(
     signature: &Signature,
     annotations: &Annotations,
     grid: Grid,
     is_standard: bool,
-) -> Vec<Option<(Measure, Side)>> {
+) -> Vec<Option<(Measure, Option<Side>)>> {
     let mut found = Vec::new();
     for (index, Declared { name, kind, .. }) in signature.declared.iter().enumerate() {
         let is_whole = matches!(kind, Kind::Scalar(number) if number.is_whole());
@@ -69,9 +69,9 @@ pub fn find(
     // A plain `width` is that of the side that has no other, or else that of the grid.
     let is_named = |side: Side| found.iter().flatten().any(|(_, named)| *named == Some(side));
     let unnamed = match (is_named(Side::Source), is_named(Side::Destination)) {
-        (true, false) => Side::Destination,
-        (false, true) => Side::Source,
-        _ => grid.over,
+        (true, false) => Some(Side::Destination),
+        (false, true) => Some(Side::Source),
+        _ => None,
     };
-    found.iter().map(|size| size.map(|(measure, side)| (measure, side.unwrap_or(unnamed)))).collect()
+    found.iter().map(|size| size.map(|(measure, side)| (measure, side.or(unnamed)))).collect()
 }

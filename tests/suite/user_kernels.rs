@@ -74,32 +74,41 @@ fn compile_errors_land_on_the_users_line_on_every_driver() {
 
 #[test]
 fn a_mistake_that_needs_no_compiler_has_its_line_and_its_mend() {
-    let (sandbox, sound) = (with_image(Sandbox::pocl()), kernel(""));
+    let sandbox = with_image(Sandbox::pocl());
+    let sound = kernel("");
+    let uncertain = "#ifdef cl_khr_fp64\ntypedef double real;\n#else\ntypedef float real;\n#endif";
     let cases = [
-        (kernel("int x;\0"), 2, "NUL character. Delete it"),
-        (format!("\n#include \"absent.h\"\n{sound}"), 2, "absent.h. Put it there"),
         ("float helper(void);".into(), 1, "no kernel in this file. Add `kernel void"),
-        (sound.replace(", int dst_width", ""), 1, "lacks the parameter `int dst_width`"),
-        (
-            sound.replace(" global const float* src", "\nglobal const uchar* src"),
-            2,
-            "must be `global const float* src`",
-        ),
-        (sound.replace("src_width, int src_height", "src_height, int src_width"), 1, "must be `int src_width`"),
-        (sound.replace("dst_width", "dst_width, double gain"), 1, "gain must be an `int` or a `float`"),
+        (sound.replace(" global const float* src,", ""), 1, "dst is the only image that k takes. Add a source"),
+        (sound.replace(" global const float* src", "\nglobal const int* src"), 2, "src is `int*`. Pixels are"),
+        (sound.replace("global float* dst", "global const float* dst"), 1, "Take away its `const`"),
+        (sound.replace("dst,", "in,").replace("const ", ""), 1, "as in `// @bind in source`"),
+        (sound.replace("dst_width", "dst_width, float4 gain"), 1, "gain is `float4`"),
+        (sound.replace("dst_width", "dst_width, constant float* mask"), 1, "as in `// @table mask"),
+        (sound.replace("dst_width", "dst_width, local float* tile"), 1, "as in `// @local tile"),
         (format!("\n// @scale two\n{sound}"), 2, "as in `@scale 2`"),
         (format!("// @sclae 2\n{sound}"), 1, "Use one of @scale"),
         (format!("// @param gain 5 0 4\n{sound}"), 1, "default, least and most"),
         (format!("// @param gain 1 0 4\n{sound}"), 1, "Add `float gain`"),
+        (format!("// @bind src_width linear\n{sound}"), 1, "does not suit src_width"),
         (format!("// @requires 1.2;rm\n{sound}"), 1, "an OpenCL C version"),
         (format!("{sound}{}", sound.replace(" k(", " other(")), 1, "`// @kernel k`"),
-        (format!("// @kernel absent\n{sound}"), 1, "name one of k"),
+        (format!("// @kernel absent\n{sound}"), 1, "Name one of k"),
+        (format!("{uncertain}\n{}", sound.replace("float* dst", "real* dst")), 6, "depends on the driver"),
     ];
-    for (source, line, mend) in cases {
-        let message = fails_at(&sandbox, "k.cl", &source, ("k.cl", line));
-        assert!(message.contains(mend), "{message}");
-        let ran = runs(&sandbox, &source, "");
-        assert!(ran.status == 1 && ran.stderr.starts_with(&format!("k.cl:{line}: error: ")), "{}", ran.stderr);
+    let unreadable = [
+        (kernel("int x;\0"), 2, "NUL character. Delete it"),
+        (format!("\n#include \"absent.h\"\n{sound}"), 2, "absent.h. Put it there"),
+    ];
+    for (source, line, mend) in &unreadable {
+        assert!(fails_at(&sandbox, "k.cl", source, ("k.cl", *line)).contains(mend));
+    }
+    for (source, line, mend) in cases.into_iter().chain(unreadable) {
+        let Ran { status, stderr, .. } = runs(&sandbox, &source, "");
+        assert!(
+            status == 1 && stderr.starts_with(&format!("k.cl:{line}: error: ")) && stderr.contains(mend),
+            "{stderr}"
+        );
     }
 }
 
@@ -227,9 +236,7 @@ fn a_spirv_module_is_declined_by_a_device_that_takes_none() {
     let declined = sandbox.run("run in.tif -o out.tif --step kernel:file=k.spv --device oclgrind --no-fallback");
     assert!(declined.status == 1 && declined.stderr.contains("takes no SPIR-V"), "{}", declined.stderr);
     assert_eq!(devices(&sandbox.run("build k.spv --json --device oclgrind"))[0]["status"], "capability");
-    for (length, cause) in
-        [(words.len() - 3, "lacks the parameter"), (words.len() - 1, "cut short"), (2, "not a SPIR-V module")]
-    {
+    for (length, cause) in [(words.len() - 1, "cut short"), (2, "not a SPIR-V module")] {
         assert!(fails_at(&sandbox, "k.spv", bytemuck::cast_slice(&words[..length]), ("k.spv", 0)).contains(cause));
     }
 }

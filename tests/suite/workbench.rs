@@ -85,3 +85,56 @@ fn a_new_kernel_has_a_slider_and_a_recipe_runs_it_only_when_allowed() {
     user.clicks("Allow");
     reads(&mut user, 25);
 }
+
+#[test]
+fn a_source_that_is_no_step_is_built_on_every_device_when_it_is_dropped() {
+    let sandbox = Sandbox::pocl().with_oclgrind();
+    sandbox.write("k.cl", "kernel void Test(global float4* out) { out[0] = 1; }");
+    let mut user = User::new(&sandbox);
+    user.drop_file("k.cl");
+    user.sees("PoCL: ok");
+    user.sees("Oclgrind Simulator: ok");
+    user.sees("out is `float4*`");
+}
+
+#[test]
+fn a_parameter_gets_a_field_and_an_enlargement_its_annotations_in_one_click() {
+    let sandbox = Sandbox::pocl();
+    let source = "kernel void k(global const float* in, global float* out, int w, float gain) {
+        int x = get_global_id(0), y = get_global_id(1);
+        for (int i = 0; i < 4; i++) out[(2 * y + i / 2) * 2 * w + 2 * x + i % 2] = gain * in[y * w + x]; }";
+    sandbox.write("k.cl", source);
+    let mut user = starts(&sandbox);
+    user.drop_file("k.cl");
+    user.clicks("Add @scale 2 and @grid input");
+    reads(&mut user, 10);
+    user.sets("gain", 3.0);
+    reads(&mut user, 30);
+    assert_eq!(sandbox.bytes("k.cl"), format!("// @scale 2\n// @grid input\n{source}").as_bytes());
+}
+
+#[test]
+fn the_editor_indents_and_finds() {
+    let sandbox = Sandbox::pocl();
+    sandbox.write("k.cl", "");
+    let mut user = User::new(&sandbox);
+    user.drop_file("k.cl");
+    user.types("Kernel source", "void é(int One) {");
+    for line in ["if (one) {", "return;", "}", "}"] {
+        user.presses(Modifiers::NONE, Key::Enter);
+        user.harness.event(eframe::egui::Event::Text(line.into()));
+        user.harness.run_steps(2);
+    }
+    user.presses(Modifiers::COMMAND, Key::F);
+    user.types("Text to find", "one");
+    user.sees("1 of 2");
+    user.presses(Modifiers::NONE, Key::Enter);
+    user.sees("2 of 2");
+    // Leaving the search selects its match in the source.
+    user.presses(Modifiers::NONE, Key::Escape);
+    user.harness.event(eframe::egui::Event::Text("One".into()));
+    user.presses(Modifiers::COMMAND, Key::Enter);
+    wait_for("the file to be saved", || (!sandbox.bytes("k.cl").is_empty()).then_some(()));
+    let saved = String::from_utf8(sandbox.bytes("k.cl")).unwrap();
+    assert_eq!(saved, "void é(int One) {\n    if (One) {\n        return;\n    }\n}");
+}

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use eframe::egui::text::{CCursor, CCursorRange};
 use eframe::egui::text_edit::TextEditOutput;
-use eframe::egui::{Align, Align2, Event, Key, Rect, TextBuffer, TextEdit, TextStyle, Ui, pos2};
+use eframe::egui::{Align, Align2, Event, Id, Key, Rect, TextBuffer, TextEdit, TextStyle, Ui, pos2};
 use egui_extras::syntax_highlighting::{CodeTheme, highlight};
 
 use super::widgets::severity_colour;
@@ -15,6 +15,8 @@ const INDENT: &str = "    ";
 
 /// Places in the text count characters.
 pub struct CodeEditor<'a> {
+    /// It must not depend on what is shown above the editor, or that would cost it its focus and its undo.
+    pub id: Id,
     pub diagnostics: &'a [&'a Diagnostic],
     pub matches: &'a [Range<usize>],
     pub current_match: Option<&'a Range<usize>>,
@@ -47,7 +49,7 @@ impl CodeEditor<'_> {
         };
         ui.add_space(GUTTER);
         let editor = TextEdit::multiline(text).code_editor().desired_width(f32::INFINITY).min_size(ui.available_size());
-        let output = editor.layouter(&mut layouter).show(ui);
+        let output = editor.id(self.id).layouter(&mut layouter).show(ui);
         let response = output.response.response.clone().accessible_name("Kernel source");
         self.mark_lines(ui, &output);
         self.mark_matches(ui, &output);

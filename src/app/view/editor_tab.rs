@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use eframe::egui::{Button, CursorIcon, Key, Label, Modifiers, Panel, RichText, ScrollArea, Sense, Ui};
+use eframe::egui::{Button, CursorIcon, Id, Key, Label, Modifiers, Panel, RichText, ScrollArea, Sense, Ui};
 
 use super::code_editor::{CodeEditor, Destination};
 use super::widgets::{command_button, severity_colour, warning};
@@ -135,6 +135,7 @@ fn source(ui: &mut Ui, state: &mut State, file: &PathBuf, findings: &[Finding]) 
     let mut diagnostics: Vec<&Diagnostic> = findings.iter().map(|finding| &finding.diagnostic).collect();
     diagnostics.retain(|one| one.file == *file && one.severity != Severity::Note);
     let editor = CodeEditor {
+        id: Id::new(("kernel source", file)),
         diagnostics: &diagnostics,
         matches: &found.matches,
         current_match: found.matches.get(found.current),

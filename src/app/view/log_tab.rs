@@ -47,7 +47,9 @@ pub fn show(ui: &mut Ui, state: &mut State) {
             };
             ui.add(Label::new(RichText::new(line).monospace().color(colour)).wrap());
         }
-        report.kernels.iter().enumerate().for_each(|(index, own)| drop(ui.push_id(index, |ui| of_kernel(ui, own))));
+        for (index, own) in report.kernels.iter().enumerate() {
+            ui.push_id(index, |ui| of_kernel(ui, own));
+        }
     });
 }
 

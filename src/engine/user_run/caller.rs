@@ -138,6 +138,21 @@ impl<'a> Caller<'a> {
         result
     }
 
+    /// What the passes take together on the whole of `input`, as the mean of so many launches each. Nothing is judged.
+    pub fn time(&mut self, input: &Plane, geometry: Geometry, repeats: usize) -> Result<Duration, Halt> {
+        let passes = &self.call.interface().passes;
+        let mut total = Duration::ZERO;
+        let mut latest = None;
+        for (index, pass) in passes.iter().enumerate() {
+            let geometry = if index + 1 == passes.len() { geometry } else { Geometry { scale: 1.0, ..geometry } };
+            let source = self.source_for(pass, input, &(0..input.size().height), latest)?;
+            let destination = self.destination(pass, &source, geometry, [0; 4])?;
+            total += self.launch(pass, &source, &destination, geometry, repeats)?.0.kernel / repeats as u32;
+            latest = Some(destination.to_plane().map_err(no_memory)?);
+        }
+        Ok(total)
+    }
+
     /// The pass before's result, or else these rows of the input, in the type that the pass reads.
     fn source_for(
         &mut self,
@@ -152,7 +167,8 @@ impl<'a> Caller<'a> {
         };
         let wanted = pass.source.sample_type;
         if wanted.is_integer() && wanted != plane.sample_type() {
-            let (name, parameter) = (self.call.kernel.name(), &pass.source.name);
+            let name = self.call.kernel.name();
+            let parameter = &pass.source.name;
             let values = pixels::summary(plane, rows.clone());
             let (least, most) = values.range();
             if wanted.clips(least) || wanted.clips(most) {
@@ -197,7 +213,7 @@ impl<'a> Caller<'a> {
     }
 
     /// The destination as the kernel finds it.
-    pub fn destination(&self, pass: &Pass, source: &Plane, geometry: Geometry, mark: Mark) -> Result<Guarded, Failure> {
+    fn destination(&self, pass: &Pass, source: &Plane, geometry: Geometry, mark: Mark) -> Result<Guarded, Failure> {
         let size = scaled(source.size(), geometry.scale);
         let mut guarded =
             Guarded::new(size, pass.destination.sample_type, mark, self.memory_limit).map_err(no_memory)?;
@@ -210,7 +226,7 @@ impl<'a> Caller<'a> {
     }
 
     /// The worker writes the result into `destination`.
-    pub fn launch(
+    fn launch(
         &mut self,
         pass: &Pass,
         source: &Plane,
@@ -242,7 +258,8 @@ impl<'a> Caller<'a> {
         is_marked: bool,
         top: usize,
     ) -> Option<String> {
-        let (name, size) = (&pass.destination.name, written.size);
+        let name = &pass.destination.name;
+        let size = written.size;
         let place = |found: &Finding| {
             format!("the first at x {}, y {}", found.first % size.width, top + found.first / size.width)
         };

@@ -17,8 +17,11 @@ pub fn new(
     destination: &Guarded,
     geometry: Geometry,
 ) -> Result<Plan, Failure> {
-    let size_of = |side: &Side| if *side == Side::Source { source.size() } else { destination.size };
-    let items = pass.grid.items(size_of(&geometry.grid_over));
+    let size_of = |side: &Option<Side>| match side.unwrap_or(geometry.grid_over) {
+        Side::Source => source.size(),
+        Side::Destination => destination.size,
+    };
+    let items = pass.grid.items(size_of(&None));
     let group = group(caller, pass, geometry, items)?;
     let own_value = |name: &str| caller.call.arguments.get(name).copied();
 
