@@ -41,6 +41,7 @@ pub fn main() -> ExitCode {
         return if opencl::serve().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     }
     platform::use_parents_console();
+    platform::allow_many_files();
     let Arguments { command, files } = Arguments::parse();
     // Workers end by themselves when their parent does.
     platform::on_interrupt(|status| {

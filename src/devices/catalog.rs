@@ -7,8 +7,8 @@ use std::thread;
 use std::time::Duration;
 
 use super::drivers::{Driver, find_drivers};
-use super::worker::{CANCEL_INTERVAL, Worker};
-use super::{Device, DeviceChoice, Fallback, Halt, Launcher, Patience};
+use super::worker::{CANCEL_INTERVAL, Listed, Worker};
+use super::{Device, DeviceChoice, Fallback, Halt, Kind, Launcher, Patience, speed};
 use crate::opencl::{Failure, Reason};
 
 /// With the moment it takes to give up, a job waits no more than 10 s for a silent driver.
@@ -25,20 +25,52 @@ impl BrokenDriver {
     pub fn fallback(&self) -> Fallback {
         Fallback::new(&self.name, &self.failure)
     }
+
+    pub(super) fn is_pocl(&self) -> bool {
+        self.name.to_lowercase().contains("pocl")
+    }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Listing {
     /// The best first, and `builtin` last.
     pub devices: Vec<Device>,
     pub broken_drivers: Vec<BrokenDriver>,
+    /// The last driver counts as unanswered until the GPUs have been ranked.
     pub unanswered_drivers: usize,
+    pub has_rusticl_without_gpu: bool,
 }
 
 struct State {
     listing: Listing,
     /// The process that listed a driver's devices goes on to run the first of them that is used.
     idle_workers: HashMap<String, Worker>,
+}
+
+impl State {
+    fn add_devices(&mut self, driver: &Driver, worker: Worker, listed: Listed) {
+        let mut found = Vec::new();
+        for (index, facts) in listed.devices.into_iter().enumerate() {
+            found.push(Device::new(&driver.name, index, facts));
+        }
+        if found.iter().any(|device| device.objection().is_none()) {
+            self.idle_workers.insert(driver.name.clone(), worker);
+        }
+        let is_rusticl = driver.library.as_ref().is_some_and(|library| library.to_lowercase().contains("rusticl"));
+        if is_rusticl && found.iter().all(|device| device.kind != Kind::Gpu) {
+            self.listing.has_rusticl_without_gpu = true;
+        }
+        self.listing.devices.extend(found);
+        self.listing.devices.sort_by_key(Device::rank);
+        for failure in listed.failures {
+            self.add_failure(driver, failure);
+        }
+    }
+
+    fn add_failure(&mut self, driver: &Driver, failure: Failure) {
+        self.listing.broken_drivers.push(BrokenDriver { name: format!("The {} driver", driver.name), failure });
+        self.listing.broken_drivers.sort_by(|a, b| a.name.cmp(&b.name));
+    }
 }
 
 pub struct Catalog {
@@ -69,40 +101,53 @@ impl Catalog {
 
     fn asking(drivers: Vec<Driver>, launcher: Launcher) -> Self {
         let listing =
-            Listing { devices: vec![Device::builtin()], broken_drivers: Vec::new(), unanswered_drivers: drivers.len() };
+            Listing { devices: vec![Device::builtin()], unanswered_drivers: drivers.len(), ..Listing::default() };
         let state = Mutex::new(State { listing, idle_workers: HashMap::new() });
         Self { launcher, drivers, state, changed: Condvar::new() }
     }
 
-    fn ask(&self, driver: &Driver, timeout: Duration) {
+    fn ask(self: &Arc<Self>, driver: &Driver, timeout: Duration) {
         let answer = Worker::start(&self.launcher, driver, Patience { timeout, cancel: &AtomicBool::new(false) });
-        let State { listing, idle_workers } = &mut *self.state.lock().unwrap();
+        let mut state = self.state.lock().unwrap();
         match answer {
-            Ok((worker, listed)) => {
-                let name = format!("The {} driver", driver.name);
-                for failure in listed.failures {
-                    listing.broken_drivers.push(BrokenDriver { name: name.clone(), failure });
-                }
-                let found = listed
-                    .devices
-                    .into_iter()
-                    .enumerate()
-                    .map(|(index, facts)| Device::new(&driver.name, index, facts));
-                let found: Vec<Device> = found.collect();
-                if found.iter().any(|device| device.objection().is_none()) {
-                    idle_workers.insert(driver.name.clone(), worker);
-                }
-                listing.devices.extend(found);
-                listing.devices.sort_by_key(Device::rank);
-            }
-            Err(Halt::Failed(failure)) => {
-                listing.broken_drivers.push(BrokenDriver { name: format!("The {} driver", driver.name), failure });
-                listing.broken_drivers.sort_by(|a, b| a.name.cmp(&b.name));
-            }
+            Ok((worker, listed)) => state.add_devices(driver, worker, listed),
+            Err(Halt::Failed(failure)) => state.add_failure(driver, failure),
             Err(Halt::Cancelled) => unreachable!("nothing cancels discovery"),
         }
-        listing.unanswered_drivers -= 1;
+        if state.listing.unanswered_drivers == 1 {
+            drop(state);
+            self.changed.notify_all();
+            self.rank_gpus(timeout);
+            state = self.state.lock().unwrap();
+        }
+        state.listing.unanswered_drivers -= 1;
         self.changed.notify_all();
+    }
+
+    /// One that cannot be measured comes after those that can.
+    fn rank_gpus(self: &Arc<Self>, timeout: Duration) {
+        let mut gpus = self.listing().devices;
+        gpus.retain(|device| device.kind == Kind::Gpu && !device.is_emulated() && device.objection().is_none());
+        // Like cards are as fast as each other, and so keep their driver's order.
+        let is_like = |one: &Device, other: &Device| one.driver == other.driver && one.facts.name == other.facts.name;
+        let mut models: Vec<&Device> = Vec::new();
+        for gpu in &gpus {
+            if !models.iter().any(|model| is_like(model, gpu)) {
+                models.push(gpu);
+            }
+        }
+        if models.len() < 2 {
+            return;
+        }
+        let speeds: Vec<Option<u64>> = thread::scope(|scope| {
+            let measurements: Vec<_> = models.iter().map(|gpu| scope.spawn(|| speed::of(self, gpu, timeout))).collect();
+            measurements.into_iter().map(|measurement| measurement.join().expect("it does not panic")).collect()
+        });
+        let devices = &mut self.state.lock().unwrap().listing.devices;
+        for device in devices.iter_mut() {
+            device.speed = models.iter().position(|model| is_like(model, device)).and_then(|index| speeds[index]);
+        }
+        devices.sort_by_key(Device::rank);
     }
 
     pub fn launcher(&self) -> &Launcher {

@@ -5,9 +5,12 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
-use super::{Device, Kind, Listing, Needs};
+use super::{CPU_DRIVER_ADVICE, Device, Kind, Listing, Needs};
 use crate::error::{Error, Result};
 use crate::opencl::{Failure, Reason};
+
+const RUSTICL_ADVICE: &str = "Rusticl is installed but lists no GPU. It needs RUSTICL_ENABLE set to your GPU's Mesa driver: \
+    RUSTICL_ENABLE=radeonsi for AMD, or RUSTICL_ENABLE=iris for Intel.";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum DeviceChoice {
@@ -46,8 +49,11 @@ impl Fallback {
         Self { device: device.into(), reason: failure.reason, detail: format!("{device} {}.", failure.detail) }
     }
 
-    fn absent(kind: Kind) -> Self {
-        let detail = format!("No OpenCL {kind} device was found.");
+    fn absent(kind: Kind, listing: &Listing) -> Self {
+        let mut detail = format!("No OpenCL {kind} device was found.");
+        if kind == Kind::Gpu && listing.has_rusticl_without_gpu {
+            detail += &format!(" {RUSTICL_ADVICE}");
+        }
         Self { device: kind.to_string(), reason: Reason::Capability, detail }
     }
 }
@@ -73,7 +79,7 @@ impl DeviceChoice {
     pub fn matches<'a>(&self, listing: &'a Listing) -> Result<Vec<&'a Device>> {
         let those = |test: &dyn Fn(&Device) -> bool| listing.devices.iter().filter(|device| test(device)).collect();
         let of_kind = |kind: Kind| match those(&|device| device.kind == kind) {
-            found if Vec::is_empty(&found) => Err(Error::Failed(Fallback::absent(kind).detail)),
+            found if Vec::is_empty(&found) => Err(Error::Failed(Fallback::absent(kind, listing).detail)),
             found => Ok(found),
         };
         match self {
@@ -87,7 +93,7 @@ impl DeviceChoice {
                 let has = |field: &str| field.to_lowercase().contains(&text.to_lowercase());
                 let by_closeness: [Vec<&Device>; 3] = [
                     those(&|device| device.id.eq_ignore_ascii_case(text)),
-                    those(&|device| has(device.name())),
+                    those(&|device| has(device.name()) || has(&device.facts.name)),
                     those(&|device| has(&device.id) || has(&device.facts.platform)),
                 ];
                 by_closeness.into_iter().find(|found| !found.is_empty()).ok_or_else(|| {
@@ -119,7 +125,7 @@ impl DeviceChoice {
             passed_over.extend(listing.broken_drivers.iter().map(|driver| driver.fallback()));
         }
         if passed_over.is_empty() {
-            passed_over.extend(required_kind.map(Fallback::absent));
+            passed_over.extend(required_kind.map(|kind| Fallback::absent(kind, listing)));
         }
         Ok(Candidate { passed_over, device: listing.substitute(work, &[]) })
     }
@@ -137,6 +143,17 @@ impl Listing {
 
     pub fn has_cpu_driver(&self) -> bool {
         self.substitute(&Needs::usual(), &[]).kind == Kind::Cpu
+    }
+
+    /// How to get a CPU driver, unless there is one, sound or broken.
+    pub fn cpu_driver_advice(&self) -> Option<&'static str> {
+        let is_installed = self.has_cpu_driver() || self.broken_drivers.iter().any(|driver| driver.is_pocl());
+        (!is_installed && self.unanswered_drivers == 0).then_some(CPU_DRIVER_ADVICE)
+    }
+
+    /// What the user could do to have more devices.
+    pub fn advice(&self) -> Vec<&'static str> {
+        self.cpu_driver_advice().into_iter().chain(self.has_rusticl_without_gpu.then_some(RUSTICL_ADVICE)).collect()
     }
 }
 

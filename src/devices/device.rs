@@ -3,6 +3,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::names::familiar_name;
 use crate::error::describe_bytes;
 use crate::opencl::{DeviceFacts, Version};
 
@@ -31,14 +32,24 @@ impl fmt::Display for Kind {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Device {
     /// The driver's name and the device's place in its list, such as `pocl:0`.
     pub id: String,
     pub kind: Kind,
     pub facts: DeviceFacts,
+    name: String,
+    /// Pixels a second in a short measurement, which is made only where there are several GPUs to rank.
+    pub speed: Option<u64>,
     pub(super) driver: String,
     pub(super) index: usize,
+}
+
+/// What is learnt of a device in use does not make it another.
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id && self.facts.name == other.facts.name
+    }
 }
 
 impl Device {
@@ -49,17 +60,34 @@ impl Device {
             (false, true) => Kind::Gpu,
             (false, false) => Kind::Accelerator,
         };
-        Self { id: format!("{driver}:{index}"), kind, facts, driver: driver.into(), index }
+        Self {
+            id: format!("{driver}:{index}"),
+            kind,
+            name: familiar_name(&facts),
+            speed: None,
+            facts,
+            driver: driver.into(),
+            index,
+        }
     }
 
     /// The steps' references, which run in this process and need no driver.
     pub fn builtin() -> Self {
         let facts = DeviceFacts { name: "builtin".into(), platform: "Greyscope".into(), ..DeviceFacts::default() };
-        Self { id: "builtin".into(), kind: Kind::Builtin, facts, driver: String::new(), index: 0 }
+        Self {
+            id: "builtin".into(),
+            kind: Kind::Builtin,
+            name: facts.name.clone(),
+            speed: None,
+            facts,
+            driver: String::new(),
+            index: 0,
+        }
     }
 
+    /// The name that people know it by. `facts.name` is its driver's.
     pub fn name(&self) -> &str {
-        &self.facts.name
+        &self.name
     }
 
     pub fn version(&self) -> String {
@@ -80,16 +108,24 @@ impl Device {
 
     /// A simulator or a software rasteriser: right for testing, and far slower than a real driver.
     pub fn is_emulated(&self) -> bool {
-        (self.facts.claims_cpu && self.facts.claims_gpu) || self.name().contains("llvmpipe")
+        (self.facts.claims_cpu && self.facts.claims_gpu) || self.facts.name.contains("llvmpipe")
     }
 
-    /// Sorts the best device first.
+    /// Sorts the best device first. The queries only order devices that were not measured.
     pub(super) fn rank(&self) -> impl Ord + use<> {
         let facts = &self.facts;
         let strength = u64::from(facts.compute_units) * u64::from(facts.clock_mhz.max(1));
         // An integrated GPU can count more compute units than a far stronger card.
         let integrated = self.kind == Kind::Gpu && facts.unified_memory;
-        (self.kind, self.is_emulated(), integrated, Reverse(strength), self.driver.clone(), self.index)
+        (
+            self.kind,
+            self.is_emulated(),
+            Reverse(self.speed),
+            integrated,
+            Reverse(strength),
+            self.driver.clone(),
+            self.index,
+        )
     }
 
     pub(super) fn c_versions(&self) -> String {
@@ -102,7 +138,8 @@ impl Device {
         if self.kind == Kind::Builtin {
             return vec![("About", "Each step's plain definition, in Rust. It needs no driver, and is slow.".into())];
         }
-        vec![
+        let mut details = vec![
+            ("Driver's name for it", facts.name.clone()),
             ("Vendor", facts.vendor.clone()),
             ("Platform", format!("{}, {}", facts.platform, facts.platform_version)),
             ("Driver", facts.driver_version.clone()),
@@ -115,7 +152,11 @@ impl Device {
             ("Local memory", describe_bytes(facts.local_memory)),
             ("Largest work-group", facts.largest_group.to_string()),
             ("Extensions", [&facts.extensions[..], &facts.features].concat().join(" ")),
-        ]
+        ];
+        if let Some(speed) = self.speed {
+            details.push(("Measured speed", format!("{} million pixels a second in a 7 x 7 blur", speed / 1_000_000)));
+        }
+        details
     }
 }
 

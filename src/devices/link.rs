@@ -115,7 +115,11 @@ impl Link {
         self.refuse_if_set_aside(Some(&key))?;
         let cached = self.cache.as_ref().filter(|_| !self.bypass_cache).and_then(|cache| cache.load(&key));
         let start = Instant::now();
-        let result = self.build(name, &key, program, cached, patience, build).and_then(|()| prove(self, &key));
+        let built = self.build(name, &key, program, cached, patience, build);
+        if built.is_ok() && self.trust == Trust::BuiltIn {
+            self.obey_group_limits(name, &key, patience)?;
+        }
+        let result = built.and_then(|()| prove(self, &key));
         build.time = start.elapsed();
         if let (Err(Halt::Failed(failure)), Some(cache), true) = (&result, &self.cache, build.from_cache) {
             cache.remove(&key);
@@ -164,6 +168,32 @@ impl Link {
             detail += &format!(": {}", cause.unwrap_or_default().trim().trim_end_matches('.'));
         }
         Err(Failure::new(Reason::Build, detail).into())
+    }
+
+    /// A kernel that needs many registers may be allowed smaller work-groups than its device is. The device's limit
+    /// is then lowered to the kernel's, so that the program can be made again with groups that fit.
+    fn obey_group_limits(&mut self, name: &str, key: &str, patience: Patience) -> Result<(), Halt> {
+        for limits in self.limits(key, patience)? {
+            let required = limits.required_group.map_or(1, |sides| sides.iter().product());
+            if !limits.allows(required) {
+                let facts = &mut self.device.facts;
+                facts.largest_group = facts.largest_group.min(1 << limits.largest_group.ilog2());
+                let detail = format!("allows {name} work-groups of {}, and not of {required}", limits.largest_group);
+                return Err(Failure::new(Reason::Capability, detail).into());
+            }
+        }
+        Ok(())
+    }
+
+    /// Does the work, and does it again whenever one of its programs has turned out to need smaller work-groups.
+    pub fn with_groups_that_fit<T>(&mut self, mut work: impl FnMut(&mut Self) -> Result<T, Halt>) -> Result<T, Halt> {
+        loop {
+            let limit = self.device.facts.largest_group;
+            let result = work(self);
+            if result.is_ok() || self.device.facts.largest_group == limit {
+                return result;
+            }
+        }
     }
 
     fn store(&mut self, key: &str, log: &str, patience: Patience) -> Result<(), Halt> {

@@ -6,8 +6,10 @@ mod choice;
 mod device;
 mod drivers;
 mod link;
+mod names;
 mod needs;
 mod printed;
+mod speed;
 mod worker;
 
 pub use catalog::{BrokenDriver, Catalog, Listing};

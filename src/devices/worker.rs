@@ -3,13 +3,15 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io::{self, BufReader, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
+
+use tempfile::TempDir;
 
 use super::Printed;
 use super::drivers::{Driver, LIBRARIES_VARIABLE, VENDORS_VARIABLE};
@@ -20,6 +22,8 @@ use crate::opencl::{
 use crate::platform;
 
 pub(super) const CANCEL_INTERVAL: Duration = Duration::from_millis(20);
+/// A wait that overruns by more than this was suspended, with the job or the whole computer. That is not silence.
+const LONGEST_TICK: Duration = Duration::from_millis(100);
 const LONGEST_DEATH: Duration = Duration::from_millis(500);
 const LONGEST_PRINTING: Duration = Duration::from_millis(500);
 
@@ -37,9 +41,21 @@ impl Launcher {
     pub fn for_this_process() -> ProgramResult<Self> {
         let program = std::env::current_exe()
             .map_err(|error| Error::Failed(format!("Cannot find Greyscope's own program file: {error}.")))?;
-        let cache_folder = dirs::cache_dir().map(|folder| folder.join("greyscope/programs"));
-        Ok(Self { program, environment: std::env::vars_os().collect(), cache_folder })
+        let mut environment: HashMap<OsString, OsString> = std::env::vars_os().collect();
+        let mut cache_home = dirs::cache_dir().filter(|folder| is_writable(folder));
+        // A cluster's node may have no home that can be written to, and PoCL does not start without a cache.
+        if cache_home.is_none()
+            && let Ok(folder) = platform::private_temporary_folder()
+        {
+            environment.insert("XDG_CACHE_HOME".into(), folder.clone().into());
+            cache_home = Some(folder);
+        }
+        Ok(Self { program, environment, cache_folder: cache_home.map(|folder| folder.join("greyscope/programs")) })
     }
+}
+
+fn is_writable(folder: &Path) -> bool {
+    fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder)).is_ok()
 }
 
 /// Why a wait for a device ended early.
@@ -81,17 +97,18 @@ pub struct Worker {
 impl Worker {
     /// Starts a worker that sees only this driver, and has it list its devices.
     pub fn start(launcher: &Launcher, driver: &Driver, patience: Patience) -> Result<(Self, Listed), Halt> {
-        let cannot_start = |error| Failure::new(Reason::Error, format!("could not be given a process ({error})"));
+        let cannot_start = |error: io::Error| {
+            let cause =
+                if platform::is_out_of_files(&error) { platform::OUT_OF_FILES.into() } else { error.to_string() };
+            Failure::new(Reason::Error, format!("could not be given a process: {cause}"))
+        };
         let mut command = Command::new(&launcher.program);
         command.arg(WORKER_COMMAND).env_clear().envs(&launcher.environment);
         // A folder with one file is the only form of the variable that every loader takes.
-        let vendors = driver.library.as_ref().map(|library| {
-            let folder = tempfile::Builder::new().prefix("greyscope-").tempdir()?;
-            fs::write(folder.path().join("driver.icd"), format!("{library}\n"))?;
+        let vendors = driver.library.as_deref().map(folder_naming).transpose().map_err(cannot_start)?;
+        if let Some(folder) = &vendors {
             command.env(VENDORS_VARIABLE, folder.path().join("")).env_remove(LIBRARIES_VARIABLE);
-            Ok(folder)
-        });
-        let _vendors = vendors.transpose().map_err(cannot_start)?;
+        }
         let mut worker = Self::spawn(command).map_err(cannot_start)?;
         worker.send(Request::List);
         match worker.receive("listing its devices", patience)? {
@@ -114,13 +131,17 @@ impl Worker {
             while read_message(&mut stdout).is_ok_and(|reply| incoming.send(reply).is_ok()) {}
         });
         let printed = Arc::new(Mutex::new(Printed::default()));
-        let (sink, (ended, printing_ends)) = (printed.clone(), mpsc::sync_channel(1));
+        let sink = printed.clone();
+        let (ended, printing_ends) = mpsc::sync_channel(1);
         thread::spawn(move || {
             let mut chunk = [0; 4096];
             while let Ok(length @ 1..) = stderr.read(&mut chunk) {
-                let parts = chunk[..length].split(|&byte| byte == END_OF_PRINTING);
-                parts.for_each(|part| sink.lock().unwrap().add_bytes(part));
-                chunk[..length].contains(&END_OF_PRINTING).then(|| ended.try_send(()));
+                for part in chunk[..length].split(|&byte| byte == END_OF_PRINTING) {
+                    sink.lock().unwrap().add_bytes(part);
+                }
+                if chunk[..length].contains(&END_OF_PRINTING) {
+                    ended.try_send(()).ok();
+                }
             }
         });
         Ok(Self { child: Some(child), requests, replies, printed, printing_ends })
@@ -132,13 +153,16 @@ impl Worker {
     }
 
     pub fn receive(&mut self, doing: &str, patience: Patience) -> Result<Reply, Halt> {
-        let mut last_heard = Instant::now();
+        let mut silence = Duration::ZERO;
         while !patience.cancel.load(Ordering::Relaxed) {
-            match self.replies.recv_timeout(CANCEL_INTERVAL) {
-                Ok(Reply::Progress) => last_heard = Instant::now(),
+            let start = Instant::now();
+            let received = self.replies.recv_timeout(CANCEL_INTERVAL);
+            silence += start.elapsed().min(LONGEST_TICK);
+            match received {
+                Ok(Reply::Progress) => silence = Duration::ZERO,
                 Ok(Reply::Failed(failure)) => return Err(failure.into()),
                 Ok(reply) => return Ok(reply),
-                Err(RecvTimeoutError::Timeout) if last_heard.elapsed() < patience.timeout => {}
+                Err(RecvTimeoutError::Timeout) if silence < patience.timeout => {}
                 Err(RecvTimeoutError::Timeout) => {
                     let detail = format!("was silent for {} s while {doing}", patience.timeout.as_secs_f64());
                     return Err(Failure::new(Reason::Timeout, detail).into());
@@ -169,7 +193,8 @@ impl Worker {
 
     /// Kills the worker and sees it die, so that it writes no more to shared memory.
     pub fn stop(&mut self) -> Option<ExitStatus> {
-        let (child, start) = (self.child.as_mut()?, Instant::now());
+        let child = self.child.as_mut()?;
+        let start = Instant::now();
         child.kill().ok();
         while start.elapsed() < LONGEST_DEATH && matches!(child.try_wait(), Ok(None)) {
             thread::sleep(Duration::from_millis(1));
@@ -186,6 +211,12 @@ impl Drop for Worker {
             thread::spawn(move || child.wait());
         }
     }
+}
+
+fn folder_naming(library: &str) -> io::Result<TempDir> {
+    let folder = tempfile::Builder::new().prefix("greyscope-").tempdir()?;
+    fs::write(folder.path().join("driver.icd"), format!("{library}\n"))?;
+    Ok(folder)
 }
 
 pub(super) fn out_of_turn() -> Halt {

@@ -11,13 +11,13 @@ use tempfile::TempPath;
 
 use super::cause::{Cause, describe};
 use crate::error::{Error, Result};
-use crate::platform::{allow_most_open_files, give_name, nameless_file_in};
+use crate::platform::{allow_many_files, give_name, nameless_file_in};
 
 static UNFINISHED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
 /// A nameless file lasts only while it is open, so whole ones may take up to half of what a process can open.
 static WAITING_OPEN: AtomicUsize = AtomicUsize::new(0);
-static MOST_WAITING_OPEN: LazyLock<usize> = LazyLock::new(|| allow_most_open_files() / 2);
+static MOST_WAITING_OPEN: LazyLock<usize> = LazyLock::new(|| allow_many_files() / 2);
 /// Up to this many wait without the limit being asked for, or raised.
 const FEW_FILES: usize = 16;
 

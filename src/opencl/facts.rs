@@ -8,8 +8,8 @@ use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, ClError, DLOPEN_RUNTIME_LO
 use opencl3::platform::{Platform, get_platforms};
 use serde::{Deserialize, Serialize};
 
-use super::Failure;
 use super::runner::While;
+use super::{Failure, Reason};
 
 /// OpenCL C 3.0's name for it. A device of any version that has images is given this feature.
 pub const IMAGES_FEATURE: &str = "__opencl_c_images";
@@ -83,6 +83,12 @@ pub fn list_devices() -> Result<(Vec<Listed>, Vec<Failure>), ClError> {
     for platform in platforms {
         let doing = format!("listing the devices of {}", text(platform.name()));
         match platform.get_devices(CL_DEVICE_TYPE_ALL).while_(&doing) {
+            // PoCL always has the CPU, unless it could not start.
+            Ok(ids) if ids.is_empty() && text(platform.name()) == "Portable Computing Language" => {
+                let detail = "is installed but lists no device. It needs a cache folder that it can write to: set \
+                    POCL_CACHE_DIR to one";
+                failures.push(Failure::new(Reason::Error, detail));
+            }
             Ok(ids) => devices.extend(ids.into_iter().map(Device::new).map(|device| (device, query(platform, device)))),
             Err(failure) => failures.push(failure),
         }

@@ -2,6 +2,7 @@
 
 mod bins;
 mod block;
+mod control_groups;
 mod geometry;
 mod histogram;
 mod info;
@@ -23,6 +24,7 @@ mod summary;
 
 pub use bins::{Bins, nearest_whole};
 pub use block::Block;
+pub use control_groups::MemoryRoom;
 pub use geometry::{Corners, Rect, Size};
 pub use histogram::Histogram;
 pub use info::Info;

@@ -3,20 +3,24 @@
 
 use std::fs::File;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{LazyLock, Mutex};
+use std::sync::{Arc, LazyLock, Mutex, Weak};
 
 use memmap2::{MmapMut, MmapOptions};
 use serde::{Deserialize, Serialize};
 
+use super::MemoryRoom;
 use crate::error::{Error, Result, describe_bytes};
-use crate::platform::MemoryFile;
+use crate::platform::{self, MemoryFile};
 
 /// The first touch of fresh memory costs more than most kernels, so the last few mappings wait here for reuse.
 static SPARE_MAPPINGS: Mutex<Vec<Mapping>> = Mutex::new(Vec::new());
 const MOST_SPARE_MAPPINGS: usize = 32;
-static MOST_SPARE_BYTES: LazyLock<usize> = LazyLock::new(|| total_and_available().0 as usize / 8);
+static MOST_SPARE_BYTES: LazyLock<usize> = LazyLock::new(|| room().total as usize / 8);
+
+/// The files of all mappings. The system counts their pages only once they are touched, which is too late.
+static FILES: Mutex<Vec<Weak<MemoryFile>>> = Mutex::new(Vec::new());
 
 /// Asking the system takes longer than allocating this much.
 const ALWAYS_AVAILABLE_BYTES: u64 = 32 << 20;
@@ -26,42 +30,59 @@ pub fn require_memory(bytes: u64, purpose: impl FnOnce() -> String) -> Result<()
     if bytes <= ALWAYS_AVAILABLE_BYTES {
         return Ok(());
     }
-    let available = total_and_available().1;
+    if bytes <= available() {
+        return Ok(());
+    }
+    SPARE_MAPPINGS.lock().unwrap().clear();
+    let available = available();
     if bytes <= available {
         return Ok(());
     }
-    let (needed, available) = (describe_bytes(bytes), describe_bytes(available));
+    let [needed, available] = [bytes, available].map(describe_bytes);
     Err(Error::Failed(format!("{} needs {needed} of memory, but only {available} is free.", purpose())))
 }
 
 /// Asking the system is slow, so this is what was free when it was first asked.
 pub fn available_memory() -> usize {
-    static AVAILABLE: LazyLock<usize> = LazyLock::new(|| total_and_available().1 as usize);
+    static AVAILABLE: LazyLock<usize> = LazyLock::new(|| available() as usize);
     *AVAILABLE
 }
 
-/// Of the machine, or of the container if that has less.
-fn total_and_available() -> (u64, u64) {
+fn available() -> u64 {
+    let files: Vec<Arc<MemoryFile>> = FILES.lock().unwrap().iter().filter_map(Weak::upgrade).collect();
+    let promised = files.iter().map(|memory| platform::untouched_bytes(memory.file())).sum();
+    room().available.saturating_sub(promised)
+}
+
+/// Of the machine, or of the container or job if that has less.
+fn room() -> MemoryRoom {
     let mut system = sysinfo::System::new();
     system.refresh_memory();
-    let (allowed, used) = system.cgroup_limits().map_or((u64::MAX, 0), |limits| (limits.total_memory, limits.rss));
-    (system.total_memory().min(allowed), system.available_memory().min(allowed.saturating_sub(used)))
+    let of_machine = match system.total_memory() {
+        // The system could not be asked, as when no file descriptor is left.
+        0 => MemoryRoom::UNLIMITED,
+        total => MemoryRoom { total, available: system.available_memory() },
+    };
+    of_machine.within(MemoryRoom::of_control_groups(Path::new("/")))
 }
 
 struct Mapping {
     id: u64,
     map: MmapMut,
-    memory: MemoryFile,
+    memory: Arc<MemoryFile>,
 }
 
 impl Mapping {
     fn new(bytes: usize) -> io::Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let memory = MemoryFile::new()?;
+        let memory = Arc::new(MemoryFile::new()?);
         memory.file().set_len(bytes as u64)?;
         // SAFETY: only this process and its workers hold the file. A worker writes just the tiles it is asked for,
         // which nothing here reads until it has answered, and any bit pattern is a valid sample.
         let map = unsafe { MmapOptions::new().map_mut(memory.file())? };
+        let mut files = FILES.lock().unwrap();
+        files.retain(|file| file.strong_count() > 0);
+        files.push(Arc::downgrade(&memory));
         Ok(Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), map, memory })
     }
 }
@@ -95,8 +116,17 @@ impl SharedMemory {
         keep_newest(&mut spare, (2 * ALWAYS_AVAILABLE_BYTES as usize).saturating_sub(bytes));
         drop(spare);
         require_memory(bytes as u64, &purpose)?;
-        match Mapping::new(bytes) {
+        let mut mapping = Mapping::new(bytes);
+        if mapping.is_err() {
+            // Each spare one holds a file descriptor, and address space.
+            SPARE_MAPPINGS.lock().unwrap().clear();
+            mapping = Mapping::new(bytes);
+        }
+        match mapping {
             Ok(mapping) => Ok(Self { mapping: Some(mapping), length: bytes }),
+            Err(error) if platform::is_out_of_files(&error) => {
+                Err(Error::Failed(format!("{} cannot be held: {}.", purpose(), platform::OUT_OF_FILES)))
+            }
             Err(error) => Err(Error::Failed(format!("{} does not fit in memory: {error}.", purpose()))),
         }
     }

@@ -30,8 +30,3 @@ pub fn nameless_file_in(_: &Path) -> io::Result<File> {
 pub fn give_name(_: &File, _: &Path) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
-
-/// Only nameless files have to stay open, and there are none here.
-pub fn allow_most_open_files() -> usize {
-    0
-}

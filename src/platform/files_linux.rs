@@ -7,7 +7,6 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, MemfdFlags, linkat, memfd_create};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 /// A file in memory, which another process can open.
 pub struct MemoryFile(File);
@@ -32,13 +31,6 @@ pub fn nameless_file_in(folder: &Path) -> io::Result<File> {
 
 pub fn give_name(file: &File, name: &Path) -> io::Result<()> {
     Ok(linkat(CWD, path_of(file), CWD, name, AtFlags::SYMLINK_FOLLOW)?)
-}
-
-/// Raises the limit on open files as far as a process may, and returns it.
-pub fn allow_most_open_files() -> usize {
-    let maximum = getrlimit(Resource::Nofile).maximum;
-    setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).ok();
-    getrlimit(Resource::Nofile).current.map_or(usize::MAX, |limit| limit as usize)
 }
 
 fn path_of(file: &File) -> PathBuf {

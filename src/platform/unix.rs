@@ -1,10 +1,13 @@
-use std::fs::File;
+use std::fs::{DirBuilder, File};
 use std::io;
 use std::os::fd::AsFd;
 pub use std::os::unix::fs::FileExt as FileAt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::Command;
 
+use rustix::process::{Resource, Rlimit, geteuid, getrlimit, setrlimit};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
@@ -19,7 +22,8 @@ pub fn keep_from_terminal(command: &mut Command) {
 /// `exit` gets the status that the process should end with.
 pub fn on_interrupt(exit: fn(i32)) {
     // Catching SIGXFSZ turns a limit on file sizes into an ordinary error.
-    let mut signals = Signals::new([SIGINT, SIGTERM, SIGXFSZ]).expect("these signals can be caught");
+    // It fails only for want of file descriptors. The signals then end the process in their usual way.
+    let Ok(mut signals) = Signals::new([SIGINT, SIGTERM, SIGXFSZ]) else { return };
     // Under nohup, a hang-up must go on being ignored.
     if !is_ignored(SIGHUP) {
         signals.add_signal(SIGHUP).expect("it can be caught");
@@ -35,6 +39,42 @@ fn is_ignored(signal: i32) -> bool {
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
         libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// Raises the limit on open files as far as a process may, and returns it. Each image in memory, each worker and each
+/// output that has no name yet holds one, and macOS starts a process with only 256.
+pub fn allow_many_files() -> usize {
+    // macOS refuses more than this, whatever its hard limit says.
+    const MOST_ON_MACOS: u64 = 10_240;
+    let limit = getrlimit(Resource::Nofile);
+    let most = if cfg!(target_os = "macos") { MOST_ON_MACOS } else { u64::MAX };
+    let wanted = limit.maximum.unwrap_or(u64::MAX).min(most);
+    if limit.current.is_some_and(|current| current < wanted) {
+        setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit }).ok();
+    }
+    getrlimit(Resource::Nofile).current.map_or(usize::MAX, |limit| limit as usize)
+}
+
+pub fn is_out_of_files(error: &io::Error) -> bool {
+    matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE))
+}
+
+/// How much of a file has been given no memory or disk yet.
+pub fn untouched_bytes(file: &File) -> u64 {
+    file.metadata().map_or(0, |found| found.len().saturating_sub(512 * found.blocks()))
+}
+
+/// A folder that outlasts this run. It may hold programs, so one that anyone else could write to is refused.
+pub fn private_temporary_folder() -> io::Result<PathBuf> {
+    let user = geteuid().as_raw();
+    let folder = std::env::temp_dir().join(format!("greyscope-cache-{user}"));
+    DirBuilder::new().mode(0o700).recursive(true).create(&folder)?;
+    let found = folder.symlink_metadata()?;
+    if found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0 {
+        Ok(folder)
+    } else {
+        Err(io::ErrorKind::PermissionDenied.into())
     }
 }
 

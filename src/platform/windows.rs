@@ -3,10 +3,10 @@ use std::io;
 use std::os::windows::fs::{FileExt, OpenOptionsExt};
 use std::os::windows::io::AsHandle;
 use std::os::windows::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use winsafe::co::{CREATE, FILE_ATTRIBUTE, FILE_FLAG};
+use winsafe::co::{CREATE, ERROR, FILE_ATTRIBUTE, FILE_FLAG};
 
 /// The program has no console of its own, so that a double-click opens none.
 pub fn use_parents_console() {
@@ -21,6 +21,27 @@ pub fn keep_from_terminal(command: &mut Command) {
 /// `exit` gets the status that the process should end with.
 pub fn on_interrupt(exit: fn(i32)) {
     ctrlc::set_handler(move || exit(130)).expect("it is the only handler");
+}
+
+/// Windows has no low limit on handles.
+pub fn allow_many_files() -> usize {
+    usize::MAX
+}
+
+pub fn is_out_of_files(error: &io::Error) -> bool {
+    error.raw_os_error() == Some(ERROR::TOO_MANY_OPEN_FILES.raw() as i32)
+}
+
+/// A file here has its room on the disk as soon as it has its length.
+pub fn untouched_bytes(_: &File) -> u64 {
+    0
+}
+
+/// Each user has a temporary folder of their own.
+pub fn private_temporary_folder() -> io::Result<PathBuf> {
+    let folder = std::env::temp_dir().join("greyscope-cache");
+    std::fs::create_dir_all(&folder)?;
+    Ok(folder)
 }
 
 pub fn copy_of_stdout() -> io::Result<File> {

@@ -5,9 +5,9 @@ use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
-use crate::{crash, hang};
+use crate::{crash, hang, poses};
 
-type Handle = *mut c_void;
+pub type Handle = *mut c_void;
 
 // Places in the loader's table of functions.
 const GET_DEVICE_IDS: usize = 2;
@@ -25,7 +25,7 @@ const WRITE_BUFFER: usize = 49;
 const LAUNCH: usize = 59;
 const MARKER: usize = 62;
 
-static DRIVER: OnceLock<Vec<usize>> = OnceLock::new();
+pub static DRIVER: OnceLock<Vec<usize>> = OnceLock::new();
 static POSING_DEVICE: AtomicUsize = AtomicUsize::new(0);
 static ON_POSING_DEVICE: AtomicBool = AtomicBool::new(false);
 static PROGRAMS: AtomicUsize = AtomicUsize::new(0);
@@ -46,17 +46,23 @@ macro_rules! inferred {
     };
 }
 
-fn setting(name: &str) -> Option<usize> {
+pub(crate) use {driver, inferred};
+
+pub fn posing_device() -> usize {
+    POSING_DEVICE.load(SeqCst)
+}
+
+pub fn setting(name: &str) -> Option<usize> {
     let fault = std::env::var("FAULT").unwrap_or_default();
     let (found, number) = fault.split_once(':').unwrap_or((&fault, "0"));
     (found == name).then(|| number.parse().unwrap())
 }
 
-fn fault(name: &str) -> Option<usize> {
+pub fn fault(name: &str) -> Option<usize> {
     setting(name).filter(|_| ON_POSING_DEVICE.load(SeqCst))
 }
 
-fn answer(bytes: &[u8], room: usize, value: Handle, size: *mut usize) -> i32 {
+pub fn answer(bytes: &[u8], room: usize, value: Handle, size: *mut usize) -> i32 {
     // SAFETY: as OpenCL's queries promise, each pointer is null or has the room stated.
     unsafe {
         size.as_mut().into_iter().for_each(|size| *size = bytes.len());
@@ -93,6 +99,10 @@ pub unsafe extern "C" fn clInitLayer(
         (GET_BUILD_INFO, build_info as _),
         (SET_KERNEL_ARGUMENT, set_argument as _),
         (LAUNCH, launch as _),
+        (poses::GET_PLATFORM_IDS, poses::platform_ids as _),
+        (poses::GET_PLATFORM_INFO, poses::platform_info as _),
+        (poses::GET_KERNEL_GROUP_INFO, poses::kernel_group_info as _),
+        (poses::GET_EVENT_TIMES, poses::event_times as _),
     ];
     hooks.into_iter().for_each(|(place, hook)| table[place] = hook as usize);
     // SAFETY: both are the loader's places for the answer.
@@ -101,6 +111,9 @@ pub unsafe extern "C" fn clInitLayer(
 }
 
 extern "C" fn device_ids(platform: Handle, kind: u64, room: u32, devices: *mut usize, count: *mut u32) -> i32 {
+    if platform as usize == poses::BROKEN_PLATFORM {
+        return opencl3::error_codes::CL_OUT_OF_HOST_MEMORY;
+    }
     let status = driver!(GET_DEVICE_IDS(platform, kind, room, devices, count) -> i32);
     if status == 0 && !devices.is_null() {
         // SAFETY: the driver has just written at least one device there.
@@ -112,6 +125,9 @@ extern "C" fn device_ids(platform: Handle, kind: u64, room: u32, devices: *mut u
 extern "C" fn device_info(device: usize, name: u32, room: usize, value: Handle, size: *mut usize) -> i32 {
     use opencl3::device::{CL_DEVICE_MAX_MEM_ALLOC_SIZE, CL_DEVICE_NAME, CL_DEVICE_TYPE, CL_DEVICE_VERSION};
     let (is_posing, reply) = (device == POSING_DEVICE.load(SeqCst), |bytes: &[u8]| answer(bytes, room, value, size));
+    if let Some(bytes) = poses::device_info(name, is_posing) {
+        return reply(&bytes);
+    }
     match (name, setting("small-buffers")) {
         (CL_DEVICE_NAME, _) if setting("twins").is_some() => reply(b"Twin\0"),
         (CL_DEVICE_NAME, _) if is_posing => reply(b"Posing GPU\0"),
@@ -212,7 +228,7 @@ extern "C" fn build_info(
 }
 
 extern "C" fn set_argument(kernel: Handle, index: u32, size: usize, value: *const usize) -> i32 {
-    if index == 2 {
+    if index == 2 && size == size_of::<usize>() && !value.is_null() {
         // SAFETY: every built-in kernel's third argument is its target buffer.
         TARGET.store(unsafe { *value }, SeqCst);
     }
@@ -236,7 +252,12 @@ extern "C" fn launch(
     let (size_query, room, answer, none) = (opencl3::memory::CL_MEM_SIZE, 8usize, &raw mut bytes, null::<u8>());
     driver!(GET_MEMORY_INFO(target, size_query, room, answer, none) -> i32);
 
-    fault("slow").inspect(|&milliseconds| std::thread::sleep(std::time::Duration::from_millis(milliseconds as u64)));
+    if let Some(error) = poses::refusal(kernel, axes, local.cast()) {
+        return error;
+    }
+    fault("slow")
+        .or(fault("two-gpus"))
+        .inspect(|&milliseconds| std::thread::sleep(std::time::Duration::from_millis(milliseconds as u64)));
     if due("launch-crash") {
         crash();
     } else if due("launch-hang") {

@@ -5,6 +5,7 @@
 #![allow(unsafe_code, clippy::missing_safety_doc)]
 
 mod layer;
+mod poses;
 
 use std::ffi::{c_char, c_void};
 

@@ -25,7 +25,7 @@ fn device(name: &str, is_gpu: bool, c_versions: &[Version]) -> Device {
 
 fn choose(choice: &str, devices: &[&Device]) -> (String, Vec<Reason>) {
     let devices = devices.iter().copied().cloned().chain([Device::builtin()]).collect();
-    let listing = Listing { devices, broken_drivers: Vec::new(), unanswered_drivers: 0 };
+    let listing = Listing { devices, ..Listing::default() };
     let candidate = choice
         .parse::<DeviceChoice>()
         .unwrap()

@@ -1,6 +1,7 @@
 //! One binary holds every test, which keeps linking quick. A missing driver is a failure, never a skip.
 
 mod batches;
+mod binding;
 mod cache;
 mod choice;
 mod command_line;
@@ -25,9 +26,11 @@ mod stack_jobs;
 mod stack_kernels;
 mod super_resolve;
 mod support;
+mod surroundings;
 mod tiff_kinds;
 mod tiff_meaning;
 mod user;
 mod user_kernels;
+mod vendors;
 mod window;
 mod workbench;

@@ -4,17 +4,16 @@ use eframe::egui::{Button, ScrollArea, Ui};
 
 use super::widgets::{names_and_values, pick_device, warning};
 use crate::app::state::State;
-use crate::devices::CPU_DRIVER_ADVICE;
 
 pub fn show(ui: &mut Ui, state: &mut State) {
     let listing = state.catalog.listing();
     let all: Vec<_> = listing.devices.iter().collect();
     let Some(device) = ui.horizontal_wrapped(|ui| pick_device(ui, state, &all)).inner else { return };
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-        let advice =
-            (listing.unanswered_drivers == 0 && !listing.has_cpu_driver()).then(|| CPU_DRIVER_ADVICE.to_owned());
         let broken = listing.broken_drivers.iter().map(|driver| driver.fallback().detail);
-        device.objection().into_iter().chain(broken).chain(advice).for_each(|text| drop(warning(ui, text)));
+        for text in device.objection().into_iter().chain(broken).chain(listing.advice().into_iter().map(String::from)) {
+            warning(ui, text);
+        }
         let table = state.self_tests.get(&device.id).cloned();
         ui.horizontal(|ui| {
             let help = "Checks every step and type on this device against the reference.";
@@ -27,7 +26,9 @@ pub fn show(ui: &mut Ui, state: &mut State) {
                 ui.ctx().copy_text(table.clone());
             }
         });
-        table.into_iter().for_each(|table| drop(ui.monospace(table)));
+        if let Some(table) = table {
+            ui.monospace(table);
+        }
         names_and_values(ui, "details", device.details());
     });
 }
