@@ -38,6 +38,11 @@ impl ProgramCache {
         Sha256::new().chain_update(key).chain_update(contents).finalize().into()
     }
 
+    /// The entry may still turn out to be damaged.
+    pub fn has(&self, key: &str) -> bool {
+        self.folder.join(key).exists()
+    }
+
     pub fn load(&self, key: &str) -> Option<Entry> {
         let path = self.folder.join(key);
         let bytes = fs::read(&path).ok()?;

@@ -1,5 +1,7 @@
 //! One device in use: its worker, replaced whenever it fails, the programs it has proved, and its record.
 
+mod side_by_side;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -8,6 +10,8 @@ use super::cache::{Entry, ProgramCache, program_key};
 use super::worker::{Worker, out_of_turn};
 use super::{Catalog, Device, Halt, Patience, Printed};
 use crate::opencl::{Failure, KernelFacts, KernelLimits, Outcome, Plan, Program, Reason, Reply, Request};
+
+pub use side_by_side::{Delivery, Order};
 
 const FAILURES_BEFORE_SETTING_ASIDE: u32 = 2;
 

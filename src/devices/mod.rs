@@ -15,7 +15,7 @@ mod worker;
 pub use catalog::{BrokenDriver, Catalog, Listing};
 pub use choice::{Candidate, DeviceChoice, Fallback};
 pub use device::{CPU_DRIVER_ADVICE, Device, Kind};
-pub use link::{Build, Link, Trust};
+pub use link::{Build, Delivery, Link, Order, Trust};
 pub use needs::{Language, Needs};
 pub use printed::Printed;
 pub use worker::{Halt, Launcher, Patience};

@@ -135,7 +135,7 @@ fn source(ui: &mut Ui, state: &mut State, file: &PathBuf, findings: &[Finding]) 
     let mut diagnostics: Vec<&Diagnostic> = findings.iter().map(|finding| &finding.diagnostic).collect();
     diagnostics.retain(|one| one.file == *file && one.severity != Severity::Note);
     let editor = CodeEditor {
-        id: Id::new(("kernel source", file)),
+        id: Id::unique(("kernel source", file)),
         diagnostics: &diagnostics,
         matches: &found.matches,
         current_match: found.matches.get(found.current),

@@ -1,0 +1,163 @@
+//! Builds several programs at once. Most drivers compile one at a time in a process, so further workers help, and
+//! hand what they have built to the link's own worker through the cache.
+
+use std::sync::Mutex;
+use std::thread;
+
+use super::{Build, Link};
+use crate::devices::cache::program_key;
+use crate::devices::{Halt, Patience};
+use crate::opencl::Program;
+
+/// Each holds a compiler in memory, and a context on the device.
+const MOST_WORKERS: usize = 4;
+
+type Proof<'a> = dyn Fn(&mut Link, &str) -> Result<(), Halt> + Sync + 'a;
+
+/// What `Link::prepare` takes.
+pub struct Order<'a> {
+    pub name: &'a str,
+    pub program: Program,
+    pub prove: Box<Proof<'a>>,
+}
+
+/// What `Link::prepare` gives.
+pub struct Delivery {
+    /// The order's place.
+    pub index: usize,
+    pub build: Build,
+    pub key: Result<String, Halt>,
+}
+
+/// The programs that no cache has, shared by the workers that compile them.
+struct Queue<'a> {
+    orders: &'a [Order<'a>],
+    state: Mutex<QueueState>,
+    announce: &'a (dyn Fn(&[&str]) + Sync),
+}
+
+/// Orders are known by their places.
+struct QueueState {
+    waiting: Vec<usize>,
+    in_hand: Vec<usize>,
+    delivered: Vec<Option<Delivery>>,
+}
+
+impl Link {
+    /// As `prepare` for each order. If one fails, some others may have no delivery.
+    ///
+    /// `announce` is told the names of those that are being compiled, whenever that changes.
+    pub fn prepare_all(
+        &mut self,
+        orders: &[Order],
+        patience: Patience,
+        announce: &(dyn Fn(&[&str]) + Sync),
+    ) -> Vec<Delivery> {
+        let keys: Vec<String> = orders.iter().map(|order| program_key(&self.device.facts, &order.program)).collect();
+        let mut waiting: Vec<usize> = (0..orders.len()).rev().collect();
+        waiting.retain(|&index| self.must_compile(&keys[index]) && !keys[..index].contains(&keys[index]));
+        let helper_count = self.helpers_for(waiting.len());
+        let state = QueueState { waiting, in_hand: Vec::new(), delivered: orders.iter().map(|_| None).collect() };
+        let queue = Queue { orders, state: Mutex::new(state), announce };
+        self.compile_with_helpers(&queue, helper_count, patience);
+
+        let compiled = queue.state.into_inner().unwrap().delivered;
+        // After a failure the worker may be gone or stuck, so nothing more is asked of it.
+        if compiled.iter().flatten().any(|delivery| delivery.key.is_err()) {
+            return compiled.into_iter().flatten().collect();
+        }
+        let mut deliveries: Vec<Delivery> = Vec::new();
+        for (index, compiled) in compiled.into_iter().enumerate() {
+            let mut delivery = self.deliver(orders, index, patience);
+            // What a helper compiled is reported as compiled, although this worker had it from the cache.
+            if let (Some(compiled), Ok(key)) = (compiled, &delivery.key) {
+                self.builds.insert(key.clone(), compiled.build.clone());
+                delivery.build = compiled.build;
+            }
+            let has_failed = delivery.key.is_err();
+            deliveries.push(delivery);
+            if has_failed {
+                break;
+            }
+        }
+        deliveries
+    }
+
+    fn must_compile(&self, key: &str) -> bool {
+        let is_cached = !self.bypass_cache && self.cache.as_ref().is_some_and(|cache| cache.has(key));
+        !is_cached && !self.builds.contains_key(key)
+    }
+
+    fn helpers_for(&self, programs: usize) -> usize {
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        if self.cache.is_none() || self.bypass_cache {
+            0
+        } else {
+            programs.min(cores).min(MOST_WORKERS).saturating_sub(1)
+        }
+    }
+
+    fn compile_with_helpers(&mut self, queue: &Queue, helper_count: usize, patience: Patience) {
+        let mut helpers = Vec::new();
+        for _ in 0..helper_count {
+            let failures = self.failures.clone();
+            helpers.push(Self { failures, ..Self::new(self.catalog.clone(), self.device.clone(), self.trust) });
+        }
+        thread::scope(|scope| {
+            for helper in &mut helpers {
+                // A device may allow only one process. The link's own worker then does it all.
+                scope.spawn(|| helper.connect(patience).map(|()| helper.compile_from(queue, patience)));
+            }
+            self.compile_from(queue, patience);
+        });
+        for helper in helpers {
+            let facts = &mut self.device.facts;
+            facts.largest_group = facts.largest_group.min(helper.device.facts.largest_group);
+            for (program, (count, failure)) in helper.failures {
+                if program.is_some() && self.failures.get(&program).is_none_or(|(known, _)| *known < count) {
+                    self.failures.insert(program, (count, failure));
+                }
+            }
+        }
+    }
+
+    fn compile_from(&mut self, queue: &Queue, patience: Patience) {
+        while let Some(index) = queue.take() {
+            queue.finish(self.deliver(queue.orders, index, patience));
+        }
+    }
+
+    fn deliver(&mut self, orders: &[Order], index: usize, patience: Patience) -> Delivery {
+        let order = &orders[index];
+        let mut build = Build::default();
+        let key = self.prepare(order.name, &order.program, patience, &mut build, &order.prove);
+        Delivery { index, build, key }
+    }
+}
+
+impl Queue<'_> {
+    fn take(&self) -> Option<usize> {
+        let mut state = self.state.lock().unwrap();
+        let index = state.waiting.pop()?;
+        state.in_hand.push(index);
+        self.announce(&state);
+        Some(index)
+    }
+
+    fn finish(&self, delivery: Delivery) {
+        let index = delivery.index;
+        let mut state = self.state.lock().unwrap();
+        if delivery.key.is_err() {
+            state.waiting.clear();
+        }
+        state.delivered[index] = Some(delivery);
+        state.in_hand.retain(|other| *other != index);
+        self.announce(&state);
+    }
+
+    fn announce(&self, state: &QueueState) {
+        let mut names: Vec<&str> = state.in_hand.iter().map(|&index| self.orders[index].name).collect();
+        names.dedup();
+        (self.announce)(&names);
+    }
+}
