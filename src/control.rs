@@ -9,6 +9,8 @@ use crate::error::{Error, Result};
 pub struct Control {
     wishes: Arc<Wishes>,
     progress: Arc<Progress>,
+    /// The names of the steps whose programs are being compiled.
+    compiling: Arc<Mutex<String>>,
 }
 
 #[derive(Default)]
@@ -29,7 +31,7 @@ impl Control {
     /// For a part of the work, which is this share of it. The part stops when the whole does.
     pub fn part(&self, share: f64) -> Self {
         let progress = Progress { done: Mutex::new(0.0), whole: Some((self.progress.clone(), share)) };
-        Self { wishes: self.wishes.clone(), progress: Arc::new(progress) }
+        Self { wishes: self.wishes.clone(), progress: Arc::new(progress), compiling: self.compiling.clone() }
     }
 
     /// Stops the job at once, even if that costs a worker.
@@ -57,6 +59,16 @@ impl Control {
     /// From 0 to 1.
     pub fn progress(&self) -> f32 {
         self.progress.done.lock().unwrap().clamp(0.0, 1.0) as f32
+    }
+
+    /// Such as "Compiling median and resize", while that holds the job up.
+    pub fn compiling(&self) -> Option<String> {
+        let names = self.compiling.lock().unwrap();
+        (!names.is_empty()).then(|| format!("Compiling {names}"))
+    }
+
+    pub(crate) fn set_compiling(&self, names: &[&str]) {
+        *self.compiling.lock().unwrap() = names.join(" and ");
     }
 
     pub(crate) fn set_progress(&self, done: usize, total: usize) {

@@ -7,8 +7,11 @@ use std::sync::Arc;
 
 use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 
+use super::request::Request;
 use super::settings::Tab;
 use super::state::State;
+use crate::devices::Kind;
+use crate::engine::Tuning;
 use crate::error::{Error, Result};
 use crate::formats::write_atomically;
 use crate::steps::Step;
@@ -53,6 +56,8 @@ pub struct KernelFiles {
     /// The line and column that the editor is to put its cursor at.
     pub go_to: Option<[usize; 2]>,
     pub search: Option<Search>,
+    /// From the last use of Tune, each with the work that it was for.
+    pub tunings: Vec<(Request, Tuning)>,
     /// With the files that it is for.
     watcher: Option<(RecommendedWatcher, BTreeSet<PathBuf>)>,
     is_reading: bool,
@@ -266,6 +271,22 @@ impl State {
         };
         draft.text = fix.applied_to(&draft.text);
         self.save_and_build();
+    }
+
+    pub fn tune_kernels(&mut self) {
+        let Some(request) = self.request() else { return };
+        let catalog = self.catalog.clone();
+        self.kernels.tunings.clear();
+        self.open_tab(Tab::Timing);
+        self.start_task("Tuning", false, move |engine, control, outbox| {
+            let comparison = request.comparison(engine, control)?;
+            let devices = catalog.full_listing(control.cancel_flag()).devices;
+            for device in devices.iter().filter(|device| device.kind != Kind::Builtin) {
+                let tunings: Vec<_> = comparison.tune(device)?.into_iter().map(|one| (request.clone(), one)).collect();
+                outbox.send(move |state| state.kernels.tunings.extend(tunings));
+            }
+            Ok(())
+        });
     }
 
     pub fn go_to(&mut self, file: &Path, line: usize, column: usize) {

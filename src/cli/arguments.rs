@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::formats::Picture;
 use crate::picture::SampleType;
 use crate::steps::{Recipe, Step, Walk};
+use crate::user_kernel::{Definition, UserKernel};
 
 /// Upscales and filters greyscale images with OpenCL. With no command, it opens the window.
 #[derive(Parser)]
@@ -60,6 +61,9 @@ pub enum Command {
     /// Writes the man pages into a folder
     #[command(hide = true)]
     ManPages { folder: PathBuf },
+    /// Prints the programs that the steps give to a GPU
+    #[command(hide = true)]
+    GpuPrograms,
 }
 
 impl Command {
@@ -72,7 +76,7 @@ impl Command {
             Self::Compare(Compare { survey, .. }) | Self::Build(Build { survey, .. }) | Self::SelfTest(survey) => {
                 survey.form.json
             }
-            Self::Completions { .. } | Self::ManPages { .. } => false,
+            Self::Completions { .. } | Self::ManPages { .. } | Self::GpuPrograms => false,
         }
     }
 }
@@ -172,6 +176,9 @@ pub struct Compare {
     /// Writes each device's difference image into this folder
     #[arg(long, value_name = "FOLDER")]
     pub differences: Option<PathBuf>,
+    /// Also times your own kernels with each work-group size that a device allows
+    #[arg(long)]
+    pub tune: bool,
     /// Replaces difference images that exist
     #[arg(long)]
     pub overwrite: bool,
@@ -186,11 +193,17 @@ pub struct Build {
     /// Also prints the compiled program, where that is text, such as PTX
     #[arg(long)]
     pub binary: bool,
-    /// Sets a macro, in the place of any @define of that name; may be repeated
-    #[arg(long = "define", value_name = "NAME=VALUE")]
-    pub definitions: Vec<crate::user_kernel::Definition>,
+    #[command(flatten)]
+    pub macros: Macros,
     #[command(flatten)]
     pub survey: Survey,
+}
+
+#[derive(Args)]
+pub struct Macros {
+    /// Sets a macro in your own kernels, in the place of any @define of that name; may be repeated
+    #[arg(long = "define", value_name = "NAME=VALUE")]
+    pub definitions: Vec<Definition>,
 }
 
 #[derive(Args)]
@@ -204,6 +217,8 @@ pub struct Work {
     /// Lets the recipe file run the kernels that it names. They are programs, with all your rights
     #[arg(long)]
     allow_kernels: bool,
+    #[command(flatten)]
+    macros: Macros,
     /// Converts the result by value, without scaling
     #[arg(long = "type", value_name = "TYPE", ignore_case = true)]
     pub output_type: Option<SampleType>,
@@ -217,7 +232,13 @@ impl Work {
             return Err(Error::Usage(format!("The recipe runs the kernel {}. {advice}.", file.display())));
         }
         recipe.steps.extend(self.steps.iter().map(|text| text.parse()).collect::<Result<Vec<_>>>()?);
-        recipe.steps.iter_mut().for_each(Step::load_kernel);
+        let definitions = &self.macros.definitions;
+        if !definitions.is_empty() && !recipe.has_kernel() {
+            return Err(Error::Usage("--define is for your own kernels, and no step is one.".into()));
+        }
+        for step in &mut recipe.steps {
+            step.kernel = step.kernel_file().map(|file| Arc::new(UserKernel::load_with(file, definitions)));
+        }
         recipe.needs().and(Ok(recipe))
     }
 }

@@ -12,7 +12,7 @@ use crate::user_kernel::{Diagnostic, UserKernel};
 
 /// Fails if a device that meets the source's needs cannot build it, whether or not it can run as a step.
 pub fn build(arguments: Build) -> Result<Answer> {
-    let kernel = Arc::new(UserKernel::load_with(&arguments.file, &arguments.definitions));
+    let kernel = Arc::new(UserKernel::load_with(&arguments.file, &arguments.macros.definitions));
     let (engine, mut devices) = arguments.survey.start()?;
     devices.retain(|device| device.kind != Kind::Builtin);
     if devices.is_empty() {

@@ -1,9 +1,9 @@
 use serde_json::json;
 
 use super::arguments::Compare;
-use super::{Answer, build, milliseconds, table, tell};
+use super::{Answer, build, milliseconds, table, tell, tuning};
 use crate::engine::{Comparison, Control, DeviceReport, Options, Timing};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::formats::{Output, make_folder};
 use crate::picture::{Info, PagePosition};
 use crate::source::FileImage;
@@ -12,6 +12,9 @@ const DEFAULT_STEP: &str = "scale-up2";
 
 pub fn compare(arguments: Compare) -> Result<Answer> {
     let mut recipe = arguments.work.recipe()?;
+    if arguments.tune && !recipe.has_kernel() {
+        return Err(Error::Usage("--tune is for your own kernels, as in --step kernel:file=mine.cl.".into()));
+    }
     let input = FileImage { picture: arguments.inputs.open()?.into(), index: 0 };
     if recipe.steps.is_empty() {
         tell(format_args!("No step was given, so this compares {DEFAULT_STEP}."));
@@ -55,8 +58,16 @@ pub fn compare(arguments: Compare) -> Result<Answer> {
         report.warnings().for_each(|warning| tell(format_args!("{name}: {warning}")));
     }
     reports.iter().filter_map(DeviceReport::explanation).for_each(tell);
+    let mut entries: Vec<_> = reports.iter().map(entry).collect();
+    for (report, entry) in reports.iter().zip(&mut entries) {
+        if arguments.tune && report.failure.is_none() {
+            let tunings = comparison.tune(&report.device)?;
+            text.extend(tunings.iter().map(tuning::section));
+            entry["tuning"] = tunings.iter().map(tuning::entry).collect();
+        }
+    }
     let status = u8::from(reports.iter().all(|report| report.failure.is_some()));
-    Ok(Answer { text, json: json!({ "devices": reports.iter().map(entry).collect::<Vec<_>>() }), status })
+    Ok(Answer { text, json: json!({ "devices": entries }), status })
 }
 
 fn entry(report: &DeviceReport) -> serde_json::Value {

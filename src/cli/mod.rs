@@ -6,9 +6,11 @@ mod compare;
 mod devices;
 mod info;
 mod manual;
+mod programs;
 mod run;
 mod self_test;
 mod steps;
+mod tuning;
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -76,6 +78,7 @@ fn answer(command: Command) -> Result<Answer> {
         Command::SelfTest(arguments) => self_test::self_test(arguments),
         Command::Completions { shell } => Ok(manual::completions(shell)),
         Command::ManPages { folder } => manual::man_pages(&folder),
+        Command::GpuPrograms => programs::list(),
     }
 }
 

@@ -63,7 +63,8 @@ pub fn run(arguments: Run) -> Result<Answer> {
             batch.run(&jobs, on_done);
         });
         while ended.recv_timeout(BAR_INTERVAL) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
-            bar.set_message(format!("{} of {} files", done.lock().unwrap().0.len(), jobs.len()));
+            let files = format!("{} of {} files", done.lock().unwrap().0.len(), jobs.len());
+            bar.set_message(control.compiling().unwrap_or(files));
             bar.set_position((control.progress() * BAR_STEPS as f32) as u64);
         }
     });

@@ -10,7 +10,7 @@ use super::tile_plan::{Expectation, Prepared, TilePlanner};
 use super::tiler::Tiler;
 use super::{DeviceReport, Options, Timing};
 use crate::control::Control;
-use crate::devices::{Build, Device, Halt, Kind, Link, Patience};
+use crate::devices::{Delivery, Device, Halt, Kind, Link, Order, Patience};
 use crate::error::describe_bytes;
 use crate::opencl::{Buffer, Failure, Outcome, Reason};
 use crate::picture::{Block, Plane, Region};
@@ -44,8 +44,10 @@ pub fn run(
 ) -> Result<u64, Halt> {
     fits_single_precision(&task.pipeline.stages, task.largest_magnitude)?;
     let patience = Patience { timeout: options.timeout, cancel: control.cancel_flag() };
-    let attempt = Attempt { options, schedule: Schedule::new(link.device(), options.schedule), patience };
-    let result = attempt.run(link, task, checker, control, report);
+    let result = link.with_groups_that_fit(|link| {
+        let attempt = Attempt { options, schedule: Schedule::new(link.device(), options.schedule), patience };
+        attempt.run(link, task, checker, control, report)
+    });
     if result.is_err() {
         report.add_last_words(&link.disconnect());
     }
@@ -65,10 +67,7 @@ impl Attempt<'_> {
     ) -> Result<u64, Halt> {
         let start = Instant::now();
         link.connect(self.patience)?;
-        let mut programs = Vec::new();
-        for stage in 0..task.pipeline.stages.len() {
-            programs.push(self.prepare(link, task.pipeline, stage, &programs, report)?);
-        }
+        let programs = self.prepare(link, task.pipeline, control, report)?;
         report.timing.setup += start.elapsed();
 
         let planner = TilePlanner {
@@ -85,34 +84,43 @@ impl Attempt<'_> {
         result
     }
 
+    /// Builds and proves the program of each stage, side by side where no cache has them.
     fn prepare(
         &self,
         link: &mut Link,
         pipeline: &Pipeline,
-        index: usize,
-        earlier: &[Prepared],
+        control: &Control,
         report: &mut DeviceReport,
-    ) -> Result<Prepared, Halt> {
-        let stage = &pipeline.stages[index];
-        let input_types = pipeline.source_types(index);
-        let output_type = pipeline.shapes[pipeline.target_of(index)].sample_type;
-        let (kernels, program) = pipeline.program(index, &self.schedule);
-        let prove = |link: &mut Link, key: &str| {
-            self.prove(link, &pipeline.only(index), Prepared { kernels: kernels.clone(), key: key.into() })
-        };
-        let mut build = Build::default();
-        let key = link.prepare(stage.name, &program, self.patience, &mut build, &prove);
-        if !earlier.iter().any(|prepared| key.as_ref() == Ok(&prepared.key)) {
-            report.timing.build += build.time;
-            let name = format!("{} ({} to {output_type})", stage.name, input_types[0]);
-            report.add_build(&name, &program, &build, " and passed its known-answer test", key.as_ref().err());
+    ) -> Result<Vec<Prepared>, Halt> {
+        let mut orders = Vec::new();
+        let mut kernels_of_stages = Vec::new();
+        for (index, stage) in pipeline.stages.iter().enumerate() {
+            let (kernels, program) = pipeline.program(index, &self.schedule);
+            kernels_of_stages.push(kernels.clone());
+            let prove = move |link: &mut Link, key: &str| {
+                self.prove(link, &pipeline.only(index), Prepared { kernels: kernels.clone(), key: key.into() })
+            };
+            orders.push(Order { name: stage.name, program, prove: Box::new(prove) });
         }
-        Ok(Prepared { kernels, key: key? })
+        let mut prepared: Vec<Prepared> = Vec::new();
+        for Delivery { index, build, key } in
+            link.prepare_all(&orders, self.patience, &|names| control.set_compiling(names))
+        {
+            if !prepared.iter().any(|earlier| key.as_ref() == Ok(&earlier.key)) {
+                report.timing.build += build.time;
+                let Order { name, program, .. } = &orders[index];
+                let output_type = pipeline.shapes[pipeline.target_of(index)].sample_type;
+                let name = format!("{name} ({} to {output_type})", pipeline.source_types(index)[0]);
+                report.add_build(&name, program, &build, " and passed its known-answer test", key.as_ref().err());
+            }
+            prepared.push(Prepared { kernels: kernels_of_stages[index].clone(), key: key? });
+        }
+        Ok(prepared)
     }
 
     /// The known-answer test of a pipeline of one stage: a small tile of noise, checked in full.
     fn prove(&self, link: &mut Link, pipeline: &Pipeline, program: Prepared) -> Result<(), Halt> {
-        let no_memory = |_| Failure::new(Reason::Memory, "was left too little memory for a test");
+        let no_memory = |error| Failure::for_want_of("a test", error);
         let tile = known_answer_tile(pipeline);
         let regions = pipeline.regions(tile);
         let output_type = pipeline.output().sample_type;

@@ -8,13 +8,13 @@ use rayon::prelude::*;
 use super::dispatcher::Dispatcher;
 use super::fitting::fit;
 use super::tiler::Tiler;
-use super::{DeviceReport, Engine, Options, Processed, Timing};
+use super::{DeviceReport, Engine, Options, Processed, Timing, Tuning};
 use crate::control::Control;
-use crate::devices::{Device, Kind};
+use crate::devices::{Device, Kind, Trust};
 use crate::error::{Error, Result};
 use crate::picture::{Axis, Block, Info, PagePosition, Placement, Plane, Region, SampleType};
 use crate::source::{BlockLimits, Cached, MemoryImage, Source};
-use crate::steps::Recipe;
+use crate::steps::{Recipe, Work};
 
 const MOST_RUNS: usize = 21;
 /// After this long, no further run starts.
@@ -77,6 +77,22 @@ impl<'a> Comparison<'a> {
             report.measured_against = Some(name);
         }
         Ok(report)
+    }
+
+    /// Times each of the recipe's own kernels with each work-group, on the first page that the steps before it give.
+    pub fn tune(&self, device: &Device) -> Result<Vec<Tuning>> {
+        let mut tunings = Vec::new();
+        for step in fit(self.recipe, self.input.info(), None)?.passes.iter().flat_map(|pass| &pass.steps) {
+            let Work::Kernel(call) = &step.work else { continue };
+            let before = Recipe { steps: self.recipe.steps[..step.index].into() };
+            let options = Options { output_type: Some(SampleType::F32), ..self.options.clone() };
+            let earlier = self.engine.process(Arc::new(self.input.clone()), &before, &options)?;
+            let first_page = Region::in_page(PagePosition::default(), call.input.whole());
+            let page = earlier.read(first_page, &self.control.part(0.0))?;
+            let link = self.engine.link(device, Trust::User);
+            tunings.push(Tuning::measure(&mut link.lock().unwrap(), call, page.plane(), &options, self.control)?);
+        }
+        Ok(tunings)
     }
 
     /// The report of a single run.

@@ -123,7 +123,7 @@ impl Dispatcher {
                 self.records().report.add_notice(Notice::BrokenDriver(driver.fallback()));
             }
         }
-        if candidate.device.kind == Kind::Builtin && !choice.is_builtin() {
+        if candidate.device.kind == Kind::Builtin && !choice.is_builtin() && listing.cpu_driver_advice().is_some() {
             self.records().report.add_notice(Notice::NoCpuDriver);
         }
         self.move_on(state, candidate.passed_over, || candidate.device);
@@ -224,7 +224,7 @@ impl Dispatcher {
         control: &Control,
         report: &mut DeviceReport,
     ) -> std::result::Result<u64, Halt> {
-        let no_memory = |_| Failure::new(Reason::Memory, "was left too little memory for the kernel's page");
+        let no_memory = |error| Failure::for_want_of("the kernel's page", error);
         let input = task.inputs[0].cut_to(task.region.with_rect(call.input.whole())).map_err(no_memory)?;
         let link = self.engine.link(&report.device, Trust::User);
         let mut run = |output: &mut Block| {

@@ -121,6 +121,9 @@ impl Report {
             [&self.first_choice, &self.device].into_iter().flatten().map(Device::name).collect();
         devices.dedup();
         line += &format!("{} on {}", recipe.without_folders(), devices.join(" and "));
+        if let Some(kernel) = recipe.steps.iter().find_map(|step| step.kernel.as_ref()) {
+            line.extend(kernel.definitions.iter().map(|definition| format!("; defining {definition}")));
+        }
         if !self.chosen.is_empty() {
             let chosen: Vec<String> = self.chosen.iter().map(ToString::to_string).collect();
             line += &format!("; auto chose {}", chosen.join(", "));

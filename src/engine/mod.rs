@@ -17,6 +17,7 @@ mod options;
 mod pass;
 mod pipeline;
 mod processed;
+mod programs;
 mod records;
 mod report;
 mod save;
@@ -42,6 +43,7 @@ pub use processed::Processed;
 pub use report::{DeviceReport, KernelReport, Timing};
 pub use self_test::SelfTest;
 pub use shard::Shard;
+pub use user_run::{GroupTiming, Tuning};
 
 pub use crate::control::Control;
 use crate::devices::{Catalog, Device, Link, Trust};

@@ -86,7 +86,8 @@ impl Records {
         let attempts: Vec<DeviceReport> = self.passes.iter().flat_map(|pass| pass.attempts.attempts.clone()).collect();
         for (index, attempt) in attempts.iter().enumerate() {
             if !attempt.kernels.is_empty() {
-                logs += &format!("\n\nThe log of {}:\n{}", attempt.device.name(), attempt.log_after(&attempts[..index]));
+                logs +=
+                    &format!("\n\nThe log of {}:\n{}", attempt.device.name(), attempt.log_after(&attempts[..index]));
             }
         }
         logs

@@ -27,14 +27,17 @@ impl Engine {
                 Err(Halt::Cancelled) => Err(Error::Cancelled),
             }
         };
-        thread::scope(|scope| {
+        control.set_compiling(&[&kernel.name()]);
+        let reports = thread::scope(|scope| {
             let mut builds = Vec::new();
             for device in devices {
                 let link = self.link(device, Trust::User);
                 builds.push(scope.spawn(move || build_on(&mut link.lock().unwrap())));
             }
             builds.into_iter().map(|build| build.join().expect("a build does not panic")).collect()
-        })
+        });
+        control.set_compiling(&[]);
+        reports
     }
 }
 

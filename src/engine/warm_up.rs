@@ -53,7 +53,7 @@ impl Engine {
     }
 }
 
-fn programs_of(processed: &Processed, schedule: &Schedule, control: &Control) -> Result<Vec<Program>> {
+pub(super) fn programs_of(processed: &Processed, schedule: &Schedule, control: &Control) -> Result<Vec<Program>> {
     processed.with_chain(|chain| {
         let mut programs = Vec::new();
         for pass in &chain.passes {

@@ -78,6 +78,11 @@ impl Failure {
     pub fn new(reason: Reason, detail: impl Into<String>) -> Self {
         Self { reason, detail: detail.into() }
     }
+
+    /// For when this process could not get the memory or the file descriptors for something that a device needs.
+    pub fn for_want_of(what: &str, cause: impl fmt::Display) -> Self {
+        Self::new(Reason::Memory, format!("could not be given {what}. {}", cause.to_string().trim_end_matches('.')))
+    }
 }
 
 pub fn write_message(pipe: &mut impl Write, message: &impl Serialize) -> io::Result<()> {

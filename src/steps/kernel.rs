@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Binding, Declaration, Domain, Input, Parameter, Step, Value, Work};
 use crate::error::{Error, Result};
-use crate::picture::{Plane, SampleType, Size};
+use crate::picture::{Plane, Size};
 use crate::user_kernel::{Interface, KernelParameter, UserKernel};
 
 pub static KERNEL: Declaration = Declaration {
@@ -36,10 +36,6 @@ impl KernelCall {
     pub fn interface(&self) -> &Interface {
         self.kernel.interface.as_ref().expect("a kernel with a mistake is never fitted")
     }
-
-    pub fn result_type(&self) -> SampleType {
-        self.interface().result_type()
-    }
 }
 
 fn bind(step: &Step, input: &Input) -> Result<Binding> {
@@ -47,7 +43,7 @@ fn bind(step: &Step, input: &Input) -> Result<Binding> {
     let output = interface.annotations.scaled(input.size);
     Plane::check_size(output)?;
     let call = KernelCall { kernel: kernel.clone(), arguments: step.kernel_arguments()?, input: input.size, output };
-    Ok(Binding::new(Work::Kernel(call)).giving_other_quantity())
+    Ok(Binding::new(Work::Kernel(call)).giving(interface.result_type()).with_new_range())
 }
 
 impl Step {

@@ -54,6 +54,8 @@ impl Mistake {
 pub struct UserKernel {
     pub path: PathBuf,
     source: Source,
+    /// The macros that were set from outside its files.
+    pub definitions: Vec<Definition>,
     /// What a compiler is given. It is an error only if the files cannot be read.
     pub compilable: Result<Compilable, Diagnostic>,
     /// Every kernel in the file.
@@ -94,6 +96,7 @@ impl UserKernel {
             Err(unreadable) => Self {
                 path: path.into(),
                 source,
+                definitions: definitions.into(),
                 compilable: Err(unreadable.clone()),
                 functions: Vec::new(),
                 interface: Err(unreadable),
@@ -129,7 +132,7 @@ impl UserKernel {
             None => Interface::new(&signatures, annotations, compilable.needs.clone()),
         };
         let interface = interface.map_err(|mistake| source.diagnostic(path, mistake));
-        Self { path: path.into(), source, compilable: Ok(compilable), functions, interface }
+        Self { path: path.into(), source, definitions: given.into(), compilable: Ok(compilable), functions, interface }
     }
 
     pub fn name(&self) -> String {

@@ -292,7 +292,7 @@ fn tuning_times_each_group_beside_a_plain_copy() {
     for timing in groups {
         assert_eq!(timing["kernel_ms"].as_f64() > Some(0.0), timing["group"][0] != 32, "{timing}");
     }
-    let fixed = tune(&format!("// @group 4 4\n{}", source.replace("PLACE", "local float tile[16]; PLACE")));
-    assert_eq!(json!([fixed["groups"][0]["group"], fixed["groups"][1]]), json!([[4, 4], null]));
+    let fixed = tune(&format!("// @group 1 3\n{}", source.replace("PLACE", "local float tile[16]; PLACE")));
+    assert_eq!(json!([fixed["groups"][0]["group"], fixed["groups"][1]]), json!([[1, 3], null]));
     assert_eq!(sandbox.run("compare in.tif --step median --tune").status, 2);
 }

@@ -54,3 +54,22 @@ fn the_cache_drops_its_oldest_entries_at_its_limit() {
     log(&sandbox, "--device cpu");
     assert!(matches!(&sandbox.files_in(CACHE)[..], [new] if new != "old"));
 }
+
+#[test]
+fn programs_that_are_built_side_by_side_are_all_kept_and_reported_as_built() {
+    let sandbox = Sandbox::pocl();
+    let first = log(&sandbox, "--device cpu --step median --step sobel");
+    assert_eq!([first.matches("built from source").count(), sandbox.files_in(CACHE).len()], [3, 3], "{first}");
+    let second = log(&sandbox, "--device cpu --step median --step sobel");
+    assert_eq!(second.matches("loaded from the cache").count(), 3, "{second}");
+}
+
+#[test]
+fn the_window_says_which_step_is_compiling() {
+    let sandbox = Sandbox::faulty_gpu("build-hang");
+    sandbox.save("in.tif", &noise(40, 30, SampleType::U16, 1));
+    let mut user = crate::user::User::new(&sandbox);
+    user.drop_file("in.tif");
+    user.sees("Compiling scale-up2");
+    user.clicks("Cancel");
+}

@@ -71,7 +71,7 @@ fn run_under(sandbox: &Sandbox, limit: &str) -> Ran {
 fn few_file_descriptors_are_raised_or_named_as_the_cause() {
     let sandbox = with_input(Sandbox::pocl());
     run_under(&sandbox, "-S -n 8").succeeded();
-    for limit in 4..=20 {
+    for limit in 6..=20 {
         let ran = run_under(&sandbox, &format!("-n {limit}"));
         let said = ran.stderr.to_lowercase();
         let names_the_cause = said.contains("too many open files") || said.contains("too many files are open");

@@ -138,3 +138,15 @@ fn the_editor_indents_and_finds() {
     let saved = String::from_utf8(sandbox.bytes("k.cl")).unwrap();
     assert_eq!(saved, "void é(int One) {\n    if (One) {\n        return;\n    }\n}");
 }
+
+#[test]
+fn tune_shows_each_work_groups_time() {
+    let sandbox = Sandbox::new().with_oclgrind();
+    sandbox.write("k.cl", greyscope::user_kernel::TEMPLATE);
+    let mut user = starts(&sandbox);
+    user.drop_file("k.cl");
+    user.sees("unchecked");
+    user.clicks("Tune");
+    user.sees("A plain copy reaches");
+    assert_eq!([user.count("8 x 4"), user.count("the fastest")], [1, 2]);
+}

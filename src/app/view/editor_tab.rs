@@ -7,7 +7,7 @@ use eframe::egui::{Button, CursorIcon, Id, Key, Label, Modifiers, Panel, RichTex
 
 use super::code_editor::{CodeEditor, Destination};
 use super::widgets::{command_button, severity_colour, warning};
-use super::{find_bar, log_tab};
+use super::{find_bar, log_tab, tuning};
 use crate::app::commands::{BUILD, NEW_KERNEL};
 use crate::app::kernel_files::{Draft, Finding};
 use crate::app::state::State;
@@ -52,6 +52,7 @@ fn buttons(ui: &mut Ui, state: &mut State, kernel: &Arc<UserKernel>) {
     if ui.add_enabled(state.tasks.is_empty(), Button::new("Build on all devices")).on_hover_text(help).clicked() {
         state.build_everywhere(kernel.clone());
     }
+    tuning::button(ui, state);
     if ui.button("Find").on_hover_text("Ctrl+F").clicked()
         || ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::F))
     {

@@ -22,6 +22,7 @@ mod step_picker;
 mod steps_panel;
 mod timing_tab;
 mod toolbar;
+mod tuning;
 mod widgets;
 
 use eframe::egui::{self, CentralPanel, Color32, Panel, ScrollArea, ThemePreference, Ui};

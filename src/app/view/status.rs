@@ -44,7 +44,7 @@ fn activity(ui: &mut Ui, state: &mut State) {
         ui.ctx().request_repaint_after(PROGRESS_INTERVAL);
         let cancelled = ui.button("Cancel").clicked();
         ui.add(ProgressBar::new(control.progress()).desired_width(160.0).desired_height(10.0));
-        ui.label(name);
+        ui.label(control.compiling().unwrap_or(name.into()));
         match task {
             _ if !cancelled => {}
             Some((_, control)) => control.cancel(),

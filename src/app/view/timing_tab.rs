@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use eframe::egui::{Button, Color32, Grid, Rect, ScrollArea, Sense, Ui, vec2};
 
+use super::tuning;
 use super::widgets::{brief, warning};
 use crate::app::dialog::Wanted;
 use crate::app::saving::Saved;
@@ -43,6 +44,9 @@ pub fn show(ui: &mut Ui, state: &mut State) {
         if ui.add_enabled(!current.is_empty(), Button::new("Export CSV")).clicked() {
             state.ask_for_path(Wanted::Save(Saved::Timings));
         }
+        if state.recipe().has_kernel() {
+            tuning::button(ui, state);
+        }
         for (index, name) in names.iter().enumerate() {
             let (swatch, _) = ui.allocate_exact_size(vec2(14.0, 10.0), Sense::hover());
             ui.painter().rect_filled(swatch.with_min_x(swatch.left() + 4.0), 1.0, colour(index, name));
@@ -65,6 +69,7 @@ pub fn show(ui: &mut Ui, state: &mut State) {
         for report in timed() {
             report.warnings().for_each(|text| drop(warning(ui, format!("{}: {text}", report.device.name()))));
         }
+        tuning::tables(ui, state);
     });
 }
 

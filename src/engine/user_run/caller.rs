@@ -295,8 +295,5 @@ impl<'a> Caller<'a> {
 }
 
 pub fn no_memory(error: Error) -> Failure {
-    Failure::new(
-        Reason::Memory,
-        format!("could not be given the kernel's buffers: {}", error.to_string().trim_end_matches('.')),
-    )
+    Failure::for_want_of("the kernel's buffers", error)
 }

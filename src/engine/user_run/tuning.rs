@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::caller::{Caller, Geometry, no_memory};
 use super::pixels;
-use crate::devices::{Build, Device, Halt, Link, Patience};
+use crate::devices::{Build, Device, Fallback, Halt, Link, Patience};
 use crate::engine::user_build::build;
 use crate::engine::{Control, DeviceReport, Options};
 use crate::error::{Error, Result};
@@ -29,6 +29,8 @@ const COPIED_BY_A_WORK_ITEM: usize = 16;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tuning {
     pub device: Device,
+    /// The name of its file.
+    pub kernel: String,
     /// Why it stopped early, if it did.
     pub failure: Option<Failure>,
     /// The part of the image that was used.
@@ -64,6 +66,7 @@ impl Tuning {
     ) -> Result<Self> {
         let mut tuning = Self {
             device: link.device().clone(),
+            kernel: call.kernel.name(),
             failure: None,
             size: input.size(),
             timings: Vec::new(),
@@ -144,7 +147,13 @@ impl Tuning {
     /// What was timed, and against what.
     pub fn heading(&self) -> String {
         let copy = self.copy_speed.map(|speed| format!(" A plain copy reaches {}.", describe_speed(speed)));
-        format!("{}, on {} pixels.{}", self.device.name(), self.size, copy.unwrap_or_default())
+        format!("{} on {}, at {} pixels.{}", self.kernel, self.device.name(), self.size, copy.unwrap_or_default())
+    }
+
+    /// Why some sizes are missing, if any are.
+    pub fn remark(&self) -> Option<String> {
+        let failure = self.failure.as_ref().map(|failure| Fallback::new(self.device.name(), failure).detail);
+        failure.or(self.restriction.map(String::from))
     }
 
     /// A row for each size, under `COLUMNS`.

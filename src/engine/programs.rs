@@ -1,0 +1,44 @@
+//! The programs that the built-in steps would give to a GPU, for compilers of GPUs that are not at hand.
+
+use std::sync::Arc;
+
+use super::check::noise;
+use super::warm_up::programs_of;
+use super::{Engine, Options, SelfTest};
+use crate::control::Control;
+use crate::devices::{Device, DeviceChoice};
+use crate::error::Result;
+use crate::opencl::{DeviceFacts, Program};
+use crate::picture::{Axis, Extent, Info, SampleType, Size};
+use crate::source::MemoryImage;
+use crate::steps::{Recipe, STEPS, Schedule, Step};
+
+impl Engine {
+    /// Of each step's defaults and examples, on each type. Each comes with the first step and type that needs it.
+    pub fn gpu_programs(&self) -> Result<Vec<(String, Program)>> {
+        let facts = DeviceFacts { claims_gpu: true, largest_group: 256, local_memory: 32 << 10, ..Default::default() };
+        let schedule = Schedule::new(&Device::new("gpu", 0, facts), None);
+        let options = Options { device: DeviceChoice::Named("builtin".into()), ..Options::default() };
+        let extent = Extent::of_page(Size::new(40, 40)).with(Axis::Z, 5).with(Axis::T, 3);
+        let defaults = STEPS.iter().map(|declaration| Step::with_defaults(declaration));
+        let steps: Vec<Step> = defaults.chain(SelfTest::steps()).collect();
+
+        let mut programs: Vec<(String, Program)> = Vec::new();
+        for sample_type in SampleType::ALL {
+            let pixels = noise(extent.whole(), [sample_type; 2], 0)?;
+            let input = Arc::new(MemoryImage::new(Info::new(extent, sample_type), pixels.plane().clone()));
+            for step in &steps {
+                // Some steps have a parameter with no default.
+                let Ok(processed) = self.process(input.clone(), &Recipe { steps: vec![step.clone()] }, &options) else {
+                    continue;
+                };
+                for program in programs_of(&processed, &schedule, &Control::default())? {
+                    if programs.iter().all(|(_, known)| *known != program) {
+                        programs.push((format!("{step} on {sample_type}"), program));
+                    }
+                }
+            }
+        }
+        Ok(programs)
+    }
+}
