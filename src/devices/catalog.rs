@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Condvar, Mutex};
+use std::sync::{Arc, Condvar, Mutex, Weak};
 use std::thread;
 use std::time::Duration;
 
@@ -45,6 +45,8 @@ struct State {
     listing: Listing,
     /// The process that listed a driver's devices goes on to run the first of them that is used.
     idle_workers: HashMap<String, Worker>,
+    /// One GPU of each model, while they wait to be measured. A job that names its device never has that done.
+    unranked: Vec<Device>,
 }
 
 impl State {
@@ -76,78 +78,84 @@ impl State {
 pub struct Catalog {
     launcher: Launcher,
     drivers: Vec<Driver>,
+    timeout: Duration,
     state: Mutex<State>,
     changed: Condvar,
+    on_change: Mutex<Box<dyn Fn() + Send>>,
+    /// For the threads that it starts.
+    this: Weak<Self>,
 }
 
 impl Catalog {
     /// Returns at once. A driver has at most `timeout` to answer, and `on_change` is called after each.
-    pub fn discover(launcher: Launcher, timeout: Duration, on_change: impl Fn() + Clone + Send + 'static) -> Arc<Self> {
-        let catalog = Arc::new(Self::asking(find_drivers(&launcher.environment), launcher));
+    pub fn discover(launcher: Launcher, timeout: Duration, on_change: impl Fn() + Send + 'static) -> Arc<Self> {
+        let drivers = find_drivers(&launcher.environment);
+        let catalog = Self::new(launcher, drivers, timeout.min(LONGEST_SILENCE), Box::new(on_change));
         for index in 0..catalog.drivers.len() {
-            let (catalog, on_change) = (catalog.clone(), on_change.clone());
-            thread::spawn(move || {
-                catalog.ask(&catalog.drivers[index], timeout.min(LONGEST_SILENCE));
-                on_change();
-            });
+            let catalog = catalog.clone();
+            thread::spawn(move || catalog.ask(&catalog.drivers[index]));
         }
         catalog
     }
 
     /// For work that needs no OpenCL device.
     pub fn without_drivers(launcher: Launcher) -> Arc<Self> {
-        Arc::new(Self::asking(Vec::new(), launcher))
+        Self::new(launcher, Vec::new(), LONGEST_SILENCE, Box::new(|| {}))
     }
 
-    fn asking(drivers: Vec<Driver>, launcher: Launcher) -> Self {
+    fn new(launcher: Launcher, drivers: Vec<Driver>, timeout: Duration, on_change: Box<dyn Fn() + Send>) -> Arc<Self> {
         let listing =
             Listing { devices: vec![Device::builtin()], unanswered_drivers: drivers.len(), ..Listing::default() };
-        let state = Mutex::new(State { listing, idle_workers: HashMap::new() });
-        Self { launcher, drivers, state, changed: Condvar::new() }
+        Arc::new_cyclic(|this| Self {
+            launcher,
+            drivers,
+            timeout,
+            state: Mutex::new(State { listing, idle_workers: HashMap::new(), unranked: Vec::new() }),
+            changed: Condvar::new(),
+            on_change: Mutex::new(on_change),
+            this: this.clone(),
+        })
     }
 
-    fn ask(self: &Arc<Self>, driver: &Driver, timeout: Duration) {
-        let answer = Worker::start(&self.launcher, driver, Patience { timeout, cancel: &AtomicBool::new(false) });
-        let mut state = self.state.lock().unwrap();
-        match answer {
-            Ok((worker, listed)) => state.add_devices(driver, worker, listed),
-            Err(Halt::Failed(failure)) => state.add_failure(driver, failure),
-            Err(Halt::Cancelled) => unreachable!("nothing cancels discovery"),
-        }
-        if state.listing.unanswered_drivers == 1 {
-            drop(state);
-            self.changed.notify_all();
-            self.rank_gpus(timeout);
-            state = self.state.lock().unwrap();
-        }
-        state.listing.unanswered_drivers -= 1;
-        self.changed.notify_all();
-    }
-
-    /// One that cannot be measured comes after those that can.
-    fn rank_gpus(self: &Arc<Self>, timeout: Duration) {
-        let mut gpus = self.listing().devices;
-        gpus.retain(|device| device.kind == Kind::Gpu && !device.is_emulated() && device.objection().is_none());
-        // Like cards are as fast as each other, and so keep their driver's order.
-        let is_like = |one: &Device, other: &Device| one.driver == other.driver && one.facts.name == other.facts.name;
-        let mut models: Vec<&Device> = Vec::new();
-        for gpu in &gpus {
-            if !models.iter().any(|model| is_like(model, gpu)) {
-                models.push(gpu);
+    fn ask(&self, driver: &Driver) {
+        let patience = Patience { timeout: self.timeout, cancel: &AtomicBool::new(false) };
+        let answer = Worker::start(&self.launcher, driver, patience);
+        self.change(|state| {
+            match answer {
+                Ok((worker, listed)) => state.add_devices(driver, worker, listed),
+                Err(Halt::Failed(failure)) => state.add_failure(driver, failure),
+                Err(Halt::Cancelled) => unreachable!("nothing cancels discovery"),
             }
-        }
-        if models.len() < 2 {
-            return;
-        }
-        let speeds: Vec<Option<u64>> = thread::scope(|scope| {
-            let measurements: Vec<_> = models.iter().map(|gpu| scope.spawn(|| speed::of(self, gpu, timeout))).collect();
-            measurements.into_iter().map(|measurement| measurement.join().expect("it does not panic")).collect()
+            if state.listing.unanswered_drivers == 1 {
+                state.unranked = speed::models_to_rank(&state.listing.devices);
+            }
+            if state.unranked.is_empty() {
+                state.listing.unanswered_drivers -= 1;
+            }
         });
-        let devices = &mut self.state.lock().unwrap().listing.devices;
-        for device in devices.iter_mut() {
-            device.speed = models.iter().position(|model| is_like(model, device)).and_then(|index| speeds[index]);
-        }
-        devices.sort_by_key(Device::rank);
+    }
+
+    fn change(&self, change: impl FnOnce(&mut State)) {
+        change(&mut self.state.lock().unwrap());
+        self.changed.notify_all();
+        self.on_change.lock().unwrap()();
+    }
+
+    /// Starts measuring the GPUs, if they wait for that.
+    fn start_ranking(&self, state: &mut State) {
+        let models = std::mem::take(&mut state.unranked);
+        let Some(catalog) = self.this.upgrade().filter(|_| !models.is_empty()) else { return };
+        thread::spawn(move || {
+            let speeds = speed::of_all(&catalog, &models, catalog.timeout);
+            catalog.change(|State { listing, .. }| {
+                for device in &mut listing.devices {
+                    let model = models.iter().position(|model| speed::is_same_model(model, device));
+                    device.speed = model.and_then(|index| speeds[index]);
+                }
+                listing.devices.sort_by_key(Device::rank);
+                listing.unanswered_drivers -= 1;
+            });
+        });
     }
 
     pub fn launcher(&self) -> &Launcher {
@@ -156,7 +164,9 @@ impl Catalog {
 
     /// What is known so far.
     pub fn listing(&self) -> Listing {
-        self.state.lock().unwrap().listing.clone()
+        let mut state = self.state.lock().unwrap();
+        self.start_ranking(&mut state);
+        state.listing.clone()
     }
 
     /// Waits until no further answer could change what `choice` picks. Returns what is known if cancelled.
@@ -166,6 +176,7 @@ impl Catalog {
             && !choice.is_usable_id_in(&state.listing)
             && !cancel.load(Ordering::Relaxed)
         {
+            self.start_ranking(&mut state);
             state = self.changed.wait_timeout(state, CANCEL_INTERVAL).unwrap().0;
         }
         state.listing.clone()

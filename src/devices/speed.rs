@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::thread;
 use std::time::Duration;
 
 use super::cache::{Entry, ProgramCache, program_key};
-use super::{Build, Catalog, Device, Halt, Link, Patience, Trust};
+use super::{Build, Catalog, Device, Halt, Kind, Link, Patience, Trust};
 use crate::opencl::{Argument, Buffer, Failure, Launch, Plan, Program, Readback, Reason, Rows};
 
 const SOURCE: &str = include_str!("speed.cl");
@@ -14,8 +15,33 @@ const SHORTEST_LAUNCH: Duration = Duration::from_millis(2);
 const SIDES: [usize; 5] = [256, 512, 1024, 2048, 4096];
 const RUNS: usize = 3;
 
-/// Pixels a second. A device is measured once for each version of its driver.
-pub fn of(catalog: &Arc<Catalog>, device: &Device, timeout: Duration) -> Option<u64> {
+/// Like cards are as fast as each other, and so keep their driver's order.
+pub fn is_same_model(one: &Device, other: &Device) -> bool {
+    one.driver == other.driver && one.facts.name == other.facts.name
+}
+
+/// One usable GPU of each model, or none if there is no choice between models.
+pub fn models_to_rank(devices: &[Device]) -> Vec<Device> {
+    let mut models: Vec<Device> = Vec::new();
+    for device in devices {
+        let is_usable_gpu = device.kind == Kind::Gpu && !device.is_emulated() && device.objection().is_none();
+        if is_usable_gpu && !models.iter().any(|model| is_same_model(model, device)) {
+            models.push(device.clone());
+        }
+    }
+    if models.len() > 1 { models } else { Vec::new() }
+}
+
+/// Pixels a second, measured side by side. A device that fails has none.
+pub fn of_all(catalog: &Arc<Catalog>, devices: &[Device], timeout: Duration) -> Vec<Option<u64>> {
+    thread::scope(|scope| {
+        let measurements: Vec<_> = devices.iter().map(|device| scope.spawn(|| of(catalog, device, timeout))).collect();
+        measurements.into_iter().map(|measurement| measurement.join().expect("it does not panic")).collect()
+    })
+}
+
+/// A device is measured once for each version of its driver.
+fn of(catalog: &Arc<Catalog>, device: &Device, timeout: Duration) -> Option<u64> {
     let program = Program { source: SOURCE.into(), options: "-cl-std=CL1.2".into(), module: Vec::new() };
     let cache = catalog.launcher().cache_folder.clone().map(|folder| ProgramCache { folder });
     let key = format!("speed-{}", program_key(&device.facts, &program));

@@ -40,6 +40,9 @@ fn a_platform_that_cannot_list_its_devices_hides_no_other() {
 #[test]
 fn gpus_are_ranked_by_a_measurement_that_is_made_once() {
     let sandbox = Sandbox::faulty_gpu("two-gpus:400");
+    sandbox.save("in.tif", &noise(9, 9, U16, 4));
+    sandbox.run("run in.tif -o out.tif --step scale-up2 --device pocl:1").succeeded();
+    assert_eq!(sandbox.files_in(".cache/greyscope/programs").len(), 1, "a named device needs no ranking");
     let listed = sandbox.run("devices --json").succeeded().json();
     assert_eq!([&listed["devices"][0]["name"], &listed["devices"][1]["name"]], ["Second GPU", "Posing GPU"]);
     assert_eq!(listed["devices"][1]["compute_units"], 512);
