@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Binding, Declaration, Domain, Input, Parameter, Step, Value, Work};
 use crate::error::{Error, Result};
 use crate::picture::{Plane, Size};
-use crate::user_kernel::{Interface, KernelParameter, UserKernel};
+use crate::user_kernel::{Interface, KernelParameter, Role, UserKernel};
 
 pub static KERNEL: Declaration = Declaration {
     name: "kernel",
@@ -62,6 +62,14 @@ impl Step {
         let names: Vec<&str> = interface.parameters.iter().map(|parameter| &*parameter.name).collect();
         for (key, value) in &self.settings {
             if !names.contains(&key.as_str()) && !interface.takes(key, *value) {
+                let mut roles = interface.passes.iter().flat_map(|pass| &pass.parameters);
+                if roles.any(|(name, role)| name == key && matches!(role, Role::Size(..))) {
+                    let advice = format!("To set it yourself, add `// @param {key} DEFAULT LEAST MOST`");
+                    return Err(Error::Usage(format!(
+                        "{}'s {key} is given the image's size. {advice}.",
+                        kernel.name()
+                    )));
+                }
                 let names = if names.is_empty() { "none".into() } else { names.join(", ") };
                 return Err(Error::Usage(format!("{} has no parameter {key:?}; it takes {names}.", kernel.name())));
             }

@@ -28,6 +28,8 @@ const FORMS: [(&str, &str); 14] = [
 /// Each of these is about a name, so a file may have one for each name.
 const ABOUT_A_NAME: [&str; 5] = ["param", "define", "local", "image", "bind"];
 const REPEATABLE: [&str; 2] = ["requires", "table"];
+/// In a block of documentation, one of these that does not have its form is some other tool's tag.
+const ALSO_IN_PROSE: [&str; 7] = ["image", "group", "table", "define", "local", "fill", "bind"];
 const DOXYGEN_TAGS: [&str; 12] =
     ["author", "brief", "copyright", "date", "details", "file", "license", "note", "return", "see", "todo", "version"];
 
@@ -156,7 +158,7 @@ impl Annotations {
         }
         match self.set(key, &words, line) {
             Some(()) => seen.push(subject),
-            None if !is_plain && ["image", "group", "table"].contains(&key) => {}
+            None if !is_plain && ALSO_IN_PROSE.contains(&key) => {}
             None => return Err(format!("@{key} takes {form}")),
         }
         Ok(())

@@ -56,6 +56,13 @@ pub fn find(
             _ => names::size(name).filter(|size| *size == (Measure::Height, Some(Side::Destination))),
         });
     }
+    // Beside a `width`, a `w` is something else, such as a window's side.
+    for (index, Declared { name, .. }) in signature.declared.iter().enumerate() {
+        let is_repeat = found.iter().filter(|other| **other == found[index]).count() > 1;
+        if name.len() == 1 && is_repeat && !is_standard && annotations.meaning_of(name).is_none() {
+            found[index] = None;
+        }
+    }
     if grid.shape == Shape::Linear && found.iter().all(Option::is_none) {
         for (size, Declared { name, kind, .. }) in found.iter_mut().zip(&signature.declared) {
             let is_whole = matches!(kind, Kind::Scalar(number) if number.is_whole());

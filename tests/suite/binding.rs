@@ -87,6 +87,15 @@ fn sizes_are_of_the_side_that_they_name() {
 }
 
 #[test]
+fn a_name_that_only_looks_like_a_size_can_be_the_users() {
+    let source = "kernel void k(global const float* a, global float* b, int w, int width, int stride) {
+        PLACE b[y * width + x] = a[y * width + x] + w * stride; }";
+    gives(source, ",w=2", F32, |x, y| level(x, y) + 74.0);
+    assert!(runs(&two_drivers(), source, ",w=2,stride=3").stderr.contains("add `// @param stride"));
+    gives(&format!("// @param stride 3 1 4\n{source}"), ",w=2", F32, |x, y| level(x, y) + 6.0);
+}
+
+#[test]
 fn images_and_samplers_are_bound() {
     let floats = "kernel void k(write_only image2d_t b, sampler_t s, read_only image2d_t a) {
         PLACE write_imagef(b, (int2)(x, y), read_imagef(a, s, (int2)(x - 1, y)) / 2); }";

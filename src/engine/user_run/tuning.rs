@@ -22,6 +22,9 @@ const LARGEST_CUT: Size = Size::new(256, 32);
 /// Launches are repeated until they take about this long, which hides the driver's latency.
 const TIMED_SPAN: Duration = Duration::from_millis(20);
 const MOST_REPEATS: usize = 100;
+/// The best of several timings counts, since other programs only ever add to one.
+const FURTHER_TIMINGS: usize = 2;
+const LONGEST_REPEATED_TIME: Duration = Duration::from_millis(200);
 const COPY_SOURCE: &str =
     "kernel void copy(global const uint4* from, global uint4* to) { to[get_global_id(0)] = from[get_global_id(0)]; }";
 const COPIED_BY_A_WORK_ITEM: usize = 16;
@@ -35,7 +38,7 @@ pub struct Tuning {
     pub failure: Option<Failure>,
     /// The part of the image that was used.
     pub size: Size,
-    /// The first is the kernel's own way.
+    /// The first is the kernel's own way. The others follow from the fastest down.
     pub timings: Vec<GroupTiming>,
     /// What the passes read and write, counting each pixel once.
     pub bytes: usize,
@@ -132,6 +135,7 @@ impl Tuning {
             };
             self.timings.push(GroupTiming { group: Some(group), time });
         }
+        self.timings[1..].sort_by_key(|timing| timing.time.unwrap_or(Duration::MAX));
         Ok(())
     }
 
@@ -258,9 +262,10 @@ fn time_with(caller: &mut Caller, image: &Plane, geometry: Geometry) -> std::res
     let rows = 0..image.size().height;
     let result = caller.run(image, rows.clone(), geometry)?;
     let mut time = caller.time(image, geometry, 1)?;
-    let repeats = repeats_for(time);
-    if repeats > 1 {
-        time = time.min(caller.time(image, geometry, repeats)?);
+    for _ in 0..FURTHER_TIMINGS {
+        if time < LONGEST_REPEATED_TIME {
+            time = time.min(caller.time(image, geometry, repeats_for(time))?);
+        }
     }
     Ok((result, time))
 }
