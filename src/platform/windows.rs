@@ -6,7 +6,7 @@ use std::os::windows::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use winsafe::co::{CREATE, ERROR, FILE_ATTRIBUTE, FILE_FLAG};
+use winsafe::co::{CREATE, FILE_ATTRIBUTE, FILE_FLAG};
 
 /// The program has no console of its own, so that a double-click opens none.
 pub fn use_parents_console() {
@@ -29,7 +29,8 @@ pub fn allow_many_files() -> usize {
 }
 
 pub fn is_out_of_files(error: &io::Error) -> bool {
-    error.raw_os_error() == Some(ERROR::TOO_MANY_OPEN_FILES.raw() as i32)
+    const ERROR_TOO_MANY_OPEN_FILES: i32 = 4;
+    error.raw_os_error() == Some(ERROR_TOO_MANY_OPEN_FILES)
 }
 
 /// A file here has its room on the disk as soon as it has its length.
