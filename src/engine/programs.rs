@@ -13,6 +13,9 @@ use crate::picture::{Axis, Extent, Info, SampleType, Size};
 use crate::source::MemoryImage;
 use crate::steps::{Recipe, STEPS, Schedule, Step};
 
+/// Settings within the sliders' ranges that take more registers than any example.
+const HUNGRIEST: [&str; 3] = ["median:radius=4", "median:radius=6", "nl-means:patch=4,search=1"];
+
 impl Engine {
     /// Of each step's defaults and examples, on each type. Each comes with the first step and type that needs it.
     pub fn gpu_programs(&self) -> Result<Vec<(String, Program)>> {
@@ -21,7 +24,10 @@ impl Engine {
         let options = Options { device: DeviceChoice::Named("builtin".into()), ..Options::default() };
         let extent = Extent::of_page(Size::new(40, 40)).with(Axis::Z, 5).with(Axis::T, 3);
         let defaults = STEPS.iter().map(|declaration| Step::with_defaults(declaration));
-        let steps: Vec<Step> = defaults.chain(SelfTest::steps()).collect();
+        let mut steps: Vec<Step> = defaults.chain(SelfTest::steps()).collect();
+        for text in HUNGRIEST {
+            steps.push(text.parse()?);
+        }
 
         let mut programs: Vec<(String, Program)> = Vec::new();
         for sample_type in SampleType::ALL {

@@ -8,7 +8,7 @@ use crate::devices::{Build, Device, Fallback, Halt, Link, Patience};
 use crate::engine::user_build::build;
 use crate::engine::{Control, DeviceReport, Options};
 use crate::error::{Error, Result};
-use crate::opencl::{Argument, Buffer, Failure, Launch, Plan, Program, Reason};
+use crate::opencl::{Argument, Buffer, Failure, KernelFacts, Launch, Plan, Program, Reason};
 use crate::picture::{Plane, Size};
 use crate::steps::KernelCall;
 use crate::user_kernel::Pass;
@@ -99,7 +99,9 @@ impl Tuning {
         let patience = Patience { timeout: options.timeout, cancel: control.cancel_flag() };
         link.device().suits(std::slice::from_ref(&call.interface().needs))?;
         let key = build(link, &call.kernel, patience, &mut DeviceReport::new(link.device().clone()))?;
-        let image = cut_to_whole_groups(input).map_err(no_memory)?;
+        self.restriction = restriction(call, &*link.describe(&key, patience)?);
+        let largest_group = if self.restriction.is_none() { LARGEST_CUT } else { Size::new(1, 1) };
+        let image = cut_to_whole_groups(input, largest_group).map_err(no_memory)?;
         self.size = image.size();
         let call =
             &KernelCall { input: self.size, output: call.interface().annotations.scaled(self.size), ..call.clone() };
@@ -110,7 +112,6 @@ impl Tuning {
             );
         }
         self.bytes = bytes_moved(call);
-        self.restriction = restriction(&caller);
 
         let stated = Geometry::stated(call);
         let (expected, time) = time_with(&mut caller, &image, stated)?;
@@ -196,12 +197,12 @@ fn describe_speed(bytes_a_second: f64) -> String {
     }
 }
 
-fn cut_to_whole_groups(input: &Plane) -> Result<Plane> {
-    let cut = |length: usize, largest_group: usize| {
-        let group = largest_group.min(1 << length.ilog2());
+fn cut_to_whole_groups(input: &Plane, largest_group: Size) -> Result<Plane> {
+    let cut = |length: usize, longest: usize| {
+        let group = longest.min(1 << length.ilog2());
         length / group * group
     };
-    let size = Size::new(cut(input.size().width, LARGEST_CUT.width), cut(input.size().height, LARGEST_CUT.height));
+    let size = Size::new(cut(input.size().width, largest_group.width), cut(input.size().height, largest_group.height));
     Plane::from_fn(size, input.sample_type(), |x, y| input.value(x, y))
 }
 
@@ -216,9 +217,9 @@ fn bytes_moved(call: &KernelCall) -> usize {
 }
 
 /// Another group could overrun local memory that was sized for one group alone.
-fn restriction(caller: &Caller) -> Option<&'static str> {
-    for pass in &caller.call.interface().passes {
-        if caller.facts.of(&pass.name).is_some_and(|limits| limits.required_group.is_some()) {
+fn restriction(call: &KernelCall, facts: &KernelFacts) -> Option<&'static str> {
+    for pass in &call.interface().passes {
+        if facts.of(&pass.name).is_some_and(|limits| limits.required_group.is_some()) {
             return Some("The kernel requires this work-group.");
         }
         if pass.has_local_array || pass.local_arguments().any(|bytes| !bytes.follows_the_group()) {
