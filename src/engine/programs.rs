@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use super::check::noise;
 use super::warm_up::programs_of;
-use super::{Engine, Options, SelfTest};
+use super::{Engine, Options, SelfTest, self_test};
 use crate::control::Control;
 use crate::devices::{Device, DeviceChoice};
 use crate::error::Result;
 use crate::opencl::{DeviceFacts, Program};
-use crate::picture::{Axis, Extent, Info, SampleType, Size};
+use crate::picture::{Info, SampleType};
 use crate::source::MemoryImage;
 use crate::steps::{Recipe, STEPS, Schedule, Step};
 
@@ -22,7 +22,8 @@ impl Engine {
         let facts = DeviceFacts { claims_gpu: true, largest_group: 256, local_memory: 32 << 10, ..Default::default() };
         let schedule = Schedule::new(&Device::new("gpu", 0, facts), None);
         let options = Options { device: DeviceChoice::Named("builtin".into()), ..Options::default() };
-        let extent = Extent::of_page(Size::new(40, 40)).with(Axis::Z, 5).with(Axis::T, 3);
+        let extent = self_test::extent();
+        let folder = self_test::second_images()?;
         let defaults = STEPS.iter().map(|declaration| Step::with_defaults(declaration));
         let mut steps: Vec<Step> = defaults.chain(SelfTest::steps()).collect();
         for text in HUNGRIEST {
@@ -34,9 +35,11 @@ impl Engine {
             let pixels = noise(extent.whole(), [sample_type; 2], 0)?;
             let input = Arc::new(MemoryImage::new(Info::new(extent, sample_type), pixels.plane().clone()));
             for step in &steps {
-                // Some steps have a parameter with no default.
-                let Ok(processed) = self.process(input.clone(), &Recipe { steps: vec![step.clone()] }, &options) else {
-                    continue;
+                let recipe = Recipe { steps: vec![step.with_files(|name| folder.path().join(name))] };
+                let processed = match self.process(input.clone(), &recipe, &options) {
+                    // Some steps have a parameter with no default.
+                    Err(_) if *step == Step::with_defaults(step.declaration) => continue,
+                    processed => processed?,
                 };
                 for program in programs_of(&processed, &schedule, &Control::default())? {
                     if programs.iter().all(|(_, known)| *known != program) {

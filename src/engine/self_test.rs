@@ -68,20 +68,13 @@ impl SelfTest {
 impl Engine {
     pub fn self_test(&self, device: &Device, options: &Options, control: &Control) -> Result<Vec<SelfTest>> {
         let options = Options { checks_every_pixel: true, ..options.clone() };
-        let extent = Extent::of_page(SIZE).with(Axis::Z, SLICES).with(Axis::T, FRAMES);
+        let extent = extent();
         let mut inputs = Vec::new();
         for sample_type in SampleType::ALL {
             let pixels = noise(extent.whole(), [sample_type; 2], 0)?;
             inputs.push((sample_type, MemoryImage::new(Info::new(extent, sample_type), pixels.plane().clone())));
         }
-        let folder =
-            tempfile::tempdir().map_err(|error| Error::Failed(format!("Cannot make a temporary folder: {error}.")))?;
-        for (name, sample_type) in SECOND_IMAGES {
-            let pixels = noise(Extent::of_page(SIZE).whole(), [sample_type; 2], 1)?;
-            let output = Output::create(&folder.path().join(name), &[Info::of_plane(pixels.plane())], false)?;
-            output.write(0, &pixels)?;
-            output.publish()?;
-        }
+        let folder = second_images()?;
         let steps = SelfTest::steps();
         let mut tests = Vec::new();
         for step in &steps {
@@ -99,4 +92,21 @@ impl Engine {
         }
         Ok(tests)
     }
+}
+
+pub(super) fn extent() -> Extent {
+    Extent::of_page(SIZE).with(Axis::Z, SLICES).with(Axis::T, FRAMES)
+}
+
+/// A folder with the files that the steps' examples name.
+pub(super) fn second_images() -> Result<tempfile::TempDir> {
+    let folder =
+        tempfile::tempdir().map_err(|error| Error::Failed(format!("Cannot make a temporary folder: {error}.")))?;
+    for (name, sample_type) in SECOND_IMAGES {
+        let pixels = noise(Extent::of_page(SIZE).whole(), [sample_type; 2], 1)?;
+        let output = Output::create(&folder.path().join(name), &[Info::of_plane(pixels.plane())], false)?;
+        output.write(0, &pixels)?;
+        output.publish()?;
+    }
+    Ok(folder)
 }
