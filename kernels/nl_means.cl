@@ -7,6 +7,11 @@ typedef struct {
 } Means;
 
 INLINE Floats along_patch(const Tile* tile, int x, int y, int2 offset, bool whole, Means filter) {
+#ifdef RELOADS_PATCHES
+    // This adds 0, which the compiler cannot know. It would otherwise keep all of the block's own patches, and their
+    // addresses, through the whole search, and those are more than the registers hold.
+    x += (offset.x + filter.search) >> 16;
+#endif
     global const IN* other_row = source_row(tile, y + offset.y);
     global const IN* own_row = source_row(tile, y);
     Floats sum = 0.0f;

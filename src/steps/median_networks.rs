@@ -39,10 +39,19 @@ pub fn kernels(radius: usize, schedule: &Schedule, input: SampleType) -> Kernels
     let lanes = lanes_on_cpu(schedule, input);
     let kernels = |file, block| sorting_rows(file, radius, schedule, block);
     let [for_2, for_4, for_8] = [2, 4, 8].map(|outputs| candidates(side, outputs));
+    let sharing_pairs = |kernels: Kernels| {
+        kernels.define_code("CANDIDATES_FOR_2", &SortingNetwork::new(&vec![side; side - 1]).code(for_2.clone()))
+    };
     if radius <= schedule.pick(3, 2) {
-        let on_gpu = if radius <= 2 { [4, 16] } else { [2, 4] };
-        return kernels(kernel_file!("median_network.cl"), schedule.pick(on_gpu, [lanes, 4]))
-            .define_code("CANDIDATES_FOR_2", &SortingNetwork::new(&vec![side; side - 1]).code(for_2));
+        let on_gpu = match (radius, schedule.spills_easily) {
+            (1, _) | (2, false) => [4, 16],
+            (2, true) | (_, false) => [2, 4],
+            (_, true) => [2, 2],
+        };
+        return sharing_pairs(kernels(kernel_file!("median_network.cl"), schedule.pick(on_gpu, [lanes, 4])));
+    }
+    if schedule.spills_easily {
+        return sharing_pairs(kernels(kernel_file!("median_lanes.cl"), [2, 2]).define("LANE_BY_LANE", 1));
     }
     let narrowed = |pairs: usize, before: &Range<usize>, after: &Range<usize>| {
         SortingNetwork::new(&[vec![2 * side; pairs], vec![before.len()]].concat())

@@ -89,7 +89,11 @@ impl WindowFilter for NlMeans {
     }
 
     fn kernels(&self, schedule: &Schedule, _: SampleType) -> Kernels {
-        Kernels::windowed(kernel_file!("nl_means.cl"), schedule, [16, schedule.pick(8, 16)]).define("PATCH", self.patch)
+        let mut kernels = Kernels::windowed(kernel_file!("nl_means.cl"), schedule, [16, schedule.pick(8, 16)]);
+        if schedule.spills_easily {
+            kernels.lanes = 2;
+        }
+        kernels.define("PATCH", self.patch).define_if(schedule.spills_easily, "RELOADS_PATCHES")
     }
 
     fn launch(&self, tile: &mut TileLaunches) {

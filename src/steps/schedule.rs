@@ -17,6 +17,8 @@ pub struct Schedule {
     pub(super) register_lanes: usize,
     pub(super) local_bytes: usize,
     pub(super) units: usize,
+    /// Whether blocks must be small enough to stay in a GPU's registers. NVIDIA's compiler and caches cope with more.
+    pub(super) spills_easily: bool,
     largest_group: usize,
 }
 
@@ -25,8 +27,10 @@ impl Schedule {
         let facts = &device.facts;
         // A driver without vectors spreads work-items over a CPU's lanes, and is slow to compile wide blocks.
         let has_vectors = device.kind == Kind::Cpu && facts.float_lanes > 1;
+        let walk = forced.unwrap_or(if has_vectors { Walk::Cpu } else { Walk::Gpu });
         Self {
-            walk: forced.unwrap_or(if has_vectors { Walk::Cpu } else { Walk::Gpu }),
+            walk,
+            spills_easily: walk == Walk::Gpu && !facts.vendor.contains("NVIDIA"),
             register_lanes: if facts.float_lanes >= 16 { 16 } else { 8 },
             // Some drivers keep a little for themselves.
             local_bytes: (facts.local_memory as usize).saturating_sub(256),

@@ -48,7 +48,7 @@ impl SortingNetwork {
             for place in places {
                 if were_read.insert(place) {
                     let (run, index) = self.sources[place];
-                    code += &format!("InVector v{place} = runs[{run}][{index}]; ");
+                    code += &format!("Sorted v{place} = runs[{run}][{index}]; ");
                 }
             }
             code += &statement;
