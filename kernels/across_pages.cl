@@ -22,13 +22,14 @@ typedef InVector Values;
 INLINE void fold_block(Tile* tile, int x, int y, bool whole, int count, int stride, global const float* weights) {
     global const IN* rows[ROWS];
     Values found[ROWS];
+    bool loads_whole = whole || can_overrun(tile, y + ROWS - 1);
     UNROLL for (int row = 0; row < ROWS; row++) {
         rows[row] = source_row(tile, y + row + tile->shift_y);
-        found[row] = FIRST(load(tile, rows[row], x + tile->shift_x, whole), weights[0]);
+        found[row] = FIRST(load(tile, rows[row], x + tile->shift_x, loads_whole), weights[0]);
     }
     TAP_LOOP for (int page = 1; page < count; page++) {
         UNROLL for (int row = 0; row < ROWS; row++) {
-            InVector pixels = load(tile, rows[row] + page * stride, x + tile->shift_x, whole);
+            InVector pixels = load(tile, rows[row] + page * stride, x + tile->shift_x, loads_whole);
             found[row] = NEXT(found[row], pixels, weights[page]);
         }
     }

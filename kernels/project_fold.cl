@@ -21,7 +21,7 @@ typedef struct {
 
 #define EACH UNROLL for (int i = 0; i < vectors; i++)
 #define FOR_EACH_PAGE PAGE_LOOP for (int page = 0; page < pages.count; page++)
-#define PIXELS load(tile, row + page * pages.strides.x, x + tile->shift_x + i * LANES, whole)
+#define PIXELS load(tile, row + page * pages.strides.x, x + tile->shift_x + i * LANES, whole || can_overrun(tile, y))
 
 #if defined(GREATEST) || defined(LEAST)
 
@@ -134,6 +134,12 @@ KERNEL project(TILE_PARAMETERS, int count, int2 strides, int divides SECOND_PARA
         if (ABREAST > 1 && is_whole(&tile, x, y, ABREAST * LANES, 1)) {
             project_block(ABREAST, &tile, row, x, y, true, pages);
             x += (ABREAST - 1) * LANES;
+#if defined(SAME_TYPE) && (defined(GREATEST) || defined(LEAST))
+        } else if (ABREAST > 1 && tile.target_width >= ABREAST * LANES) {
+            // Nothing is clipped here, so it does no harm to give some pixels twice.
+            project_block(ABREAST, &tile, row, tile.target_width - ABREAST * LANES, y, true, pages);
+            x = tile.target_width;
+#endif
         } else if (is_whole(&tile, x, y, LANES, 1)) {
             project_block(1, &tile, row, x, y, true, pages);
         } else {

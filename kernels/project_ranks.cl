@@ -91,7 +91,7 @@ KERNEL project(TILE_PARAMETERS, int count, int2 strides, float deviations, local
     OPEN_TILE(tile);
     FOR_EACH_BLOCK(tile, x, y) {
         Values values = {&tile, source_row(&tile, y + tile.shift_y), x + tile.shift_x, count, strides.x,
-                         is_whole(&tile, x, y, LANES, 1), cache + get_local_id(0), false, (Floats)(0.0f)};
+                         is_whole(&tile, x, y, LANES, 1) || can_overrun(&tile, y), cache + get_local_id(0), false, (Floats)(0.0f)};
 #ifdef MEDIAN
         store_floats_anywhere(&tile, x, y, median(&values));
 #else

@@ -91,6 +91,16 @@ INLINE InVector load(const Tile* tile, global const IN* row, int x, bool whole) 
     return pixels.vector;
 }
 
+// A kernel whose lanes never mix can ignore those past the end of a row. A whole vector can then be loaded there, which
+// is far quicker on a CPU, as long as it stays within the buffer: in a GPU's padding, or in a CPU's next row.
+INLINE bool can_overrun(const Tile* tile, int last_row) {
+#ifdef ALIGNED_VECTORS
+    return true;
+#else
+    return last_row + tile->shift_y + 1 < tile->source_height && tile->source_pitch >= LANES;
+#endif
+}
+
 #ifdef SECOND
 #define SECOND_PARAMETERS , global const SECOND* restrict second, int4 second_layout, int second_page_stride
 #define SECOND_PAGE (second + second_layout.x + PAGE * second_page_stride)

@@ -147,7 +147,7 @@ impl Operation for Projection {
             let lanes = schedule.pick(8.min(16 / input.bytes()), 16);
             let picks = matches!(self.method, Method::Greatest | Method::Least);
             Kernels::new(&[kernel_file!("project_fold.cl")], [lanes, 1], schedule.group([64, 2]))
-                .define("ABREAST", schedule.pick(1, if picks { 8 } else { 4 }))
+                .define("ABREAST", schedule.pick(1, if picks { 16.min(32 / input.bytes()) } else { 4 }))
         };
         kernels.define(name, 1)
     }
