@@ -7,14 +7,15 @@ typedef struct {
     global const int2* places;
     global const float* shares;
     int first_row, last_bin;
-    float4 levels;  // The first bin's value, the bins per value, and the value per bin
+    float4 levels;  // The first bin's value, the bins per value, the value per bin, and what rounds to counts
 } Equaliser;
 
 INLINE Ints bins_of(InVector pixels, int last_bin, float4 levels) {
 #ifdef IN_MOST
     return LESSER(GREATER(VECTOR(convert_int)(pixels) - (int)levels.s0, (Ints)(0)), (Ints)(last_bin));
 #else
-    Floats place = (pixels - levels.s0) * levels.s1;
+    Floats rounded = pixels + levels.s3 - levels.s3;
+    Floats place = (rounded - levels.s0) * levels.s1;
     return VECTOR(convert_int)(LESSER(GREATER(place, (Floats)(0.0f)), (Floats)(last_bin)));
 #endif
 }

@@ -160,7 +160,7 @@ impl<'a> Comparison<'a> {
     fn run(&self, device: &Device) -> Result<(Processed, Measurement)> {
         let input = Cached::new(Arc::new(self.input.clone()), BlockLimits::new(self.options.memory));
         let dispatcher = Dispatcher::new(self.engine.clone(), self.recipe, &self.options)?.confined_to(device);
-        let processed = Processed::new(input, self.recipe, dispatcher)?;
+        let processed = Processed::new(input, self.recipe, dispatcher)?.keeping_total(self.recipe, self.control)?;
         let result = match processed.read(processed.info().extent.whole(), self.control) {
             Ok(result) => Some(result),
             Err(Error::NoDevice(_)) => None,

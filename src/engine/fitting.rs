@@ -10,10 +10,12 @@ use crate::error::{Error, Result};
 use crate::formats::MOST_PAGES;
 use crate::picture::{Axis, Extent, Info, MissingMarker, Placement, Plane, SampleType};
 use crate::source::Source;
-use crate::steps::{Binding, Input, Measured, Operand, Parts, Recipe, Step, StepNotice, Work};
+use crate::steps::{Binding, Input, Measured, Operand, Parts, Recipe, Step, StepNotice, Values, Work};
 
 /// What a step whose operations are not known yet is taken to do for each pixel. It only paces the progress.
 const GUESSED_WORK_PER_PIXEL: f64 = 200.0;
+/// Pixels whose sides differ by less than this share are square, as they can be after a resize to whole pixels.
+const MOST_UNEVENNESS: f64 = 0.002;
 
 pub struct FittedStep {
     pub name: &'static str,
@@ -36,6 +38,8 @@ pub struct FittedPass {
     pub notice_of_new_missing: Option<StepNotice>,
     /// What its missing pixels become in an integer type, if not 0.
     pub marker: Option<f64>,
+    /// Whether the pixels that its one step changes are counted, by comparing its output with its input.
+    pub counts_replaced: bool,
     /// Roughly how many operations all of it takes.
     pub work: f64,
 }
@@ -50,6 +54,7 @@ pub struct Fitting {
     pub has_new_range: bool,
     pub chosen: Vec<ChosenValue>,
     pub notices: Vec<StepNotice>,
+    pub values: Values,
     /// The axes along which some step combines or moves pages.
     pub page_axes: Vec<Axis>,
 }
@@ -64,6 +69,7 @@ impl FittedPass {
             handles_missing: false,
             notice_of_new_missing: None,
             marker: None,
+            counts_replaced: false,
             work: 0.0,
         }
     }
@@ -99,6 +105,9 @@ impl FittedPass {
     }
 
     fn inputs(&self) -> Vec<(Operand, Shape)> {
+        if self.handles_missing && self.measured().is_some() {
+            return vec![(Operand::InputWithMissing, self.input)];
+        }
         let Some(FittedStep { work: Work::Operations(parts), .. }) =
             self.steps.first().filter(|_| self.handles_missing)
         else {
@@ -115,7 +124,7 @@ impl FittedPass {
 
     /// Whether it can take on the step that `next` holds.
     fn can_take(&self, next: &Self, next_works_across_pages: bool) -> bool {
-        let must_end = self.handles_missing || self.is_kernel();
+        let must_end = self.handles_missing || self.counts_replaced || self.is_kernel();
         let must_start = next.handles_missing || next.is_kernel() || next.measured().is_some();
         // A measured step has other operations for each channel or page, so those cannot be combined in its pass.
         let mixes_scopes = self.measured().is_some() && next_works_across_pages;
@@ -140,6 +149,7 @@ pub fn fit(recipe: &Recipe, input: &Info, output_type: Option<SampleType>) -> Re
         has_new_range: false,
         chosen: Vec::new(),
         notices: Vec::new(),
+        values: Values::Kept,
         page_axes: Vec::new(),
     };
     let mut fitter = Fitter {
@@ -207,17 +217,21 @@ impl Fitter<'_> {
         let mut pass = FittedPass::new(self.shape);
         pass.images = binding.images.clone();
         pass.notice_of_new_missing = binding.notice_of_new_missing.clone();
+        pass.counts_replaced = binding.counts_replaced;
         let as_floats = Shape { sample_type: SampleType::F32, ..self.shape };
         pass.output = match &binding.work {
             Work::Operations(parts) => {
                 let meets_missing = self.may_have_missing && parts.reads(Operand::InputWithMissing);
-                pass.handles_missing = meets_missing || !binding.images.is_empty();
+                pass.handles_missing = meets_missing || binding.makes_missing || !binding.images.is_empty();
                 let mut pipeline = Pipeline::new(&[(Operand::Input, self.shape)]);
                 pipeline.add_step(step.name(), index, parts);
                 pipeline.output()
             }
             Work::Measured(measured) if measured.is_exact => self.shape,
-            Work::Measured(_) => as_floats,
+            Work::Measured(measured) => {
+                pass.handles_missing = self.may_have_missing && measured.sees_missing;
+                as_floats
+            }
             Work::Kernel(call) => Shape { extent: self.shape.extent.with_page_size(call.output), ..as_floats },
         };
         let output_type = pass.output.sample_type;
@@ -237,6 +251,17 @@ impl Fitter<'_> {
             fitting.notices.push(StepNotice::CalibrationLost);
         }
         fitting.notices.extend(binding.notices);
+        fitting.values = fitting.values.followed_by(binding.values);
+        if binding.turns_freely {
+            let metadata = &mut fitting.info.metadata;
+            metadata.is_turned_freely = true;
+            if metadata.calibration.take_if(|size| (size.x / size.y - 1.0).abs() > MOST_UNEVENNESS).is_some() {
+                fitting.notices.push(StepNotice::UnevenCalibrationLost);
+            }
+            if metadata.origin.take().is_some() {
+                fitting.notices.push(StepNotice::OriginLost);
+            }
+        }
         if let Some(calibration) = binding.calibration {
             fitting.notices.retain(|notice| *notice != StepNotice::CalibrationLost);
             fitting.info.metadata.z_is_depth |= calibration.z.is_some();
@@ -267,7 +292,7 @@ impl Fitter<'_> {
         let sample_type = output_type.unwrap_or(self.fitting.info.sample_type);
         if sample_type != self.shape.sample_type {
             // A kernel cannot round a missing pixel to an integer, so then the host converts.
-            if self.passes.last().is_none_or(|last| last.handles_missing) {
+            if self.passes.last().is_none_or(|last| last.handles_missing || last.counts_replaced) {
                 self.passes
                     .push(FittedPass { work: self.shape.extent.pixel_count() as f64, ..FittedPass::new(self.shape) });
             }

@@ -72,6 +72,7 @@ impl Report {
                     Notice::MissingBecameZero { count, sample_type },
                     Notice::MissingBecameZero { count: more, sample_type: other },
                 ) if sample_type == other => return *count += more,
+                (Notice::Replaced { count }, Notice::Replaced { count: more }) => return *count += more,
                 (known, _) if *known == notice => return,
                 _ => {}
             }

@@ -23,6 +23,12 @@ pub enum Notice {
         count: u64,
         sample_type: SampleType,
     },
+    /// By `remove-outliers`.
+    Replaced {
+        count: u64,
+    },
+    /// The result is f32 and not this type, whose rounding would change its total.
+    GaveFloats(SampleType),
     /// What is suspicious about the result of a user's kernel, as a sentence.
     KernelWarning(String),
     /// With the kernel's name.
@@ -36,7 +42,15 @@ pub enum Notice {
 impl Notice {
     /// Whether it tells of something that the result does not have of its input.
     pub fn is_loss(&self) -> bool {
-        !matches!(self, Self::UncheckedKernel(_) | Self::BrokenDriver(_) | Self::NoCpuDriver | Self::Skipped(_))
+        !matches!(
+            self,
+            Self::Replaced { .. }
+                | Self::GaveFloats(_)
+                | Self::UncheckedKernel(_)
+                | Self::BrokenDriver(_)
+                | Self::NoCpuDriver
+                | Self::Skipped(_)
+        )
     }
 }
 
@@ -60,6 +74,11 @@ impl fmt::Display for Notice {
                 let pixels = pixels_were(*count);
                 write!(formatter, "{pixels} missing and became 0, because {sample_type} cannot mark them.")
             }
+            Self::Replaced { count } => write!(formatter, "{} replaced by remove-outliers.", pixels_were(*count)),
+            Self::GaveFloats(sample_type) => write!(
+                formatter,
+                "The result is f32, because the counts are so low that rounding to {sample_type} would change their total."
+            ),
             Self::KernelWarning(sentence) => formatter.write_str(sentence),
             Self::UncheckedKernel(name) => {
                 write!(formatter, "{name} is a user's kernel. It has no reference, so its result is unchecked.")

@@ -7,6 +7,7 @@ use std::time::Instant;
 use super::dispatcher::{Dispatcher, Task};
 use super::fitting::FittedPass;
 use super::pipeline::{Pipeline, aligned};
+use super::replaced::count_differences;
 use super::{ChosenValue, Notice};
 use crate::control::Control;
 use crate::error::Result;
@@ -188,6 +189,9 @@ impl Pass {
         let clipped = self.dispatcher.run(self.index, &mut task, &control.part(share))?;
 
         let start = Instant::now();
+        if self.fitted.counts_replaced {
+            self.count_replaced(&inputs.blocks[0], output, region);
+        }
         let moved_off_marker = self.move_off_marker(&pipeline, &inputs, region, output);
         let missing = self.mark_missing(&pipeline, &inputs, region, output);
         let new_missing = self.fitted.notice_of_new_missing.as_ref();
@@ -204,6 +208,12 @@ impl Pass {
             records.losses.missing_made_zero += missing;
         }
         Ok(())
+    }
+
+    fn count_replaced(&self, input: &Block, output: &Block, region: Region) {
+        let parts = self.dispatcher.records().replaced.claim(self.index, region);
+        let count: u64 = parts.into_iter().map(|part| count_differences(input, output, part)).sum();
+        self.dispatcher.records().replaced.count += count;
     }
 
     /// What a region should hold by the definitions, given the pass's actual input.

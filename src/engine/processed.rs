@@ -5,13 +5,14 @@ use std::sync::{Arc, Mutex};
 use super::dispatcher::Dispatcher;
 use super::fitting::{Fitting, fit};
 use super::pass::Pass;
+use super::rounding::would_change_total;
 use super::{Notice, Report};
 use crate::control::Control;
 use crate::devices::Device;
 use crate::error::Result;
-use crate::picture::{Axis, Block, Info, PagePosition, Placement, Region};
+use crate::picture::{Axis, Block, Info, PagePosition, Placement, Region, SampleType};
 use crate::source::{Cached, Source};
-use crate::steps::{Accuracy, Recipe};
+use crate::steps::{Accuracy, Recipe, Values};
 
 /// The result of a recipe, computed region by region as it is read. It keeps the statistics that its steps gather.
 pub struct Processed {
@@ -42,6 +43,22 @@ impl Processed {
         let dispatcher = Arc::new(dispatcher);
         let chain = Mutex::new(Chain::new(&input, &fitting, &dispatcher));
         Ok(Self { input, fitting, dispatcher, chain })
+    }
+
+    /// The same, but giving f32 if the recipe averages counts that are too low to be rounded, and no type was asked for.
+    ///
+    /// This reads a little of the input. `recipe` is the one that it was bound to.
+    pub fn keeping_total(self, recipe: &Recipe, control: &Control) -> Result<Self> {
+        let sample_type = self.info().sample_type;
+        let Values::Averaged(averaged) = self.fitting.values else { return Ok(self) };
+        let is_rounded = sample_type.is_integer() && self.dispatcher.options.output_type.is_none();
+        if !is_rounded || !would_change_total(&*self.input, averaged, &control.part(0.0))? {
+            return Ok(self);
+        }
+        let fitting = fit(recipe, self.input.info(), Some(SampleType::F32))?;
+        self.dispatcher.records().report.add_notice(Notice::GaveFloats(sample_type));
+        let chain = Mutex::new(Chain::new(&self.input, &fitting, &self.dispatcher));
+        Ok(Self { fitting, chain, ..self })
     }
 
     /// Its history does not have this recipe yet. That line comes from the report.

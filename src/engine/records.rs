@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::replaced::Replaced;
 use super::{ChosenValue, DeviceReport, Notice, Report};
 use crate::devices::Printed;
 use crate::picture::SampleType;
@@ -30,6 +31,7 @@ pub struct Records {
     /// All but what the passes and the losses add to it.
     pub report: Report,
     pub losses: Losses,
+    pub replaced: Replaced,
     passes: Vec<PassRecord>,
 }
 
@@ -37,6 +39,7 @@ impl Records {
     /// The times and counts that follow replace the earlier ones.
     pub fn begin_read(&mut self) {
         self.losses = Losses::default();
+        self.replaced = Replaced::default();
         self.report.printed = Printed::default();
         for pass in &mut self.passes {
             pass.is_stale = true;
@@ -105,6 +108,9 @@ impl Records {
                 }
                 report.add_attempt(attempt);
             }
+        }
+        if self.replaced.count > 0 {
+            report.add_notice(Notice::Replaced { count: self.replaced.count });
         }
         if self.losses.clipped > 0 {
             report.add_notice(Notice::Clipped { count: self.losses.clipped, sample_type });

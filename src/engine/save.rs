@@ -54,14 +54,18 @@ impl<'a> Saving<'a> {
         control: &Control,
         report: &mut Report,
     ) -> Result<Output> {
-        let mut infos: Vec<Info> = self.results.iter().map(|result| result.info().clone()).collect();
+        let mut results = Vec::new();
+        for result in self.results {
+            results.push(result.keeping_total(self.recipe, control)?);
+        }
+        let mut infos: Vec<Info> = results.iter().map(|result| result.info().clone()).collect();
         for info in &mut infos {
             // The output leaves room for about as long a history as it is told of now.
             info.metadata.history.push(Report::default().history(self.recipe));
         }
         let mut output = Output::create_with(path, &infos, if_taken)?;
         let total_pixels: usize = infos.iter().map(|info| info.extent.pixel_count()).sum();
-        for (image, result) in self.results.into_iter().enumerate() {
+        for (image, result) in results.into_iter().enumerate() {
             let control = control.part(result.info().extent.pixel_count() as f64 / total_pixels as f64);
             let written = result.with_chain(|chain| write_image(&result, chain, image, &mut output, gate, &control));
             control.finish();

@@ -1,25 +1,37 @@
-use super::{Plane, Reducer, Swatch};
+use std::sync::OnceLock;
+
+use super::{Padding, Plane, Reducer, Swatch};
 
 /// Enough to place a percentile of 0.1, and all of a page of 512 x 512.
-const MOST_SAMPLES: usize = 1 << 18;
+const FULL_SAMPLES: usize = 1 << 18;
+/// A value is extreme if it lies outside the bulk by so many times the bulk's width.
+const FENCE_IN_BULKS: f64 = 3.0;
 
-/// How values are spread, judged from all pixels that are not missing, or from a seeded sample of them.
+/// How values are spread, judged from all pixels or from a seeded sample. Missing pixels and padding are left out.
 #[derive(Default)]
-pub struct Histogram {
+pub struct Histogram<const SAMPLES: usize = FULL_SAMPLES> {
     values: Vec<f32>,
+    pub has_padding: bool,
+    /// A step that is built for each page asks for these again and again.
+    bulk: OnceLock<Option<(f64, f64)>>,
+    ordinary_range: OnceLock<Option<(f64, f64)>>,
 }
 
-impl Reducer for Histogram {
+/// It takes a fraction of a millisecond, and tells whether a full one is needed.
+pub type RoughHistogram = Histogram<{ 1 << 14 }>;
+
+impl<const SAMPLES: usize> Reducer for Histogram<SAMPLES> {
     const IS_SAMPLED: bool = true;
 
     fn of(swatch: &Swatch) -> Self {
-        let values = swatch.sample(MOST_SAMPLES).into_iter().map(|[x, y]| swatch.plane.value(x, y) as f32);
-        Self { values: values.filter(|value| value.is_finite()).collect() }
+        let padding = Padding::find(swatch.plane, swatch.rect);
+        let has_padding = !padding.is_some_and(|padding| padding.inside == swatch.rect && padding.is_rectangular());
+        Self { values: swatch.sample_pixels(SAMPLES), has_padding, ..Self::default() }
     }
 
     fn merged(mut self, other: Self) -> Self {
         self.values.extend(other.values);
-        self
+        Self { values: self.values, has_padding: self.has_padding || other.has_padding, ..Self::default() }
     }
 }
 
@@ -27,7 +39,9 @@ impl Histogram {
     pub fn of_plane(plane: &Plane) -> Self {
         Self::of(&Swatch::of_plane(plane))
     }
+}
 
+impl<const SAMPLES: usize> Histogram<SAMPLES> {
     /// In no particular order.
     pub fn values(&self) -> &[f32] {
         &self.values
@@ -35,12 +49,35 @@ impl Histogram {
 
     /// From the 0.1 to the 99.9 percentile, unless those are the same.
     pub fn bulk(&self) -> Option<(f64, f64)> {
-        let least = self.quantile(0.001);
-        let most = self.quantile(0.999);
-        (least < most).then_some((least, most))
+        *self.bulk.get_or_init(|| {
+            let least = self.quantile(0.001);
+            let most = self.quantile(0.999);
+            (least < most).then_some((least, most))
+        })
     }
 
-    /// It is 0 if every pixel is missing.
+    /// Whether this is so far from nearly all pixels that it must not move a statistic.
+    pub fn is_extreme(&self, value: f64) -> bool {
+        let Some((least, most)) = self.bulk() else { return false };
+        let margin = FENCE_IN_BULKS * (most - least);
+        value < least - margin || value > most + margin
+    }
+
+    /// The least and the greatest value that is not extreme. None if there is no bulk.
+    pub fn ordinary_range(&self) -> Option<(f64, f64)> {
+        *self.ordinary_range.get_or_init(|| {
+            let (mut least, mut most) = self.bulk()?;
+            for value in self.values.iter().copied().map(f64::from) {
+                if (value < least || value > most) && !self.is_extreme(value) {
+                    least = least.min(value);
+                    most = most.max(value);
+                }
+            }
+            Some((least, most))
+        })
+    }
+
+    /// It is 0 if every pixel is left out.
     pub fn quantile(&self, fraction: f64) -> f64 {
         if self.values.is_empty() {
             return 0.0;

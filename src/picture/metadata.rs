@@ -190,6 +190,8 @@ pub struct Metadata {
     pub history: Vec<String>,
     /// Where the pixels have gone since they were read.
     pub placements: Vec<Placement>,
+    /// Whether they have also been turned by an angle that is no right angle, which the placements do not tell.
+    pub is_turned_freely: bool,
 }
 
 impl Metadata {

@@ -1,4 +1,4 @@
-use super::{Plane, Rect};
+use super::{Padding, Plane, Rect, Size};
 
 /// Something that is known of many pixels, and can be put together from what is known of their parts.
 pub trait Reducer: Default + Send + Sync + 'static {
@@ -26,17 +26,53 @@ impl<'a> Swatch<'a> {
         Self { plane, rect: plane.size().whole(), of_pixels: plane.size().area(), seed: 0 }
     }
 
-    /// Its share of a sample of `total` pixels, as places in the plane. That is all of them, if there are no more.
-    pub fn sample(&self, total: usize) -> Vec<[usize; 2]> {
-        let area = self.rect.area();
-        let count = (area * total).div_ceil(self.of_pixels).min(area);
-        let mut random = fastrand::Rng::with_seed(self.seed);
-        let mut places = Vec::with_capacity(count);
-        // One comes from each of so many equal runs, which also reads memory in order.
-        for run in 0..count {
-            let index = random.usize(run * area / count..(run + 1) * area / count);
-            places.push([self.rect.x + index % self.rect.width, self.rect.y + index / self.rect.width]);
+    /// Its share of a sample of `total` pixels, which leaves out padding. That is all of them, if there are no more.
+    pub fn sample_pixels(&self, total: usize) -> Vec<f32> {
+        let Some(padding) = Padding::find(self.plane, self.rect) else { return Vec::new() };
+        let inside = padding.inside;
+        let mut values = Vec::new();
+        let mut row = (inside.y, padding.data_in_row(inside.y));
+        for index in self.indices(inside.area(), total) {
+            let x = inside.x + index % inside.width;
+            let y = inside.y + index / inside.width;
+            if row.0 != y {
+                row = (y, padding.data_in_row(y));
+            }
+            let value = self.plane.value(x, y);
+            if value.is_finite() && row.1.contains(&x) {
+                values.push(value as f32);
+            }
         }
-        places
+        values
+    }
+
+    /// Its share of a sample of `total` cells of a grid, each row by row. None has padding or a missing pixel.
+    pub fn sample_cells(&self, cell: Size, total: usize) -> Vec<Vec<f64>> {
+        let Some(padding) = Padding::find(self.plane, self.rect) else { return Vec::new() };
+        let inside = padding.inside;
+        let cells_across = inside.width / cell.width;
+        let mut cells = Vec::new();
+        for index in self.indices(cells_across * (inside.height / cell.height), total) {
+            let x = inside.x + index % cells_across * cell.width;
+            let y = inside.y + index / cells_across * cell.height;
+            let is_in_data = |y: usize| {
+                let data = padding.data_in_row(y);
+                data.start <= x && x + cell.width <= data.end
+            };
+            let patch = self.plane.patch(Rect::new(x..x + cell.width, y..y + cell.height));
+            if is_in_data(y) && is_in_data(y + cell.height - 1) && patch.values().iter().all(|value| value.is_finite())
+            {
+                cells.push(patch.values().to_vec());
+            }
+        }
+        cells
+    }
+
+    /// Chooses its share of `total` from so many things, in order.
+    fn indices(&self, available: usize, total: usize) -> impl Iterator<Item = usize> {
+        let count = (self.rect.area() * total).div_ceil(self.of_pixels).min(available);
+        let mut random = fastrand::Rng::with_seed(self.seed);
+        // One comes from each of so many equal runs, which also reads memory in order.
+        (0..count).map(move |run| random.usize(run * available / count..(run + 1) * available / count))
     }
 }

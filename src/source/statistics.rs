@@ -70,6 +70,10 @@ impl<'a> Statistics<'a> {
         Ok(page.plane().clone())
     }
 
+    pub fn page_with_missing(&self) -> Result<Arc<Plane>> {
+        Ok(self.source.read_and_keep(self.region, self.control)?.cut_to(self.region)?.plane().clone())
+    }
+
     /// Returns `value`, and notes it for the report and the history.
     pub fn choose(&self, parameter: &'static str, value: f64) -> f64 {
         self.choices.borrow_mut().push(Choice { parameter, value });

@@ -1,11 +1,12 @@
-use std::f64::consts::LOG2_E;
+use std::f64::consts::{LOG2_E, PI};
 
+use super::even_noise::with_even_noise;
 use super::kernels::kernel_file;
 use super::statistics::{SCOPE, noise};
 use super::window::{WindowFilter, disk, disk_reaches, square, weighted_mean};
 use super::{
     Accuracy, Binding, Declaration, Domain, Input, Kernels, Measured, Parameter, Parts, Schedule, Step, TileLaunches,
-    Value, Walk,
+    Value, Values, Walk,
 };
 use crate::error::Result;
 use crate::opencl::Argument;
@@ -21,7 +22,12 @@ pub static BILATERAL: Declaration = Declaration {
             Domain::real(0.1..=50.0, 0.5..=8.0),
             Value::Number(2.0),
         ),
-        Parameter::new("range", "The spread in value. Auto is twice the noise.", Domain::CONTRAST, Value::Auto),
+        Parameter::new(
+            "range",
+            "The spread in value. Auto is 2.5 times the noise, at each brightness.",
+            Domain::CONTRAST,
+            Value::Auto,
+        ),
         SCOPE,
     ],
     examples: &["sigma=1"],
@@ -31,25 +37,26 @@ pub static BILATERAL: Declaration = Declaration {
 /// Beyond so many times the values, a range changes no weight in f32, and dividing by it could leave nothing of them.
 const BOUNDLESS: f64 = 1e6;
 
+const RANGE_PER_NOISE: f64 = 2.5;
+
 fn bind(step: &Step, input: &Input) -> Result<Binding> {
     let size = input.size;
-    let sample_type = input.sample_type;
+    let result_type = input.info.sample_type;
     let sigma = step.number("sigma");
-    let filter = move |range: f64| Parts::of(Bilateral { sigma, range }.over(size));
-    let given = step.number_unless_auto("range");
-    if let Some(range) = given.filter(|range| *range <= BOUNDLESS) {
-        return Ok(Binding::new(filter(range)));
-    }
-    Ok(Binding::new(Measured::new(step.scope(), move |statistics| {
-        let mut range = match given {
-            Some(range) => range,
-            None => statistics.choose("range", 2.0 * noise(statistics, sample_type)?),
-        };
-        if range > BOUNDLESS {
-            range = range.min(BOUNDLESS * statistics.reduce::<Summary>()?.largest_magnitude().max(1.0));
-        }
-        Ok(filter(range))
-    })))
+    let filter = move |range: f64| Bilateral { sigma, range }.over(size);
+    let binding = match step.number_unless_auto("range") {
+        Some(range) if range <= BOUNDLESS => Binding::new(Parts::of(filter(range))),
+        Some(range) => Binding::new(Measured::new(step.scope(), move |statistics| {
+            let largest = statistics.reduce::<Summary>()?.largest_magnitude();
+            Ok(Parts::of(filter(range.min(BOUNDLESS * largest.max(1.0)))))
+        })),
+        None => Binding::new(Measured::new(step.scope(), move |statistics| {
+            let noise = noise(statistics, result_type)?;
+            statistics.choose("range", RANGE_PER_NOISE * noise.deviation_at(noise.typical_level));
+            Ok(with_even_noise(&noise, size, |parts| parts.then(filter(RANGE_PER_NOISE * noise.deviation))))
+        })),
+    };
+    Ok(binding.with_values(Values::Averaged((4.0 * PI * sigma * sigma).max(1.0))))
 }
 
 struct Bilateral {

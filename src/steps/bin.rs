@@ -1,6 +1,6 @@
 use super::axis_weights::{AxisWeights, Taps};
 use super::separable::Separable;
-use super::{Binding, Declaration, Domain, Input, Parameter, Parts, Step, StepNotice, Value};
+use super::{Binding, Declaration, Domain, Input, Parameter, Parts, Step, StepNotice, Value, Values};
 use crate::error::{Error, Result};
 use crate::picture::Size;
 
@@ -37,5 +37,9 @@ fn bind(step: &Step, input: &Input) -> Result<Binding> {
     if width % factor > 0 || height % factor > 0 {
         binding.notices.push(StepNotice::Unbinned { columns: width % factor, rows: height % factor });
     }
-    Ok(if is_sum { binding.giving_other_quantity() } else { binding })
+    Ok(if is_sum {
+        binding.giving_other_quantity()
+    } else {
+        binding.with_values(Values::Averaged((factor * factor) as f64))
+    })
 }

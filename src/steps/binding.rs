@@ -22,6 +22,37 @@ pub struct Binding {
     pub notices: Vec<StepNotice>,
     /// What to say if the result has missing pixels that its input does not.
     pub notice_of_new_missing: Option<StepNotice>,
+    /// Whether it gives missing pixels even where its input can have none.
+    pub makes_missing: bool,
+    /// Whether it turns the pages by an angle that no placement describes.
+    pub turns_freely: bool,
+    /// Whether a notice counts the pixels that it changes. It must keep their type and their places.
+    pub counts_replaced: bool,
+    pub values: Values,
+}
+
+/// What becomes of the input's values. It tells whether rounding the result can change its total.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Values {
+    Kept,
+    /// Each is as steady as the mean of so many.
+    Averaged(f64),
+    /// They go onto another scale, on which the input's total means nothing.
+    Remapped,
+}
+
+impl Values {
+    /// An interpolation weighs a few pixels, and about this many count.
+    pub const INTERPOLATED: Self = Self::Averaged(2.0);
+
+    pub fn followed_by(self, next: Self) -> Self {
+        match (self, next) {
+            (Self::Remapped, _) | (_, Self::Remapped) => Self::Remapped,
+            // The areas of two blurs add up, as their variances do.
+            (Self::Averaged(first), Self::Averaged(second)) => Self::Averaged(first + second),
+            (Self::Kept, other) | (other, Self::Kept) => other,
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -51,13 +82,15 @@ pub struct Measured {
     pub is_by_page: bool,
     /// Whether every output is one of the inputs. Otherwise they give f32.
     pub is_exact: bool,
+    /// Whether they read only the input with its missing pixels, and decide which of the result's are missing.
+    pub sees_missing: bool,
     pub build: Arc<Build>,
 }
 
 impl Measured {
     pub fn new(scope: Scope, build: impl Fn(&Statistics) -> Result<Parts> + Send + Sync + 'static) -> Self {
         let build = Arc::new(move |statistics: &Statistics, _: &Statistics| build(statistics));
-        Self { scope, is_by_page: scope == Scope::Page, is_exact: false, build }
+        Self { scope, is_by_page: scope == Scope::Page, is_exact: false, sees_missing: false, build }
     }
 
     /// For a step that also looks at each page by itself. `build` gets the scope's statistics, and the page's.
@@ -65,7 +98,7 @@ impl Measured {
         scope: Scope,
         build: impl Fn(&Statistics, &Statistics) -> Result<Parts> + Send + Sync + 'static,
     ) -> Self {
-        Self { scope, is_by_page: true, is_exact: false, build: Arc::new(build) }
+        Self { scope, is_by_page: true, is_exact: false, sees_missing: false, build: Arc::new(build) }
     }
 
     pub fn exact(self) -> Self {
@@ -84,11 +117,19 @@ impl Binding {
             choices: Vec::new(),
             notices: Vec::new(),
             notice_of_new_missing: None,
+            makes_missing: false,
+            turns_freely: false,
+            counts_replaced: false,
+            values: Values::Kept,
         }
     }
 
     pub fn giving(self, result_type: SampleType) -> Self {
         Self { result_type: Some(result_type), ..self }
+    }
+
+    pub fn with_values(self, values: Values) -> Self {
+        Self { values, ..self }
     }
 
     pub fn with_new_range(self) -> Self {

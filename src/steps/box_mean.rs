@@ -1,6 +1,6 @@
 use super::page_axes::{Lengths, t_of_filter, z_of_filter};
 use super::square_fold::{Fold, fold_box};
-use super::{Declaration, Domain, Parameter, Parts};
+use super::{Declaration, Domain, Parameter, Parts, Values};
 
 const RADIUS_ALONG_PAGES: Domain = Domain::whole(0.0..=500.0, 0.0..=10.0);
 
@@ -16,6 +16,7 @@ pub static BOX: Declaration = Declaration {
     bind: |step, input| {
         let lengths = Lengths::of_radius(step, input)?;
         let parts = fold_box(Parts::default(), input.info.extent, &lengths, Fold::Mean);
-        Ok(lengths.bind(parts))
+        let averaged = lengths.pixel_count(|radius| 2.0 * radius + 1.0);
+        Ok(lengths.bind(parts).with_values(Values::Averaged(averaged)))
     },
 };

@@ -1,20 +1,20 @@
-use std::ops::Range;
 use std::time::Instant;
 
 use super::clahe_tables::Tables;
 use super::kernels::kernel_file;
-use super::statistics::{SCOPE, low_and_high};
+use super::statistics::{SCOPE, ordinary_range};
 use super::{
     Accuracy, Binding, Declaration, Domain, Input, Kernels, Measured, Operation, Parameter, Parts, Schedule, Step,
-    TileLaunches, Value, Walk,
+    TileLaunches, Value, Values, Walk,
 };
 use crate::error::Result;
 use crate::opencl::Argument;
-use crate::picture::{Bins, PagePosition, Patch, Patches, Rect, Region, SampleType, Size};
+use crate::picture::{Bins, Padding, PagePosition, Patch, Patches, Rect, Region, SampleType, Size};
 
 pub static CLAHE: Declaration = Declaration {
     name: "clahe",
-    help: "Evens out local contrast as OpenCV's CLAHE does, over low..high, with a bin per count or 65,536 for floats.",
+    help: "Evens out local contrast as OpenCV's CLAHE does, over the image's range, or 0..255 for u8. Integers have \
+        a bin for each count, also after another step. Floats have as many as a region can fill, from 256 to 65,536.",
     parameters: &[
         Parameter::new(
             "tiles",
@@ -39,16 +39,35 @@ struct Clahe {
     tables: Tables,
 }
 
+/// With more bins, a limit that counts whole pixels would be far from what `clip` asks for.
+const LEAST_LIMIT: f64 = 4.0;
+const LEAST_FLOAT_BINS: f64 = 256.0;
+const MOST_FLOAT_BINS: f64 = 65536.0;
+
 fn bind(step: &Step, input: &Input) -> Result<Binding> {
-    let sample_type = input.sample_type;
-    let result_type = input.info.sample_type;
+    // After a step such as a blur, counts are held as floats.
+    let counted_type = if input.sample_type.is_integer() { input.sample_type } else { input.info.sample_type };
     let regions = step.count("tiles");
     let clip = step.number("clip");
-    Ok(Binding::new(Measured::by_page(step.scope(), move |statistics, of_page| {
+    let measured = Measured::by_page(step.scope(), move |statistics, of_page| {
         let page = of_page.page()?;
-        let bins = Bins::new(sample_type, low_and_high(statistics, result_type)?);
-        Ok(Parts::of(Clahe { tables: Tables::new(page, regions, bins, clip)? }))
-    })))
+        let whole = page.size().whole();
+        let inside = Padding::find(&*of_page.page_with_missing()?, whole).map_or(whole, |padding| padding.inside);
+        let bins = match counted_type {
+            SampleType::U8 => Bins::of_counts(counted_type.limits()),
+            SampleType::F32 => {
+                let region_area = inside.area() as f64 / (regions * regions) as f64;
+                let count = if clip > 0.0 { clip * region_area / LEAST_LIMIT } else { MOST_FLOAT_BINS };
+                Bins::of_floats(ordinary_range(statistics)?, count.clamp(LEAST_FLOAT_BINS, MOST_FLOAT_BINS) as usize)
+            }
+            _ => {
+                let (low, high) = ordinary_range(statistics)?;
+                Bins::of_counts((counted_type.nearest(low), counted_type.nearest(high)))
+            }
+        };
+        Ok(Parts::of(Clahe { tables: Tables::new(page, inside, regions, bins, clip)? }))
+    });
+    Ok(Binding::new(measured).with_values(Values::Remapped))
 }
 
 /// Where a position lies between the middles of two regions.
@@ -67,6 +86,14 @@ impl Between {
 }
 
 impl Clahe {
+    fn across(&self, x: usize) -> Between {
+        self.between(x.saturating_sub(self.tables.inside.x), self.tables.region.width)
+    }
+
+    fn down(&self, y: usize) -> Between {
+        self.between(y.saturating_sub(self.tables.inside.y), self.tables.region.height)
+    }
+
     fn between(&self, position: usize, region_length: usize) -> Between {
         let place = position as f64 / region_length as f64 - 0.5;
         let region = |middle: f64| (middle as usize).min(self.tables.regions - 1);
@@ -75,13 +102,9 @@ impl Clahe {
 
     /// Has the host make the tables that this part of the page needs.
     fn gather(&self, rect: Rect) {
-        let around = |positions: Range<usize>, region_length: usize| {
-            let [first, _] = self.between(positions.start, region_length).regions;
-            let [_, last] = self.between(positions.end - 1, region_length).regions;
-            first..last + 1
-        };
-        let region = self.tables.region;
-        self.tables.gather(Rect::new(around(rect.columns(), region.width), around(rect.rows(), region.height)));
+        let columns = self.across(rect.x).regions[0]..self.across(rect.columns().end - 1).regions[1] + 1;
+        let rows = self.down(rect.y).regions[0]..self.down(rect.rows().end - 1).regions[1] + 1;
+        self.tables.gather(Rect::new(columns, rows));
     }
 }
 
@@ -92,16 +115,16 @@ impl Operation for Clahe {
 
     fn reference(&self, inputs: &[&Patches], page: PagePosition, output: Rect) -> Patch {
         self.gather(output);
-        let Tables { regions, region, bins, .. } = &self.tables;
+        let Tables { regions, bins, .. } = &self.tables;
         let on_host = self.tables.on_host();
         let input = inputs[0].page(page);
         let mut values = Vec::with_capacity(output.area());
         for y in output.rows() {
             for x in output.columns() {
                 let bin = usize::from(bins.index(input.at(x as isize, y as isize)));
-                let across = self.between(x, region.width);
+                let across = self.across(x);
                 let along = |row: usize| across.blend(|column| on_host.plane.value(bin, row * regions + column));
-                values.push(f64::from(bins.low) + bins.step * self.between(y, region.height).blend(along));
+                values.push(f64::from(bins.low) + bins.step * self.down(y).blend(along));
             }
         }
         Patch::new(output, values)
@@ -129,8 +152,8 @@ impl Operation for Clahe {
         let target = tile.target.rect();
         let Tables { regions, region, bins, .. } = self.tables;
         let last_bin = Argument::int(bins.count - 1);
-        let levels = Argument::Float4([bins.low, bins.per_value, bins.step as f32, 0.0]);
-        let tables = if tile.has_whole_page && tile.schedule.walk == Walk::Gpu {
+        let levels = Argument::Float4([bins.low, bins.per_value, bins.step as f32, bins.rounder]);
+        let tables = if tile.has_whole_page && !self.tables.has_padding() && tile.schedule.walk == Walk::Gpu {
             self.tables.launch(tile, last_bin, levels)
         } else {
             let start = Instant::now();
@@ -141,8 +164,8 @@ impl Operation for Clahe {
 
         // For each column and then each row: where its two regions' tables start, and the share of the second.
         let padded_width = target.width + tile.kernels.lanes;
-        let columns = (target.x..target.x + padded_width).map(|x| (self.between(x, region.width), bins.count));
-        let rows = target.rows().map(|y| (self.between(y, region.height), bins.count * regions));
+        let columns = (target.x..target.x + padded_width).map(|x| (self.across(x), bins.count));
+        let rows = target.rows().map(|y| (self.down(y), bins.count * regions));
         let mut places = Vec::new();
         let mut shares = Vec::new();
         for (between, stride) in columns.chain(rows) {

@@ -19,6 +19,8 @@ const COUNTS_AT_ONCE: usize = 16;
 
 pub struct Tables {
     page: Arc<Plane>,
+    /// The regions cover this part of the page, which lies within its padding.
+    pub inside: Rect,
     /// Along each side.
     pub regions: usize,
     pub region: Size,
@@ -35,8 +37,8 @@ pub struct OnHost {
 }
 
 impl Tables {
-    pub fn new(page: Arc<Plane>, regions: usize, bins: Bins, clip: f64) -> Result<Self> {
-        let size = page.size();
+    pub fn new(page: Arc<Plane>, inside: Rect, regions: usize, bins: Bins, clip: f64) -> Result<Self> {
+        let size = inside.size();
         // Unless both sides divide evenly, OpenCV pads both, by reflection.
         let padding = usize::from(!(size.width.is_multiple_of(regions) && size.height.is_multiple_of(regions)));
         let region = Size::new(size.width / regions + padding, size.height / regions + padding);
@@ -49,7 +51,11 @@ impl Tables {
             if clip > 0.0 { ((clip * region.area() as f64 / bins.count as f64) as u32).max(1) } else { u32::MAX };
         let plane = Plane::new(Size::new(bins.count, regions * regions), SampleType::U16)?;
         let on_host = RwLock::new(OnHost { plane, is_gathered: vec![false; regions * regions] });
-        Ok(Self { page, regions, region, bins, most, on_host })
+        Ok(Self { page, inside, regions, region, bins, most, on_host })
+    }
+
+    pub fn has_padding(&self) -> bool {
+        self.inside != self.page.size().whole()
     }
 
     pub fn on_host(&self) -> RwLockReadGuard<'_, OnHost> {
@@ -81,7 +87,7 @@ impl Tables {
         let top_of = |part: usize| index / self.regions * height + height * part / parts;
         let counts = (0..parts).into_par_iter().map(|part| {
             let rect = Rect::new(left..left + width, top_of(part)..top_of(part + 1));
-            with_sample!(self.page.sample_type(), T => count::<T>(&self.page, rect, self.bins))
+            with_sample!(self.page.sample_type(), T => count::<T>(&self.page, self.inside, rect, self.bins))
         });
         counts.reduce_with(|a, b| a.iter().zip(b).map(|(a, b)| a + b).collect()).expect("a region has a part")
     }
@@ -135,18 +141,18 @@ impl Tables {
     }
 }
 
-/// Beyond the image, pixels are reflected.
-fn count<T: Sample>(plane: &Plane, rect: Rect, bins: Bins) -> Vec<u32> {
+/// `rect` counts from the corner of `image`, beyond which pixels are reflected.
+fn count<T: Sample>(plane: &Plane, image: Rect, rect: Rect, bins: Bins) -> Vec<u32> {
     let reflected = |index: usize, length: usize| {
         let period = (2 * length - 2).max(1);
         (index % period).min(period - index % period)
     };
-    let Size { width, height } = plane.size();
+    let Size { width, height } = image.size();
     let inside = rect.x.min(width)..rect.columns().end.min(width);
     let mut counts = vec![0; bins.count];
     let mut batch = Vec::new();
     for y in rect.rows() {
-        let row = &plane.samples::<T>()[reflected(y, height) * width..][..width];
+        let row = &plane.samples::<T>()[(image.y + reflected(y, height)) * plane.size().width..][image.columns()];
         let beyond = (rect.x.max(width)..rect.columns().end).map(|x| &row[reflected(x, width)]);
         batch.extend(row[inside.clone()].iter().chain(beyond).map(move |&sample| bins.index_of(sample)));
         if batch.len() >= BATCH || y + 1 == rect.rows().end {

@@ -1,14 +1,15 @@
 use super::gaussian::{SIGMA, blur};
 use super::pointwise::Formula;
-use super::statistics::{SCOPE, low_and_high};
-use super::{Binding, Declaration, Domain, Input, Measured, Parameter, Parts, Step, Value};
+use super::square_fold::{Fold, SquareFold};
+use super::statistics::{SCOPE, noise};
+use super::{Binding, Declaration, Domain, Input, Measured, Operand, Parameter, Parts, Step, Value};
 use crate::error::Result;
-use crate::picture::Size;
+use crate::picture::{NoiseModel, Size};
 
 pub static DECONVOLVE: Declaration = Declaration {
     name: "deconvolve",
-    help: "Undoes a Gaussian blur by Richardson-Lucy, starting from the image. \
-        An image with negative values is raised to start at 0, and lowered again after. Gives f32.",
+    help: "Undoes a Gaussian blur by Richardson-Lucy, starting from the image. It sharpens what lies above the \
+        local background, so that a star on a bright sky gets no dark ring and keeps its flux. Gives f32.",
     parameters: &[
         SIGMA,
         Parameter::new(
@@ -23,8 +24,11 @@ pub static DECONVOLVE: Declaration = Declaration {
     bind,
 };
 
-/// Of the image's range. It keeps black areas from dividing by zero.
-const LEAST_DIVISOR: f64 = 1e-12;
+/// Of the noise. It keeps empty areas from dividing by zero.
+const LEAST_DIVISOR: f64 = 1e-6;
+/// The background is looked for this far around, which is past the wings of a star.
+const BACKGROUND_SIGMAS: f64 = 8.0;
+const LARGEST_BACKGROUND_RADIUS: usize = 250;
 
 fn bind(step: &Step, input: &Input) -> Result<Binding> {
     let size = input.size;
@@ -32,20 +36,37 @@ fn bind(step: &Step, input: &Input) -> Result<Binding> {
     let sigma = step.number("sigma");
     let iterations = step.count("iterations");
     let measured = Measured::new(step.scope(), move |statistics| {
-        Ok(richardson_lucy(size, sigma, iterations, low_and_high(statistics, result_type)?))
+        let noise = noise(statistics, result_type)?;
+        let least_divisor = (LEAST_DIVISOR * noise.deviation).max(1e-30) as f32;
+        Ok(richardson_lucy(background(size, sigma, &noise), size, sigma, iterations, least_divisor))
     });
     Ok(Binding::new(measured).giving_other_quantity())
 }
 
-fn richardson_lucy(size: Size, sigma: f64, iterations: usize, (low, high): (f64, f64)) -> Parts {
-    let offset = low.min(0.0) as f32;
-    let floor = (LEAST_DIVISOR * (high - low.min(0.0))).max(1e-30) as f32;
-    let mut parts = Parts::of(Formula::Affine { factor: 1.0, offset: -offset });
+/// The level that the sharp image is taken to stay above: the darkest one nearby.
+///
+/// A dark line is deeper than it looks. It shows by filling up under more blur, as a sky does not.
+fn background(size: Size, sigma: f64, noise: &NoiseModel) -> Parts {
+    let radius = ((BACKGROUND_SIGMAS * sigma).ceil() as usize).min(LARGEST_BACKGROUND_RADIUS);
+    let darkest = || SquareFold { size, radius, fold: Fold::Least };
+    let parts = Parts::of(blur(size, 2.0 * sigma)).then(darkest());
+    let filled = parts.latest();
+    parts.then_on(&[Operand::Input], blur(size, sigma)).then(darkest()).then_with(filled, Formula::Floor(noise.into()))
+}
+
+/// The last of `parts` is the background.
+fn richardson_lucy(mut parts: Parts, size: Size, sigma: f64, iterations: usize, floor: f32) -> Parts {
+    let background = parts.latest();
+    parts = parts.then(blur(size, sigma)).then_with(Operand::Input, Formula::Difference { sign: -1.0 });
     let observed = parts.latest();
+    // Noise that dips below the background is set aside, and not cut off, which would brighten the sky.
+    parts = parts.then_with(background, Formula::Shortfall);
+    let set_aside = parts.latest();
+    parts = parts.then_on(&[Operand::Input, background], Formula::Excess);
     for _ in 0..iterations {
         let estimate = parts.latest();
         parts = parts.then(blur(size, sigma)).then_with(observed, Formula::Ratio { floor });
         parts = parts.then(blur(size, sigma)).then_with(estimate, Formula::Product);
     }
-    parts.then(Formula::Affine { factor: 1.0, offset })
+    parts.then_with(set_aside, Formula::Sum)
 }

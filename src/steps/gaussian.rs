@@ -1,9 +1,11 @@
+use std::f64::consts::PI;
+
 use super::across_pages::AcrossPages;
 use super::axis_weights::{AxisWeights, Taps};
 use super::page_axes::{Lengths, t_of_filter, z_of_filter};
 use super::separable::Separable;
 use super::square_fold::Fold;
-use super::{Declaration, Domain, Parameter, Parts, Value};
+use super::{Declaration, Domain, Parameter, Parts, Value, Values};
 use crate::picture::Size;
 
 pub static GAUSSIAN: Declaration = Declaration {
@@ -31,7 +33,8 @@ pub static GAUSSIAN: Declaration = Declaration {
         if lengths.in_plane > 0.0 {
             parts = parts.then(blur(input.size, lengths.in_plane));
         }
-        Ok(lengths.bind(parts))
+        let averaged = lengths.pixel_count(|sigma| (2.0 * PI.sqrt() * sigma).max(1.0));
+        Ok(lengths.bind(parts).with_values(Values::Averaged(averaged)))
     },
 };
 

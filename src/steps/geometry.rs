@@ -23,24 +23,6 @@ pub static CROP: Declaration = Declaration {
     bind: crop,
 };
 
-pub static ROTATE: Declaration = Declaration {
-    name: "rotate",
-    help: "Turns by right angles.",
-    parameters: &[Parameter::new(
-        "degrees",
-        "Clockwise.",
-        Domain::Choice(&["90", "180", "270", "-90", "0"]),
-        Value::Choice("90"),
-    )],
-    examples: &["degrees=90"],
-    bind: |step, input| {
-        let degrees = step.choice("degrees");
-        let mirror_x = ["90", "180"].contains(&degrees);
-        let mirror_y = ["180", "270", "-90"].contains(&degrees);
-        Ok(turn(input, Orientation { transpose: mirror_x != mirror_y, mirror_x, mirror_y }))
-    },
-};
-
 pub static FLIP: Declaration = Declaration {
     name: "flip",
     help: "Mirrors the image.",
@@ -53,13 +35,10 @@ pub static FLIP: Declaration = Declaration {
     examples: &["axis=vertical"],
     bind: |step, input| {
         let mirror_x = step.choice("axis") == "horizontal";
-        Ok(turn(input, Orientation { transpose: false, mirror_x, mirror_y: !mirror_x }))
+        let orientation = Orientation { transpose: false, mirror_x, mirror_y: !mirror_x };
+        Ok(Binding::new(Parts::of(Rearrange(Placement::turned(input.info.extent, orientation)))))
     },
 };
-
-fn turn(input: &Input, orientation: Orientation) -> Binding {
-    Binding::new(Parts::of(Rearrange(Placement::turned(input.info.extent, orientation))))
-}
 
 fn crop(step: &Step, input: &Input) -> Result<Binding> {
     let span = |start: &str, length: &str, limit: usize| -> Result<Range<usize>> {

@@ -1,6 +1,6 @@
 use super::pointwise::Formula;
 use super::statistics::SCOPE;
-use super::{Binding, Declaration, Domain, Input, Measured, Parameter, Parts, Step, Value};
+use super::{Binding, Declaration, Domain, Input, Measured, Parameter, Parts, Step, Value, Values};
 use crate::error::{Error, Result};
 use crate::picture::{Histogram, SampleType};
 
@@ -48,7 +48,7 @@ fn bind(step: &Step, input: &Input) -> Result<Binding> {
             Ok(stretch(black, white, gamma, result_type))
         })),
     };
-    Ok(binding.with_new_range())
+    Ok(binding.with_new_range().with_values(Values::Remapped))
 }
 
 fn stretch(black: f64, white: f64, gamma: f64, result_type: SampleType) -> Parts {

@@ -3,6 +3,7 @@
 mod across_pages;
 mod arithmetic;
 mod axis_weights;
+mod background;
 mod band_pass;
 mod bilateral;
 mod bin;
@@ -14,6 +15,8 @@ mod convolve;
 mod declaration;
 mod deconvolve;
 mod ellipsoid;
+mod even_noise;
+mod flatten;
 mod gaussian;
 mod geometry;
 mod input;
@@ -32,6 +35,7 @@ mod network_layer;
 mod nl_means;
 mod notice;
 mod operation;
+mod otsu;
 mod page_axes;
 mod parts;
 mod pointwise;
@@ -42,6 +46,7 @@ mod recipe;
 mod remove_outliers;
 mod resize;
 mod reslice;
+mod rotate;
 mod scale_up2;
 mod schedule;
 mod select;
@@ -54,11 +59,12 @@ mod statistics;
 mod step;
 mod super_resolve;
 mod threshold;
+mod turn;
 mod unsharp;
 mod view;
 mod window;
 
-pub use binding::{Binding, Measured, Scope, Work};
+pub use binding::{Binding, Measured, Scope, Values, Work};
 pub use declaration::{Declaration, Domain, NumberKind, Parameter, Value};
 pub use input::Input;
 pub use kernel::KernelCall;
@@ -89,6 +95,7 @@ pub static STEPS: &[&Declaration] = &[
     &morphology::OPEN,
     &morphology::CLOSE,
     &morphology::SUBTRACT_BACKGROUND,
+    &flatten::FLATTEN,
     &remove_outliers::REMOVE_OUTLIERS,
     &bilateral::BILATERAL,
     &nl_means::NL_MEANS,
@@ -98,7 +105,7 @@ pub static STEPS: &[&Declaration] = &[
     &invert::INVERT,
     &threshold::THRESHOLD,
     &geometry::CROP,
-    &geometry::ROTATE,
+    &rotate::ROTATE,
     &geometry::FLIP,
     &bin::BIN,
     &project::PROJECT,

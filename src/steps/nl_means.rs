@@ -1,12 +1,13 @@
-use std::f64::consts::{LOG2_E, SQRT_2};
+use std::f64::consts::LOG2_E;
 
+use super::even_noise::with_even_noise;
 use super::kernels::kernel_file;
 use super::pointwise::Formula;
 use super::statistics::{SCOPE, noise};
 use super::window::{WindowFilter, square, weighted_mean};
 use super::{
     Accuracy, Binding, Declaration, Domain, Input, Kernels, Measured, Parameter, Parts, Schedule, Step, TileLaunches,
-    Value,
+    Value, Values,
 };
 use crate::error::Result;
 use crate::opencl::Argument;
@@ -28,32 +29,37 @@ pub static NL_MEANS: Declaration = Declaration {
             Domain::whole(1.0..=20.0, 1.0..=10.0),
             Value::Number(5.0),
         ),
-        Parameter::new("strength", "Auto is the square root of 2 times the noise.", Domain::CONTRAST, Value::Auto),
+        Parameter::new("strength", "Auto is 1.1 times the noise, at each brightness.", Domain::CONTRAST, Value::Auto),
         SCOPE,
     ],
     examples: &["patch=1,search=1"],
     bind,
 };
 
+const STRENGTH_PER_NOISE: f64 = 1.1;
+
 fn bind(step: &Step, input: &Input) -> Result<Binding> {
     let size = input.size;
     let sample_type = input.sample_type;
+    let result_type = input.info.sample_type;
     let patch = step.count("patch");
     let search = step.count("search");
-    let filter = move |strength: f64| {
-        let mut parts = Parts::default();
+    let filter = move |mut parts: Parts, strength: f64| {
         // Each pixel is read hundreds of times, so it is converted once.
-        if sample_type.is_integer() {
+        if sample_type.is_integer() && parts.list.is_empty() {
             parts = parts.then(Formula::Affine { factor: 1.0, offset: 0.0 });
         }
         parts.then(NlMeans { patch, search, strength }.over(size))
     };
-    Ok(match step.number_unless_auto("strength") {
-        Some(strength) => Binding::new(filter(strength)),
+    let binding = match step.number_unless_auto("strength") {
+        Some(strength) => Binding::new(filter(Parts::default(), strength)),
         None => Binding::new(Measured::new(step.scope(), move |statistics| {
-            Ok(filter(statistics.choose("strength", SQRT_2 * noise(statistics, sample_type)?)))
+            let noise = noise(statistics, result_type)?;
+            statistics.choose("strength", STRENGTH_PER_NOISE * noise.deviation_at(noise.typical_level));
+            Ok(with_even_noise(&noise, size, |parts| filter(parts, STRENGTH_PER_NOISE * noise.deviation)))
         })),
-    })
+    };
+    Ok(binding.with_values(Values::Averaged((2 * search + 1).pow(2) as f64)))
 }
 
 struct NlMeans {

@@ -4,11 +4,18 @@ use std::fmt;
 #[derive(Clone, Debug, PartialEq)]
 pub enum StepNotice {
     /// So many at the right and at the bottom.
-    Unbinned { columns: usize, rows: usize },
+    Unbinned {
+        columns: usize,
+        rows: usize,
+    },
     /// The pages now lie along an axis whose spacing is not known.
     CalibrationLost,
     /// With the name of the file that `arithmetic` read.
     NewMissingPixels(String),
+    CornersCut,
+    /// The pages were turned by a free angle, and their pixels were not square.
+    UnevenCalibrationLost,
+    OriginLost,
 }
 
 impl fmt::Display for StepNotice {
@@ -20,6 +27,11 @@ impl fmt::Display for StepNotice {
             Self::CalibrationLost => formatter.write_str(
                 "The result has no pixel size, because the spacing of the slices is not known. set-scale can state it.",
             ),
+            Self::CornersCut => formatter.write_str("rotate kept the size of the page, and so cut off its corners."),
+            Self::UnevenCalibrationLost => formatter.write_str(
+                "The result has no pixel size, because rotate turned pixels that are not square. Resize them first.",
+            ),
+            Self::OriginLost => formatter.write_str("rotate left out the point from which positions count."),
             Self::NewMissingPixels(file) => write!(
                 formatter,
                 "Some pixels are now missing: there {file} is missing or is a divisor of 0, or the result passes f32."

@@ -59,6 +59,12 @@ impl Lengths {
         }
     }
 
+    /// How many pixels the filter takes in, given how many that is along an axis with some length.
+    pub fn pixel_count(&self, along_axis: impl Fn(f64) -> f64) -> f64 {
+        let pages: f64 = self.along_pages.iter().map(|&(_, length)| along_axis(length)).product();
+        pages * along_axis(self.in_plane).powi(2)
+    }
+
     pub fn bind(self, parts: Parts) -> Binding {
         Binding { choices: self.choices, ..Binding::new(parts) }
     }

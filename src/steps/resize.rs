@@ -4,7 +4,7 @@ use super::across_pages::AcrossPages;
 use super::axis_weights::{AxisWeights, Taps};
 use super::separable::Separable;
 use super::square_fold::Fold;
-use super::{Binding, Declaration, Domain, Input, Parameter, Parts, Step, Value};
+use super::{Binding, Declaration, Domain, Input, Parameter, Parts, Step, Value, Values};
 use crate::error::{Error, Result};
 use crate::formats::MOST_PAGES;
 use crate::picture::{Axis, Plane, Size};
@@ -40,7 +40,8 @@ pub static RESIZE: Declaration = Declaration {
         ),
         Parameter::new(
             "conserve",
-            "Divides by the change in area or volume, so that the image keeps its total and not its brightness.",
+            "Divides by the change in area or volume, so that the image keeps its total and not its brightness. \
+                Gives f32.",
             Domain::Switch,
             Value::Switch(false),
         ),
@@ -59,7 +60,13 @@ fn bind(step: &Step, input: &Input) -> Result<Binding> {
         if step.switch("conserve") { weights.scaled(from as f64 / to as f64) } else { weights }
     };
     let in_plane = Separable::new(weights(input.size.width, size.width), weights(input.size.height, size.height));
-    let mut binding = Binding { has_new_range: step.switch("conserve"), ..Binding::new(Parts::default()) };
+    let mut binding = Binding::new(Parts::default());
+    if step.switch("conserve") {
+        binding = binding.giving_other_quantity();
+    } else if step.choice("filter") != "nearest" {
+        binding.values =
+            Values::INTERPOLATED.followed_by(Values::Averaged(input.size.area() as f64 / size.area() as f64));
+    }
     if !has_z {
         return Ok(Binding { work: Parts::of(in_plane).into(), ..binding });
     }

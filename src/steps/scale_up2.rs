@@ -1,7 +1,7 @@
 use std::ops::Range;
 
 use super::kernels::kernel_file;
-use super::{Accuracy, Binding, Declaration, Kernels, Operation, Parts, Schedule, TileLaunches};
+use super::{Accuracy, Binding, Declaration, Kernels, Operation, Parts, Schedule, TileLaunches, Values};
 use crate::picture::{Extent, PagePosition, Patch, Patches, Placement, Rect, Region, SampleType, Size};
 
 pub static SCALE_UP2: Declaration = Declaration {
@@ -9,7 +9,7 @@ pub static SCALE_UP2: Declaration = Declaration {
     help: "Doubles the size: 9/16 of the nearest pixel, 3/16 of each of the two beside it, 1/16 of the diagonal one.",
     parameters: &[],
     examples: &[""],
-    bind: |_, input| Ok(Binding::new(Parts::of(ScaleUp2 { input: input.size }))),
+    bind: |_, input| Ok(Binding::new(Parts::of(ScaleUp2 { input: input.size })).with_values(Values::INTERPOLATED)),
 };
 
 struct ScaleUp2 {

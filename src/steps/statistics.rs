@@ -2,7 +2,7 @@
 
 use super::{Domain, Parameter, Scope, Step, Value};
 use crate::error::Result;
-use crate::picture::{Noise, SampleType};
+use crate::picture::{Histogram, Noise, NoiseModel, RoughHistogram, SampleType};
 use crate::source::Statistics;
 
 pub const SCOPE: Parameter = Parameter::new(
@@ -19,20 +19,30 @@ impl Step {
     }
 }
 
-/// The least and the greatest value, or those of the type for an 8-bit image.
-pub fn low_and_high(statistics: &Statistics, result_type: SampleType) -> Result<(f64, f64)> {
-    if result_type == SampleType::U8 { Ok(SampleType::U8.limits()) } else { statistics.range() }
+/// The least and the greatest value outside padding that is not extreme.
+pub fn ordinary_range(statistics: &Statistics) -> Result<(f64, f64)> {
+    let (least, most) = statistics.range()?;
+    let rough = statistics.reduce::<RoughHistogram>()?;
+    if !rough.has_padding && !rough.is_extreme(least) && !rough.is_extreme(most) {
+        return Ok((least, most));
+    }
+    let histogram = statistics.reduce::<Histogram>()?;
+    let Some((sampled_least, sampled_most)) = histogram.ordinary_range() else { return Ok((least, most)) };
+    // A sample can miss the true ends, so those are kept where they are ordinary.
+    let end = |exact: f64, sampled: f64| if rough.has_padding || histogram.is_extreme(exact) { sampled } else { exact };
+    Ok((end(least, sampled_least), end(most, sampled_most)))
 }
 
-/// The noise's standard deviation. Where none is seen, it is a count, or a thousandth of a float image's range.
-pub fn noise(statistics: &Statistics, sample_type: SampleType) -> Result<f64> {
-    let level = match statistics.reduce::<Noise>()?.level() {
-        Some(level) => level,
-        None if sample_type.is_integer() => 1.0,
+/// Where no noise is seen, it is a count, or a thousandth of the range of an image that holds no counts.
+pub fn noise(statistics: &Statistics, result_type: SampleType) -> Result<NoiseModel> {
+    let noise = statistics.reduce::<Noise>()?;
+    let model = match noise.model() {
+        Some(model) => model,
+        None if result_type.is_integer() || noise.looks_counted() => NoiseModel::even(1.0),
         None => {
-            let (least, most) = statistics.range()?;
-            (most - least) / 1000.0
+            let (least, most) = ordinary_range(statistics)?;
+            NoiseModel::even((most - least) / 1000.0)
         }
     };
-    Ok(level.clamp(1e-30, 1e37))
+    Ok(NoiseModel { deviation: model.deviation.clamp(1e-30, 1e37), ..model })
 }

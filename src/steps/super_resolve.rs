@@ -1,7 +1,7 @@
 use std::sync::LazyLock;
 
 use super::network_layer::{Layer, Role};
-use super::{Binding, Declaration, Domain, Input, Parameter, Parts, Step, Value};
+use super::{Binding, Declaration, Domain, Input, Parameter, Parts, Step, Value, Values};
 use crate::error::Result;
 use crate::picture::Size;
 
@@ -62,8 +62,9 @@ impl Model {
 fn bind(step: &Step, input: &Input) -> Result<Binding> {
     let model: &'static Model = if step.choice("model") == "best" { &BEST } else { &FAST };
     let doubled = model.double(Parts::default(), input.size);
-    Ok(Binding::new(match step.choice("scale") {
+    let parts = match step.choice("scale") {
         "2" => doubled,
         _ => model.double(doubled, Size::new(2 * input.size.width, 2 * input.size.height)),
-    }))
+    };
+    Ok(Binding::new(parts).with_values(Values::INTERPOLATED))
 }

@@ -1,49 +1,64 @@
-use rayon::slice::ParallelSliceMut;
-
+use super::background::{BACKGROUND, Background};
+use super::otsu::choose_level;
 use super::pointwise::Formula;
-use super::statistics::SCOPE;
-use super::{Binding, Declaration, Domain, Input, Measured, Parameter, Parts, Step, Value};
-use crate::error::Result;
-use crate::picture::{Histogram, SampleType};
+use super::square_fold::{Fold, SquareFold};
+use super::statistics::{SCOPE, noise};
+use super::{Binding, Declaration, Domain, Input, Measured, Operand, Parameter, Parts, Step, Value, Values};
+use crate::error::{Error, Result};
+use crate::picture::SampleType;
 
 pub static THRESHOLD: Declaration = Declaration {
     name: "threshold",
     help: "Makes a mask: 255 where x is above the level, and else 0. Gives u8.",
-    parameters: &[Parameter::new("level", "Auto is Otsu's level.", Domain::LEVEL, Value::Auto), SCOPE],
-    examples: &[""],
+    parameters: &[
+        Parameter::new(
+            "level",
+            "Auto is Otsu's level, or the top of the noise where there is nothing else to split.",
+            Domain::LEVEL,
+            Value::Auto,
+        ),
+        Parameter::new(
+            "window",
+            "For uneven light: the level is the mean of a square with this side, moved away from the background by \
+                three times the noise, or on a light one by a tenth if that is more.",
+            Domain::whole(3.0..=1001.0, 3.0..=101.0),
+            Value::Absent,
+        )
+        .optional(),
+        BACKGROUND,
+        SCOPE,
+    ],
+    examples: &["level=100", "window=5,background=light"],
     bind,
 };
 
-fn bind(step: &Step, _: &Input) -> Result<Binding> {
+/// Paper has a grain and print that shows through, which are no ink.
+const MARGIN_OF_PAPER: f32 = 0.1;
+
+fn bind(step: &Step, input: &Input) -> Result<Binding> {
     let mask = |level: f64| Parts::of(Formula::Threshold { level: level as f32, low: 0.0, high: 255.0 });
-    let binding = match step.number_unless_auto("level") {
-        Some(level) => Binding::new(mask(level)),
-        None => Binding::new(Measured::new(step.scope(), move |statistics| {
-            Ok(mask(statistics.choose("level", otsu(&*statistics.reduce::<Histogram>()?))))
+    let binding = match (step.number_unless_auto("level"), step.number_unless_auto("window")) {
+        (Some(_), Some(_)) => return Err(Error::Usage("threshold takes a level or a window, but not both.".into())),
+        (Some(level), None) => Binding::new(mask(level)),
+        (None, Some(window)) => Binding::new(by_surroundings(step, input, window as usize / 2)),
+        (None, None) => Binding::new(Measured::new(step.scope(), move |statistics| {
+            Ok(mask(statistics.choose("level", choose_level(statistics)?)))
         })),
     };
-    Ok(binding.giving(SampleType::U8).with_new_range())
+    Ok(binding.giving(SampleType::U8).with_new_range().with_values(Values::Remapped))
 }
 
-/// The level that leaves the most variance between the two sides.
-fn otsu(histogram: &Histogram) -> f64 {
-    let mut values = histogram.values().to_vec();
-    values.par_sort_unstable_by(f32::total_cmp);
-    let total_count = values.len() as f64;
-    let total_sum: f64 = values.iter().copied().map(f64::from).sum();
-    let mut count_below = 0.0;
-    let mut sum_below = 0.0;
-    let mut best_variance = 0.0;
-    let mut best_level = values.first().copied().unwrap_or(0.0);
-    for equal in values.chunk_by(|a, b| a == b) {
-        count_below += equal.len() as f64;
-        sum_below += equal.len() as f64 * f64::from(equal[0]);
-        let count_above = total_count - count_below;
-        let variance = (total_sum * count_below - sum_below * total_count).powi(2) / (count_below * count_above);
-        if count_above > 0.0 && variance > best_variance {
-            best_variance = variance;
-            best_level = equal[0];
-        }
-    }
-    best_level.into()
+fn by_surroundings(step: &Step, input: &Input, radius: usize) -> Measured {
+    let size = input.size;
+    let result_type = input.info.sample_type;
+    let background = Background::of(step);
+    Measured::new(step.scope(), move |statistics| {
+        let noise = (&noise(statistics, result_type)?).into();
+        let level = match background.is_light(statistics)? {
+            true => Formula::BelowNoise { noise, share: MARGIN_OF_PAPER },
+            false => Formula::AboveNoise(noise),
+        };
+        let means = Parts::of(SquareFold { size, radius, fold: Fold::Mean });
+        Ok(means.then(level).then_with(Operand::Input, Formula::Mask))
+    })
 }

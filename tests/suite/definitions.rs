@@ -93,7 +93,7 @@ fn a_result_is_rounded_once_and_clipping_is_counted() {
     assert!(sentences(&convert(U8).1)[0].starts_with("2 pixels were clipped"));
     assert_eq!((values(&convert(I16).0), sentences(&convert(I16).1)), (vec![-1., 0., 2., 2., 255., 300.], vec![]));
     // Rounded after each step, the total of 1 would vanish in the first.
-    let spread = reference(&plane(1, U8, &[1.]), "resize:conserve=true resize:scale=0.5,conserve=true", None).0;
+    let spread = reference(&plane(1, U8, &[1.]), "resize:conserve=true resize:scale=0.5,conserve=true", Some(U8)).0;
     assert_eq!((values(&spread), spread.sample_type()), (vec![1.], U8));
     assert_eq!(reference(&plane(1, U8, &[1.]), "sobel median", None).0.sample_type(), F32);
 }
@@ -160,15 +160,19 @@ fn denoising_weighs_by_likeness() {
     check("bilateral:sigma=0.5,range=10", 2, &[0., 10.], &[0.5516, 9.4484]);
     // A patch differs from those to its left and right by 10 in a third of its pixels, so each weighs exp(-1/3).
     check("nl-means:patch=1,search=1,strength=10", 2, &[0., 10.], &[2.9450, 7.0550]);
-    // The distances from the medians are mostly 1, so the noise is 1.4826 and the limit 7.4.
-    let spiked = [0., 1., 0., 1., 0., 50., 0., 1., 0., 7., 0.];
-    check("remove-outliers", 11, &spiked, &[0., 1., 0., 1., 0., 0., 0., 1., 0., 7., 0.]);
+    // The middle goes if it passes three times its neighbours' height by twice their spread.
+    for (middle, expected) in [(49., 49.), (51., 10.)] {
+        let with =
+            |middle: f64| [&[0.; 7][..], &[10., 0., 0., 0., 10., middle, 10., 0., 0., 0., 10.], &[0.; 7]].concat();
+        check("remove-outliers", 5, &with(middle), &with(expected));
+    }
 }
 
 #[test]
 fn deconvolving_sharpens_and_takes_negative_values() {
-    // Blurred, the image is 16.0106 and 23.9894. The ratios' blur is then 0.8127 and 1.0624.
-    check("deconvolve:iterations=1", 2, &[10., 30.], &[8.1271, 31.8729]);
+    // The darker pixel is 16.0106 under the blur and 18.0053 under twice that. With a noise of 0.02, the background is
+    // then 4.1626. What lies above it is 5.8374 and 25.8374, and the ratios' blur is 0.7363 and 1.0596.
+    check("deconvolve:iterations=1", 2, &[10., 30.], &[8.4604, 31.5396]);
     check("deconvolve", 2, &[-5., -5.], &[-5., -5.]);
 }
 

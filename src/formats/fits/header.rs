@@ -29,6 +29,9 @@ impl Header {
             if metadata.neighbours_were_mixed {
                 bayer::remove(&mut cards, notices);
             }
+            if metadata.is_turned_freely {
+                wcs_follow::remove_page_coordinates(&mut cards, notices);
+            }
             let mut axes = vec![Some(Axis::X), Some(Axis::Y)];
             axes.extend(outer.iter().map(|outer| outer.axis.filter(|_| outer.length == 0)));
             wcs_follow::follow(&mut cards, header.extent, &metadata.placements, &axes, header.is_top_down, notices);

@@ -43,6 +43,10 @@ pub fn follow(cards: &mut Cards, change: &Move, notices: &mut Vec<FileNotice>) {
     }
 }
 
+pub fn places_pixels(key: &str) -> bool {
+    UNMOVABLE_KEYS.iter().any(|stem| is_numbered(key, stem)) || key.starts_with("LTM") || key.starts_with("LTV")
+}
+
 /// IRAF's map from the detector's pixels to the image's.
 fn move_physical_pixels(cards: &mut Cards, old: &Cards, change: &Move) {
     if !["LTM1_1", "LTM1_2", "LTM2_1", "LTM2_2", "LTV1", "LTV2"].iter().any(|key| old.has(key)) {

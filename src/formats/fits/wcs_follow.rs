@@ -84,6 +84,14 @@ pub fn follow(
     }
 }
 
+/// For a page that has been turned by a free angle.
+pub fn remove_page_coordinates(cards: &mut Cards, notices: &mut Vec<FileNotice>) {
+    let places_page = |key: &str| AxisKey::parse(key).is_some_and(|key| key.names(0) || key.names(1));
+    if cards.remove(|key| places_page(key) || is_sip(key) || pixel_cards::places_pixels(key)) {
+        FileNotice::NotCarried("the header's coordinates, which do not hold after rotate".into()).add_once(notices);
+    }
+}
+
 /// Removes an axis's cards. The later axes move down by one if `closes_gap`.
 pub fn remove_axis(cards: &mut Cards, axis: usize, closes_gap: bool) {
     cards.remove(|key| AxisKey::parse(key).is_some_and(|key| key.names(axis)));
