@@ -20,7 +20,10 @@ mod formats;
 
 mod jobs;
 mod kernels;
+mod outcomes;
+mod presets;
 mod recipes;
+mod scenes;
 mod stack_definitions;
 mod stack_jobs;
 mod stack_kernels;
