@@ -1,4 +1,27 @@
-//! Upscales and filters greyscale images with OpenCL. Each module uses only those above it.
+//! Upscales and filters greyscale images with OpenCL.
+//!
+//! A job takes a few names, which are all exported here. The window and the command line use the same ones.
+//!
+//! ```no_run
+//! use greyscope::{Catalog, Control, Engine, FileImage, Launcher, Options, Picture, Recipe};
+//!
+//! # fn main() -> greyscope::Result<()> {
+//! let options = Options::default();
+//! // Drivers run in processes of their own, which the Greyscope program provides.
+//! let launcher = Launcher { program: "/usr/bin/greyscope".into(), ..Launcher::for_this_process()? };
+//! let engine = Engine::new(Catalog::discover(launcher, options.timeout, || {}));
+//! let image = FileImage { picture: Picture::open("cells.tif".as_ref())?.into(), index: 0 };
+//! let recipe = Recipe { steps: vec!["median:z=1".parse()?, "project".parse()?] };
+//!
+//! let result = engine.process(std::sync::Arc::new(image), &recipe, &options)?;
+//! let pixels = result.read(result.info().extent.whole(), &Control::default())?;
+//! println!("{} with {:?}", pixels.region().extent(), result.report().notices());
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! `Batch` does the same from files to files, and `Comparison` times it on each device.
+//! Each of the modules below uses only those above it.
 
 pub mod error;
 
@@ -22,6 +45,17 @@ pub mod steps;
 
 pub mod engine;
 
+#[cfg(feature = "app")]
 pub mod app;
 
+#[cfg(feature = "cli")]
 pub mod cli;
+
+pub use control::Control;
+pub use devices::{Catalog, DeviceChoice, Launcher};
+pub use engine::{Batch, Comparison, Engine, Notice, Options, Processed, Report};
+pub use error::{Error, Result};
+pub use formats::Picture;
+pub use picture::{Axis, Block, Info, Region, SampleType};
+pub use source::{FileImage, MemoryImage, Source};
+pub use steps::{Recipe, Step};

@@ -14,6 +14,7 @@ mod tuning;
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -21,7 +22,7 @@ use clap::Parser;
 use serde_json::json;
 
 use crate::error::{Error, Result};
-use crate::{app, formats, opencl, platform};
+use crate::{formats, opencl, platform};
 use arguments::{Arguments, Command};
 
 /// What a command found, in both forms.
@@ -54,7 +55,7 @@ pub fn main() -> ExitCode {
     let as_json = command.as_ref().is_some_and(Command::wants_json);
     let answer = match command {
         Some(command) => answer(command),
-        None => app::run(files).map(|()| Answer::of_text(String::new())),
+        None => open_window(files),
     };
     let answer = answer.unwrap_or_else(|error| {
         tell(&error);
@@ -65,6 +66,17 @@ pub fn main() -> ExitCode {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => ExitCode::FAILURE,
         _ => ExitCode::from(answer.status),
     }
+}
+
+#[cfg(feature = "app")]
+fn open_window(files: Vec<PathBuf>) -> Result<Answer> {
+    crate::app::run(files)?;
+    Ok(Answer::of_text(String::new()))
+}
+
+#[cfg(not(feature = "app"))]
+fn open_window(_files: Vec<PathBuf>) -> Result<Answer> {
+    Err(Error::Usage("This build of Greyscope has no window. `greyscope --help` lists its commands.".into()))
 }
 
 fn answer(command: Command) -> Result<Answer> {
