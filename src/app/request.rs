@@ -100,11 +100,9 @@ impl BoundRecipe {
             bound.take().filter(|(earlier, _)| Request { page: request.page, ..earlier.clone() }.is_same(request));
         let processed = match earlier {
             Some((_, processed)) => Ok(processed),
-            None => request.pixels().and_then(|pixels| {
-                engine
-                    .process_cached(pixels, &request.recipe, &request.options)?
-                    .keeping_total(&request.recipe, control)
-            }),
+            None => request
+                .pixels()
+                .and_then(|pixels| engine.process_cached(pixels, &request.recipe, &request.options, control)),
         };
         let processed = match processed {
             Ok(processed) => processed,

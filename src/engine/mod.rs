@@ -70,13 +70,26 @@ impl Engine {
         Self { catalog, links: Arc::default(), checker: Arc::new(Checker::new()) }
     }
 
-    /// The image that the recipe makes of `input`. Nothing is computed until a region of it is read.
+    /// The image that the recipe makes of `input`. Nothing is computed until a region of it is read, but a few strips
+    /// of the input may be read now, to settle the result's type.
     pub fn process(&self, input: Arc<dyn Source>, recipe: &Recipe, options: &Options) -> Result<Processed> {
-        self.process_cached(Cached::new(input, BlockLimits::new(options.memory)), recipe, options)
+        let input = Cached::new(input, BlockLimits::new(options.memory));
+        self.process_cached(input, recipe, options, &Control::default())
     }
 
     /// For an input that goes through one recipe after another, and keeps its statistics and pages between them.
-    pub fn process_cached(&self, input: Arc<Cached>, recipe: &Recipe, options: &Options) -> Result<Processed> {
+    pub fn process_cached(
+        &self,
+        input: Arc<Cached>,
+        recipe: &Recipe,
+        options: &Options,
+        control: &Control,
+    ) -> Result<Processed> {
+        self.bind(input, recipe, options)?.keeping_total(recipe, control)
+    }
+
+    /// It reads no pixel, so the result's type is not settled until `keeping_total`.
+    fn bind(&self, input: Arc<Cached>, recipe: &Recipe, options: &Options) -> Result<Processed> {
         if input.info().metadata.holds_flags {
             let recipe = flags::recipe_for_flags(recipe, input.info())?;
             let options = Options { output_type: None, ..options.clone() };

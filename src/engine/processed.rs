@@ -48,7 +48,7 @@ impl Processed {
     /// The same, but giving f32 if the recipe averages counts that are too low to be rounded, and no type was asked for.
     ///
     /// This reads a little of the input. `recipe` is the one that it was bound to.
-    pub fn keeping_total(self, recipe: &Recipe, control: &Control) -> Result<Self> {
+    pub(super) fn keeping_total(self, recipe: &Recipe, control: &Control) -> Result<Self> {
         let sample_type = self.info().sample_type;
         let Values::Averaged(averaged) = self.fitting.values else { return Ok(self) };
         let is_rounded = sample_type.is_integer() && self.dispatcher.options.output_type.is_none();

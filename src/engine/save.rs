@@ -14,7 +14,7 @@ use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::formats::{FileNotice, IfTaken, Output, Picture};
 use crate::picture::{Axis, Info, Plane, Region};
-use crate::source::{BlockLimits, FileImage, Source, Statistics, plan_blocks};
+use crate::source::{BlockLimits, Cached, FileImage, Source, Statistics, plan_blocks};
 use crate::steps::Recipe;
 
 /// More would only wait for the device or the disk.
@@ -33,7 +33,8 @@ impl<'a> Saving<'a> {
     pub fn new(engine: &Engine, picture: Arc<Picture>, recipe: &'a Recipe, options: &Options) -> Result<Self> {
         let mut results = Vec::new();
         for index in 0..picture.images().len() {
-            let result = engine.process(Arc::new(FileImage { picture: picture.clone(), index }), recipe, options)?;
+            let image = Arc::new(FileImage { picture: picture.clone(), index });
+            let result = engine.bind(Cached::new(image, BlockLimits::new(options.memory)), recipe, options)?;
             // The limit on a page's size holds although it goes out in blocks, or a slip in a scale would fill the disk.
             Plane::check_room(result.info().extent.page_size(), result.info().sample_type)?;
             results.push(result);
