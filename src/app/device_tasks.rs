@@ -17,8 +17,10 @@ impl State {
         self.open_tab(Tab::Timing);
         self.start_task("Comparing devices", false, move |engine, control, outbox| {
             let mut comparison = request.comparison(engine, control)?;
-            for device in catalog.full_listing(control.cancel_flag()).devices {
-                let (report, request) = (comparison.measure(&device)?, request.clone());
+            let devices = catalog.full_listing(control.cancel_flag()).devices;
+            for device in &devices {
+                let report = comparison.measure(device, &control.part(1.0 / devices.len() as f64))?;
+                let request = request.clone();
                 outbox.send(move |state| state.record_device(report, Some(&request)));
             }
             Ok(())
@@ -108,7 +110,7 @@ impl State {
         let Some(request) = self.request() else { return };
         self.start_task("Rebuilding", false, move |engine, control, outbox| {
             engine.rebuild(&device);
-            let report = request.comparison(engine, control)?.measure(&device)?;
+            let report = request.comparison(engine, control)?.measure(&device, control)?;
             outbox.send(move |state| state.record_device(report, Some(&request)));
             Ok(())
         });

@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use super::arguments::Compare;
+use super::progress::with_bar;
 use super::{Answer, build, milliseconds, table, tell, tuning};
 use crate::engine::{Comparison, Control, DeviceReport, Options, Timing};
 use crate::error::{Error, Result};
@@ -25,7 +26,15 @@ pub fn compare(arguments: Compare) -> Result<Answer> {
     let control = Control::default();
     let mut comparison = Comparison::new(&engine, &input, PagePosition::default(), &recipe, &options, &control)?;
     input.picture.notices().iter().for_each(tell);
-    let reports = devices.iter().map(|device| comparison.measure(device)).collect::<Result<Vec<_>>>()?;
+    let reports: Result<Vec<DeviceReport>> = with_bar(&control, |bar| {
+        let mut reports = Vec::new();
+        for device in &devices {
+            bar.set_prefix(format!("on {}", device.name()));
+            reports.push(comparison.measure(device, &control.part(1.0 / devices.len() as f64))?);
+        }
+        Ok(reports)
+    });
+    let reports = reports?;
     if let Some(folder) = &arguments.differences {
         make_folder(folder)?;
         for device in reports.iter().filter(|report| report.failure.is_none()).map(|report| &report.device) {

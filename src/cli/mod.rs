@@ -7,6 +7,7 @@ mod devices;
 mod info;
 mod manual;
 mod programs;
+mod progress;
 mod run;
 mod self_test;
 mod steps;

@@ -1,25 +1,21 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Mutex;
-use std::thread;
-use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use serde_json::json;
 
 use super::arguments::{Run, discover};
+use super::progress::with_bar;
 use super::{Answer, exit_status, milliseconds, tell};
 use crate::devices::{Catalog, DeviceChoice, Launcher, Needs};
 use crate::engine::{Batch, Control, Destinations, Engine, Existing, FileJob, FileReport, Options};
 use crate::error::{Error, Result};
 use crate::formats::Output;
 
-const BAR_STEPS: u64 = 1000;
-const BAR_INTERVAL: Duration = Duration::from_millis(200);
-
 pub fn run(arguments: Run) -> Result<Answer> {
-    let (recipe, device) = (arguments.work.recipe()?, arguments.device);
+    let recipe = arguments.work.recipe()?;
     let options = Options {
-        device,
+        device: arguments.device,
         allow_fallback: !arguments.no_fallback,
         output_type: arguments.work.output_type,
         ..arguments.limits.options()
@@ -34,7 +30,8 @@ pub fn run(arguments: Run) -> Result<Answer> {
     for job in &mut all.jobs {
         job.missing.clone_from(&arguments.missing.values);
     }
-    let (jobs, has_many) = (all.share(arguments.shard, &arguments.output), all.jobs.len() > 1);
+    let jobs = all.share(arguments.shard, &arguments.output);
+    let has_many = all.jobs.len() > 1;
     let control = Control::default();
     if is_named {
         options.device.first(&catalog.listing_for(&options.device, control.cancel_flag()), &Needs::usual())?;
@@ -46,31 +43,10 @@ pub fn run(arguments: Run) -> Result<Answer> {
         _ => Existing::Refuse,
     };
 
-    let style = ProgressStyle::with_template("{wide_bar} {percent}% {msg}, {eta} left").expect("the template is valid");
-    let (bar, done) = (ProgressBar::new(BAR_STEPS).with_style(style), Mutex::new((BTreeMap::new(), HashSet::new())));
-    let on_done = |index: usize, file: FileReport| {
-        let (reports, stories_told) = &mut *done.lock().unwrap();
-        bar.suspend(|| tell_of_file(&jobs[index], &file, has_many, stories_told));
-        reports.insert(index, file);
-    };
     let engine = Engine::new(catalog);
-    thread::scope(|scope| {
-        let (alive, ended) = std::sync::mpsc::channel::<()>();
-        scope.spawn(|| {
-            let _alive = alive;
-            let batch = Batch::new(&engine, &recipe, &options, &control, existing);
-            batch.reserve_names(&all.jobs);
-            batch.run(&jobs, on_done);
-        });
-        while ended.recv_timeout(BAR_INTERVAL) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
-            let files = format!("{} of {} files", done.lock().unwrap().0.len(), jobs.len());
-            bar.set_message(control.compiling().unwrap_or(files));
-            bar.set_position((control.progress() * BAR_STEPS as f32) as u64);
-        }
-    });
-    bar.finish_and_clear();
-
-    let reports: Vec<FileReport> = done.into_inner().unwrap().0.into_values().collect();
+    let batch = Batch::new(&engine, &recipe, &options, &control, existing);
+    batch.reserve_names(&all.jobs);
+    let reports = with_bar(&control, |bar| run_and_tell(&batch, &jobs, has_many, bar));
     let statuses: Vec<u8> = reports.iter().filter_map(|file| file.outputs.as_ref().err()).map(exit_status).collect();
     if has_many {
         tell(format_args!("{} of {} files done, {} failed.", jobs.len() - statuses.len(), jobs.len(), statuses.len()));
@@ -81,6 +57,20 @@ pub fn run(arguments: Run) -> Result<Answer> {
         json: json!({ "results": results }),
         status: statuses.into_iter().max().unwrap_or(0),
     })
+}
+
+/// Tells of each file as it ends. The reports are in the order of the jobs.
+fn run_and_tell(batch: &Batch, jobs: &[FileJob], has_many: bool, bar: &ProgressBar) -> Vec<FileReport> {
+    let reports = Mutex::new(BTreeMap::new());
+    let stories_told = Mutex::new(HashSet::new());
+    bar.set_prefix(format!("0 of {} files", jobs.len()));
+    batch.run(jobs, |index, file| {
+        bar.suspend(|| tell_of_file(&jobs[index], &file, has_many, &mut stories_told.lock().unwrap()));
+        let mut reports = reports.lock().unwrap();
+        reports.insert(index, file);
+        bar.set_prefix(format!("{} of {} files", reports.len(), jobs.len()));
+    });
+    reports.into_inner().unwrap().into_values().collect()
 }
 
 /// A fallback that holds for a whole folder is told once.

@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use super::arguments::Survey;
+use super::progress::with_bar;
 use super::{Answer, tell};
 use crate::engine::{Control, SelfTest};
 use crate::error::Result;
@@ -8,11 +9,16 @@ use crate::error::Result;
 /// Fails if a usable device fails a test, or if no device was usable.
 pub fn self_test(survey: Survey) -> Result<Answer> {
     let (engine, devices) = survey.start()?;
-    let (mut text, mut entries, mut failures) =
-        (format!("Greyscope {}\n", env!("CARGO_PKG_VERSION")), Vec::new(), Vec::new());
+    let mut text = format!("Greyscope {}\n", env!("CARGO_PKG_VERSION"));
+    let mut entries = Vec::new();
+    let mut failures = Vec::new();
     for device in &devices {
         tell(format_args!("Testing {}", device.name()));
-        let tests = engine.self_test(device, &survey.limits.options(), &Control::default())?;
+        let control = Control::default();
+        let tests = with_bar(&control, |bar| {
+            bar.set_prefix("of the tests");
+            engine.self_test(device, &survey.limits.options(), &control)
+        })?;
         let first_failure = tests.iter().map(|test| &test.report).find(|report| report.failure.is_some());
         failures.extend(device.objection().is_none().then_some(first_failure.is_some()));
         text += &format!("\n{}", SelfTest::table(device, &tests));

@@ -63,10 +63,11 @@ impl<'a> Comparison<'a> {
         })
     }
 
-    /// The times are medians of warm runs.
-    pub fn measure(&mut self, device: &Device) -> Result<DeviceReport> {
+    /// The times are medians of warm runs. `progress` is a part of the comparison's control, for this device.
+    pub fn measure(&mut self, device: &Device, progress: &Control) -> Result<DeviceReport> {
         let baseline = if self.recipe.has_kernel() { self.baseline()? } else { None };
-        let Measurement { mut report, result } = self.measure_on(device, MOST_RUNS)?;
+        let Measurement { mut report, result } = self.measure_on(device, MOST_RUNS, progress)?;
+        progress.finish();
         if let (Some(result), Some((name, baseline))) = (result, baseline) {
             let difference = subtract(&result, &baseline)?;
             let summary = difference.plane().summary();
@@ -97,7 +98,7 @@ impl<'a> Comparison<'a> {
 
     /// The report of a single run.
     pub(super) fn measure_once(&self, device: &Device) -> Result<DeviceReport> {
-        Ok(self.measure_on(device, 0)?.report)
+        Ok(self.measure_on(device, 0, self.control)?.report)
     }
 
     /// The device's result less the baseline's, and the baseline's name. A pixel that only one of them has is missing.
@@ -105,7 +106,7 @@ impl<'a> Comparison<'a> {
         let Some((name, baseline)) = self.baseline()? else {
             return Err(Error::Failed("No OpenCL CPU device gave a result to compare with.".into()));
         };
-        let Measurement { report, result } = self.measure_on(device, 0)?;
+        let Measurement { report, result } = self.measure_on(device, 0, &self.control.part(0.0))?;
         let result = result.ok_or_else(|| Error::Failed(report.explanation().unwrap_or_default()))?;
         Ok((subtract(&result, &baseline)?, name))
     }
@@ -123,15 +124,16 @@ impl<'a> Comparison<'a> {
             if device.suits(&needs).is_err() {
                 return Ok(None);
             }
-            self.baselines.push(self.measure_on(&device, MOST_RUNS)?);
+            self.baselines.push(self.measure_on(&device, MOST_RUNS, &self.control.part(0.0))?);
         }
     }
 
-    fn measure_on(&self, device: &Device, warm_runs: usize) -> Result<Measurement> {
+    fn measure_on(&self, device: &Device, warm_runs: usize, control: &Control) -> Result<Measurement> {
         if let Some(known) = self.baselines.iter().find(|known| known.report.device == *device) {
             return Ok(known.clone());
         }
-        let mut run = self.run(device)?;
+        // A slow job has one warm run after the first, and a quick one is soon over however many it has.
+        let mut run = self.run(device, &control.part(0.5))?;
         let mut timings = Vec::new();
         // `builtin` has nothing to warm up, and can be slow.
         if device.kind == Kind::Builtin || warm_runs == 0 {
@@ -143,25 +145,25 @@ impl<'a> Comparison<'a> {
         while run.1.result.is_some() && timings.len() < warm_runs && !time_is_up(&timings) {
             // The next run reuses this one's memory.
             drop(run);
-            run = self.run(device)?;
+            run = self.run(device, &control.part(if timings.is_empty() { 0.5 } else { 0.0 }))?;
             timings.push(run.1.report.timing);
         }
         let (processed, mut measurement) = run;
         if let Some(result) = &measurement.result {
             measurement.report.timing = medians(&timings);
             if !self.recipe.has_kernel() {
-                measurement.report.max_error = Some(max_error(&processed, result, self.control)?);
+                measurement.report.max_error = Some(max_error(&processed, result, &control.part(0.0))?);
             }
         }
         Ok(measurement)
     }
 
     /// Each run starts from the pixels alone, so it pays for all the statistics that its steps need.
-    fn run(&self, device: &Device) -> Result<(Processed, Measurement)> {
+    fn run(&self, device: &Device, control: &Control) -> Result<(Processed, Measurement)> {
         let input = Cached::new(Arc::new(self.input.clone()), BlockLimits::new(self.options.memory));
         let dispatcher = Dispatcher::new(self.engine.clone(), self.recipe, &self.options)?.confined_to(device);
-        let processed = Processed::new(input, self.recipe, dispatcher)?.keeping_total(self.recipe, self.control)?;
-        let result = match processed.read(processed.info().extent.whole(), self.control) {
+        let processed = Processed::new(input, self.recipe, dispatcher)?.keeping_total(self.recipe, control)?;
+        let result = match processed.read(processed.info().extent.whole(), control) {
             Ok(result) => Some(result),
             Err(Error::NoDevice(_)) => None,
             Err(error) => return Err(error),
