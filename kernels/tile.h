@@ -135,9 +135,7 @@ INLINE void store_out(Tile* tile, int x, int y, OutVector value, bool whole) {
         if (x < tile->target_width) *(global StoredOut*)first = value;
 #else
         Lanes(OUT) pixels = {value};
-        EDGE_LOOP for (int lane = 0; lane < LANES; lane++) {
-            if (x + lane < tile->target_width) first[lane] = pixels.lane[lane];
-        }
+        EDGE_LOOP for (int lane = 0; lane < min(LANES, tile->target_width - x); lane++) first[lane] = pixels.lane[lane];
 #endif
     }
 }
