@@ -5,7 +5,7 @@ INLINE Floats exponent(Floats scaled_difference, float distance) {
     return scaled_difference * scaled_difference + distance;
 }
 
-#ifdef ALIGNED_VECTORS
+#ifndef PAIRS_ONCE
 
 // `reaches` has half the width of each of the disk's rows, from the middle one outwards. `distances` has one for each
 // pixel of the lower half of its square, row by row.

@@ -38,6 +38,8 @@ pub static BILATERAL: Declaration = Declaration {
 const BOUNDLESS: f64 = 1e6;
 
 const RANGE_PER_NOISE: f64 = 2.5;
+/// Weighing each pair once halves the work, but adds that of a margin, which for a wider disk outweighs a tile.
+const LARGEST_RADIUS_FOR_PAIRS: usize = 32;
 
 fn bind(step: &Step, input: &Input) -> Result<Binding> {
     let size = input.size;
@@ -86,11 +88,13 @@ impl WindowFilter for Bilateral {
     }
 
     fn kernels(&self, schedule: &Schedule, _: SampleType) -> Kernels {
-        Kernels::windowed(kernel_file!("bilateral.cl"), schedule, [16, 1]).define("ABREAST", abreast(schedule))
+        Kernels::windowed(kernel_file!("bilateral.cl"), schedule, [16, 1])
+            .define("ABREAST", abreast(schedule))
+            .define_if(self.weighs_pairs_once(schedule), "PAIRS_ONCE")
     }
 
     fn launch(&self, tile: &mut TileLaunches) {
-        if tile.schedule.walk == Walk::Cpu {
+        if self.weighs_pairs_once(tile.schedule) {
             return self.launch_over_strips(tile);
         }
         let radius = self.reach();
@@ -101,6 +105,10 @@ impl WindowFilter for Bilateral {
 }
 
 impl Bilateral {
+    fn weighs_pairs_once(&self, schedule: &Schedule) -> bool {
+        schedule.walk == Walk::Cpu && self.reach() <= LARGEST_RADIUS_FOR_PAIRS
+    }
+
     /// `walk` tells the kernel where the pixels at `offsets` lie.
     fn arguments(&self, tile: &mut TileLaunches, walk: &[i32], offsets: &[(isize, isize)]) -> Vec<Argument> {
         let distance =
