@@ -182,7 +182,7 @@ impl Fitter<'_> {
             sample_type: self.shape.sample_type,
             first_extent: self.first.extent,
         };
-        let binding = (step.declaration.bind)(step, &input)?;
+        let binding = step.bind(&input)?;
         let mut pass = self.pass_of(index, step, &binding);
         let pipeline = pass.pipeline(&Parts::default());
         Plane::check_size(pass.output.extent.page_size())?;

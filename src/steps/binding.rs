@@ -72,7 +72,7 @@ pub enum Scope {
 }
 
 /// Gets the statistics of the binding's scope, and those of the page in hand.
-type Build = dyn Fn(&Statistics, &Statistics) -> Result<Parts> + Send + Sync;
+pub(super) type Build = dyn Fn(&Statistics, &Statistics) -> Result<Parts> + Send + Sync;
 
 /// Operations that depend on statistics of the input. They keep its extent.
 #[derive(Clone)]

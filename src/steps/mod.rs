@@ -52,6 +52,7 @@ mod schedule;
 mod select;
 mod separable;
 mod set_scale;
+mod sideways;
 mod sobel;
 mod sorting_network;
 mod square_fold;
