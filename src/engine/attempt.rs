@@ -18,6 +18,8 @@ use crate::steps::{Schedule, Walk};
 
 /// Well under a display watchdog's 2 s.
 const TILE_TIME: Duration = Duration::from_millis(250);
+/// A tile that is not worth cutting is launched in parts, if one launch would take longer than so many tiles should.
+const LAUNCH_IN_TILES: f64 = 2.0;
 /// Kernels index a buffer with an `int`.
 const MOST_BUFFER_BYTES: usize = 1 << 30;
 /// On a CPU, larger buffers between steps cost more in first touches than fewer launches save.
@@ -238,7 +240,8 @@ impl<'a> TileRun<'a> {
 
     /// A tile that does not fit goes back to the tiler in halves.
     fn submit(&mut self, link: &mut Link, tile: Region, report: &mut DeviceReport) -> Result<(), Failure> {
-        let (mut plan, expectation) = self.planner.plan(tile, self.memory_limit);
+        let (mut plan, expectation) =
+            self.planner.plan(tile, self.memory_limit, LAUNCH_IN_TILES * self.tiler.most_work);
         if self.first_submitted.is_none() {
             report.timing.kernel += expectation.time_on_host;
         }
@@ -251,6 +254,8 @@ impl<'a> TileRun<'a> {
             return Err(Failure::new(Reason::Memory, format!("cannot fit the smallest tile in {room}")));
         }
         plan.overlaps = self.overlaps;
+        report.launch_count += plan.launches.len();
+        report.group_count += expectation.groups;
         self.under_way.push_back((expectation, plan.bytes()));
         self.first_submitted.get_or_insert_with(Instant::now);
         link.submit(plan);

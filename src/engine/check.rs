@@ -40,6 +40,11 @@ impl Checker {
         *self.spent.lock().unwrap() += time;
     }
 
+    /// True with this probability, or always if that is 1 or more.
+    pub fn picks(&self, probability: f64) -> bool {
+        self.random.lock().unwrap().f64() < probability
+    }
+
     /// One by chance and one in the last corner. While there is time, another by chance and one in the first corner.
     pub fn patches(&self, stage: &Stage, tile: Region) -> Vec<Region> {
         let is_thorough = *self.spent.lock().unwrap() < FREE_TIME.max(self.start.elapsed().mul_f64(SHARE_OF_TIME));

@@ -59,6 +59,9 @@ pub struct DeviceReport {
     pub failure: Option<Failure>,
     pub build_log: String,
     pub timing: Timing,
+    pub launch_count: usize,
+    /// Of all launches together.
+    pub group_count: u64,
     /// What each step's kernels took. It is empty where the device has no clock to trust.
     pub step_times: Vec<Duration>,
     /// The largest difference found from the reference, where devices were compared.
@@ -98,6 +101,8 @@ impl DeviceReport {
             failure: None,
             build_log: String::new(),
             timing: Timing::default(),
+            launch_count: 0,
+            group_count: 0,
             step_times: Vec::new(),
             max_error: None,
             measured_against: None,
@@ -108,6 +113,8 @@ impl DeviceReport {
 
     /// Takes in the same device's next task. Programs that both used count once.
     pub(super) fn add(&mut self, mut later: Self) {
+        self.launch_count += later.launch_count;
+        self.group_count += later.group_count;
         if self.build_log.contains(&later.build_log) {
             later.timing.build = Duration::ZERO;
         } else {

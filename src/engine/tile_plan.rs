@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::check::{Checker, judge};
 use super::pipeline::Pipeline;
+use super::tiler::Tiler;
 use crate::opencl::{Buffer, Failure, Outcome, Plan, Readback, Reason, Rows};
 use crate::picture::{Axis, Block, Extent, Patches, Region, SampleType};
 use crate::steps::{COLUMN_ALIGNMENT, Kernels, Schedule, TALLY_BYTES, Tally, TileLaunches, View, Walk};
@@ -15,6 +16,8 @@ const CACHE_LINE_BYTES: usize = 64;
 /// Sharing a buffer means reading its patches back between launches, which a short chain is spared.
 const MOST_STAGES_WITH_OWN_BUFFERS: usize = 6;
 const MOST_PATCHES_IN_A_LONG_CHAIN: usize = 2;
+/// For each patch of all the stages of a long chain together.
+const MOST_PIXELS_READ_BACK: usize = 8 << 20;
 const MOST_STAGING_BYTES: usize = 32 << 20;
 
 /// A stage's program, as built on the device.
@@ -39,7 +42,7 @@ pub struct TilePlanner<'a> {
 /// What to expect of a tile that is under way.
 pub struct Expectation {
     pub tile: Region,
-    groups: u64,
+    pub groups: u64,
     /// The step of each launch.
     pub launched_steps: Vec<usize>,
     /// What operations spent on statistics while they were planned.
@@ -63,7 +66,7 @@ struct Evidence {
 }
 
 impl TilePlanner<'_> {
-    pub fn plan(&self, tile: Region, memory_limit: usize) -> (Plan, Expectation) {
+    pub fn plan(&self, tile: Region, memory_limit: usize, most_work_per_launch: f64) -> (Plan, Expectation) {
         let pipeline = self.pipeline;
         let mut plan = Plan { memory_limit, ..Plan::default() };
         let tally = plan.add_buffer(Buffer::Table(vec![0; TALLY_BYTES]));
@@ -86,6 +89,7 @@ impl TilePlanner<'_> {
             .map(|(input, &region)| self.share(&mut plan, input, region, false))
             .collect();
         let mut free_buffers = Vec::new();
+        let mut scratch_buffers = Vec::new();
         for (index, (stage, program)) in pipeline.stages.iter().zip(self.programs).enumerate() {
             let image = pipeline.target_of(index);
             let target = if self.is_on_host(image) {
@@ -96,23 +100,26 @@ impl TilePlanner<'_> {
             views.push(target);
             let source = views[stage.sources[0]];
             let whole_page = pipeline.shapes[stage.sources[0]].extent.page_size().whole();
-            let mut launches = TileLaunches {
-                plan: &mut plan,
-                schedule: &self.schedule,
-                kernels: &program.kernels,
-                program_key: &program.key,
-                source,
-                second: stage
-                    .sources
-                    .get(1)
-                    .map(|&second| views[second].cut_to(stage.operation.needs(1, target.region))),
-                target,
-                tally,
-                has_whole_page: !self.is_test && source.rect() == whole_page,
-                time_on_host: Duration::ZERO,
-            };
-            stage.operation.launch(&mut launches);
-            expectation.time_on_host += launches.time_on_host;
+            // A tile can be too much for one launch where cutting it would multiply the work of a wide step after this.
+            for part in Tiler::new(&pipeline.only(index), target.region, most_work_per_launch) {
+                let second = stage.sources.get(1).map(|&second| views[second].cut_to(stage.operation.needs(1, part)));
+                let mut launches = TileLaunches {
+                    plan: &mut plan,
+                    schedule: &self.schedule,
+                    kernels: &program.kernels,
+                    program_key: &program.key,
+                    source,
+                    second,
+                    target: target.cut_to(part),
+                    tally,
+                    scratch_buffers: &mut scratch_buffers,
+                    scratch_in_use: 0,
+                    has_whole_page: !self.is_test && source.rect() == whole_page,
+                    time_on_host: Duration::ZERO,
+                };
+                stage.operation.launch(&mut launches);
+                expectation.time_on_host += launches.time_on_host;
+            }
             expectation.launched_steps.resize(plan.launches.len(), stage.step);
             for patch in self.patches(index, target.region) {
                 expectation.checks.push(self.check(&mut plan, &views, index, patch));
@@ -159,6 +166,10 @@ impl TilePlanner<'_> {
         let mut patches = checker.patches(&self.pipeline.stages[stage], target);
         if self.is_long() {
             patches.truncate(MOST_PATCHES_IN_A_LONG_CHAIN);
+            // Hundreds of wide blurs would each have most of the image read back, so chance picks among them.
+            let allowance = (MOST_PIXELS_READ_BACK / self.pipeline.stages.len()) as f64;
+            let operation = &self.pipeline.stages[stage].operation;
+            patches.retain(|&patch| checker.picks(allowance / operation.needs(0, patch).pixel_count() as f64));
         }
         patches
     }

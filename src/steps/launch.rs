@@ -48,6 +48,10 @@ pub struct TileLaunches<'a> {
     pub target: View,
     /// The buffer in which the kernels count.
     pub tally: usize,
+    /// The plan's working memory, which each operation takes over from the one before.
+    pub scratch_buffers: &'a mut Vec<usize>,
+    /// How many of those this operation has taken.
+    pub scratch_in_use: usize,
     /// Whether the source is a whole page of the real input. In a known-answer test, it is noise.
     pub has_whole_page: bool,
     /// What the operation has spent on statistics on the host.
@@ -58,8 +62,15 @@ impl TileLaunches<'_> {
     /// In one launch. NVIDIA's driver takes fewer than 65,536 groups along the third dimension.
     pub(super) const MOST_PAGES: usize = 1 << 15;
 
+    /// Kernels only read it, so launches that need the same values share one.
     pub(super) fn table<T: bytemuck::Pod>(&mut self, values: &[T]) -> Argument {
-        Argument::Buffer(self.plan.add_buffer(Buffer::Table(bytemuck::cast_slice(values).into())))
+        let bytes: &[u8] = bytemuck::cast_slice(values);
+        for (index, buffer) in self.plan.buffers.iter().enumerate() {
+            if index != self.tally && matches!(buffer, Buffer::Table(known) if known == bytes) {
+                return Argument::Buffer(index);
+            }
+        }
+        Argument::Buffer(self.plan.add_buffer(Buffer::Table(bytes.into())))
     }
 
     /// For a table that is too large to send with every tile.
@@ -70,7 +81,13 @@ impl TileLaunches<'_> {
 
     /// It serves one page at a time, so a kernel that has any is launched with `launch_page_by_page`.
     pub(super) fn scratch(&mut self, bytes: usize) -> Argument {
-        Argument::Buffer(self.plan.add_buffer(Buffer::Scratch { bytes }))
+        if self.scratch_in_use == self.scratch_buffers.len() {
+            self.scratch_buffers.push(self.plan.add_buffer(Buffer::Scratch { bytes }));
+        }
+        let index = self.scratch_buffers[self.scratch_in_use];
+        self.scratch_in_use += 1;
+        self.plan.buffers[index] = Buffer::Scratch { bytes: bytes.max(self.plan.buffers[index].bytes()) };
+        Argument::Buffer(index)
     }
 
     /// How many groups it takes to cover the target's rows.

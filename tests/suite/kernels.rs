@@ -105,8 +105,12 @@ fn every_step_matches_on_pocl(sample_type: SampleType) {
                 || step.name() == "clahe" && sample_type != SampleType::U8
         };
         for step in examples().iter().filter(|step| !is_too_large(step)) {
-            // One square of a wide median sorts in about 50 KiB.
-            let memory = if step.to_string() == "median:radius=11" { 2 * memory } else { memory };
+            // One square of a wide median sorts in about 50 KiB, and deconvolve's many blurs add up to a wide margin.
+            let memory = match step.name() {
+                "median" if step.to_string() == "median:radius=11" => 2 * memory,
+                "deconvolve" => 4 * memory,
+                _ => memory,
+            };
             assert_matches_reference(
                 &engine,
                 &input,
@@ -164,12 +168,57 @@ fn wide_windows_match_under_both_schedules() {
         "median:radius=50",
         "erode:radius=41,shape=disk",
         "bilateral:sigma=9",
+        "bilateral:sigma=16.1",
     ];
     for (step, schedule) in steps.iter().flat_map(|step| [(step, Some(Walk::Cpu)), (step, Some(Walk::Gpu))]) {
         for input in [noise(67, 70, SampleType::F32, 1), noise(2111, 3, SampleType::F32, 2)] {
             assert_matches_reference(&engine, &input, step, &Options { schedule, ..on_device("pocl:0") });
         }
     }
+}
+
+/// Smaller tiles would multiply the first step's work by the second one's margin, so one tile has to do.
+#[test]
+fn a_heavy_step_before_a_wide_one_goes_in_several_launches() {
+    let sandbox = Sandbox::pocl().with("POCL_MAX_PTHREAD_COUNT", "2");
+    let engine = sandbox.engine();
+    let input = noise(300, 280, SampleType::F32, 1);
+    let heavy = "bilateral:sigma=35,range=1e5";
+    let (together, report) = compute(&engine, &input, &format!("{heavy} box:radius=300"), &on_device("pocl:0"));
+    assert!(report.attempts[0].launch_count > 3, "{} launches", report.attempts[0].launch_count);
+    let first = compute(&engine, &input, heavy, &on_device("pocl:0")).0;
+    assert_within(&together, &compute(&engine, &first, "box:radius=300", &on_device("pocl:0")).0, 0.0, "in one run");
+}
+
+/// The check of each blur reads back the whole image, so not all of them can be checked.
+#[test]
+fn hundreds_of_wide_blurs_fit_in_little_memory() {
+    let sandbox = Sandbox::pocl();
+    let options = Options { memory: Some(48 << 20), ..on_device("pocl:0") };
+    let input = noise(256, 256, SampleType::U16, 1);
+    let report = compute(&sandbox.engine(), &input, "deconvolve:sigma=40,iterations=150", &options).1;
+    assert_eq!(report.device.unwrap().id, "pocl:0");
+}
+
+#[test]
+fn a_tall_column_is_computed_on_its_side_with_the_same_result() {
+    let sandbox = Sandbox::pocl();
+    let mut column = noise(2, 5000, SampleType::F32, 1).mapped(SampleType::F32, |value| value).unwrap();
+    column.samples_mut::<f32>()[9] = f32::NAN;
+    let top = Arc::new(Plane::from_fn(Size::new(2, 300), SampleType::F32, |x, y| column.value(x, y)).unwrap());
+    let column = Arc::new(column);
+    for step in ["gaussian", "median", "scale-up2", "unsharp", "subtract-background", "levels:black=0,white=9"] {
+        let (result, report) = compute(&sandbox.engine(), &column, step, &on_device("pocl:0"));
+        // Upright, there is a work-group for every few rows.
+        assert!(report.attempts[0].group_count < 400, "{step}: {} groups", report.attempts[0].group_count);
+        let expected = reference(&top, step, None).0;
+        let start = |plane: &Plane| {
+            Plane::from_fn(Size::new(plane.size().width, 200), SampleType::F32, |x, y| plane.value(x, y)).unwrap()
+        };
+        assert_within(&start(&result), &start(&expected), 1e-4 * column.summary().largest_magnitude(), step);
+    }
+    let inverted = compute(&sandbox.engine(), &column, "invert invert", &on_device("pocl:0")).0;
+    assert_within(&inverted, &column, 1e-4 * column.summary().largest_magnitude(), "inverted twice");
 }
 
 /// Whole, a GPU gathers the tables and a CPU joins them. In tiles, both get the host's.
