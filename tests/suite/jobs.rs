@@ -58,7 +58,9 @@ fn a_calibrated_stack_is_cleaned_and_upscaled_and_then_its_folder() {
     assert_eq!((saved.len(), &saved[3].metadata.calibration), (4, &Calibration::new(0.25, 0.25, "um")));
     assert_eq!(sandbox.info("clean.tif").extent.along(Axis::Z), 2);
     assert!(saved[3].plane.value(10, 10) < 50.0 && saved[3].plane.value(60, 40) > 380.0);
-    assert_within(&saved[3].plane, &by_preset(&sandbox, pages.remove(3), "fluorescence"), 0.0, "the last page");
+    let preset = asset("recipes/fluorescence.toml");
+    sandbox.run(&format!("run plate/a.tif -o by-command.tif --recipe {preset}")).succeeded();
+    assert_within(&saved[3].plane, &sandbox.load_pages("by-command.tif")[3].plane, 0.0, "the last page");
 
     user.clicks("Apply to folder");
     user.clicks("Start");

@@ -25,8 +25,11 @@ fn fluorescence_keeps_spots_and_removes_the_rest() {
     for corner in [4, 28, 52, 76] {
         let before = square(&image, corner, corner, 16);
         let after = square(&result, 2 * corner, 2 * corner, 32);
-        assert_near(greatest(&after) - mean(&empty), greatest(&before) - 700.0, 0.1, "a peak");
-        assert_near(mean(&after) - mean(&empty), mean(&before) - 700.0, 0.05, "a spot's flux");
+        // As in photometry, what is left of the background is measured in a frame around the spot.
+        let framed = square(&result, 2 * corner - 6, 2 * corner - 6, 44);
+        let level = (framed.iter().sum::<f64>() - after.iter().sum::<f64>()) / (framed.len() - after.len()) as f64;
+        assert_near(greatest(&after) - level, greatest(&before) - 700.0, 0.1, "a peak");
+        assert_near(mean(&after) - level, mean(&before) - 700.0, 0.05, "a spot's flux");
     }
 }
 

@@ -95,6 +95,8 @@ fn one_slice_of_a_3d_step_reads_only_the_slices_near_it() {
     let input = Watched::new(image.clone(), Access::Direct);
     let steps = "gaussian:z=1 median:z=1";
     let result = engine_without_drivers().process(input.clone(), &recipe(steps), &on_device("builtin")).unwrap();
+    // A strip of each channel has told that the counts are high enough to round.
+    assert_eq!(input.take_asked().iter().map(|strip| strip.pixel_count()).collect::<Vec<_>>(), [16 * 50; 2]);
     let slice = Region::in_page(PagePosition { t: 1, c: 1, z: 20 }, image.block().region().rect());
     let got = result.read(slice, &Control::default()).unwrap();
     assert_eq!(input.take_asked(), [slice.with(Axis::Z, 15..26)]);
