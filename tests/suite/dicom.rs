@@ -130,3 +130,25 @@ fn frames_are_sorted_and_spaced_by_their_positions() {
     let page = first_page(&dicom(&elements, bytemuck::cast_slice(&[[1u16; 6], [2; 6], [3; 6]])));
     assert_eq!((page.plane.value(0, 0), page.metadata.calibration.unwrap().z), (2.0, Some(5.0)));
 }
+
+#[test]
+fn an_empty_attribute_is_an_absent_one() {
+    let table = sequence(&[(0x28, 0x3002, "US", &[]), (0x28, 0x3006, "US", &[])]);
+    let elements: [Element; 3] = [(0x28, 0x120, "US", &[]), (0x28, 0x1053, "DS", &[]), (0x28, 0x3000, "SQ", &table)];
+    assert_eq!(values(&read(&elements, [7; 6]).plane), [7.; 6]);
+}
+
+#[test]
+fn a_sequence_of_unknown_type_is_read_with_or_without_a_length() {
+    let untyped = |group: u16, element: u16, length: u32, value: &[u8]| {
+        [&group.to_le_bytes()[..], &element.to_le_bytes(), &length.to_le_bytes(), value].concat()
+    };
+    let item = dicom_item(&untyped(0x40, 0x9225, 8, &0.25f64.to_le_bytes()));
+    let stated = dicom(&[(0x40, 0x9096, "UN", &item)], bytemuck::cast_slice(&[8u16; 6]));
+    let start = stated.windows(item.len()).position(|bytes| bytes == item).unwrap();
+    let end = untyped(0xfffe, 0xe0dd, 0, &[]);
+    let open_ended = [&stated[..start - 4], &[0xff; 4], &item, &end, &stated[start + item.len()..]].concat();
+    for file in [stated, open_ended] {
+        assert_eq!(values(&first_page(&file).plane), [2.; 6]);
+    }
+}

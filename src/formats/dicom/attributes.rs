@@ -93,6 +93,10 @@ impl Attributes {
 
     /// A program that does not know an attribute passes it on as UN, in little-endian order whatever the file's.
     pub fn insert(&mut self, key: Key, stated: VR, mut bytes: Vec<u8>, big_endian: bool) {
+        // Some writers list every attribute, and leave empty those that they have no value for.
+        if bytes.is_empty() {
+            return;
+        }
         let kind = match StandardDataDictionary.by_tag(key.1) {
             Some(entry) if stated == VR::UN => entry.vr().relaxed(),
             _ => stated,

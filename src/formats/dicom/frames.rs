@@ -8,7 +8,8 @@ use dicom_dictionary_std::{tags, uids};
 use dicom_encoding::Endianness;
 
 use super::codecs::Frame;
-use super::header::{Header, Pixels};
+use super::data_set::Pixels;
+use super::header::Header;
 use super::values;
 use crate::formats::cause::{Caused, MOST_PAGES, TRUNCATED, too_many_pages};
 use crate::formats::raster::{Colour, Number, Raster, swap_bytes};

@@ -2,6 +2,8 @@
 
 mod attributes;
 mod codecs;
+mod data_set;
+mod elements;
 mod frames;
 mod geometry;
 mod header;
@@ -30,7 +32,7 @@ pub static DICOM: Format = Format {
 fn recognises(head: &[u8]) -> bool {
     let is_bare = match head {
         [2 | 8, 0, 0..=0x20, 0, _, 0, 0, 0, ..] => true,
-        [2 | 8, 0, 0..=0x20, 0, rest @ ..] | [0, 8, 0, 0..=0x20, rest @ ..] => header::states_type(rest),
+        [2 | 8, 0, 0..=0x20, 0, rest @ ..] | [0, 8, 0, 0..=0x20, rest @ ..] => elements::states_type(rest),
         _ => false,
     };
     is_bare || head.starts_with(MAGIC) || head.get(PREAMBLE_BYTES..) == Some(MAGIC)

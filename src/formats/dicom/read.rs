@@ -32,10 +32,6 @@ pub fn open(file: &File, _: Option<&Path>) -> Caused<Contents> {
         let what = "which of its real-world value mappings is meant".into();
         notices.push(FileNotice::NotUnderstood { what, outcome: "only the rescale is applied" });
     }
-    if header.has_opaque_sequence {
-        let what = "a sequence of attributes that is stored with an unknown type".into();
-        notices.push(FileNotice::NotUnderstood { what, outcome: "any scale, size or position in it is not applied" });
-    }
     let mut info = Info::new(frames.raster.size.into(), frames.raster.sample_type());
     info.metadata.window = values::window(&header, &mut notices)?;
     info.metadata.shown_inverted = header.attributes.text(0, tags::PHOTOMETRIC_INTERPRETATION) == Some("MONOCHROME1");
