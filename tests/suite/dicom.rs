@@ -139,6 +139,22 @@ fn an_empty_attribute_is_an_absent_one() {
 }
 
 #[test]
+fn scanned_films_and_portal_images_have_their_pixel_size() {
+    for (group, element) in [(0x18, 0x1164), (0x18, 0x2010), (0x3002, 0x11)] {
+        let page = read(&[(group, element, "DS", b"0.5\\0.25")], [0; 6]);
+        assert_eq!(page.metadata.calibration, Calibration::new(0.25, 0.5, "mm"));
+    }
+}
+
+#[test]
+fn the_tiles_of_a_slide_are_not_taken_for_slices() {
+    let elements: [Element; 3] =
+        [(0x18, 0x88, "DS", b"1"), (0x28, 0x08, "IS", b"2"), (0x48, 0x06, "UL", &[6, 0, 0, 0])];
+    let picture = Picture::from_bytes("it", &dicom(&elements, &[0; 24])).unwrap();
+    assert!(picture.images()[0].has_unnamed_axis() && picture.notices()[0].to_string().contains("each tile is a page"));
+}
+
+#[test]
 fn a_sequence_of_unknown_type_is_read_with_or_without_a_length() {
     let untyped = |group: u16, element: u16, length: u32, value: &[u8]| {
         [&group.to_le_bytes()[..], &element.to_le_bytes(), &length.to_le_bytes(), value].concat()

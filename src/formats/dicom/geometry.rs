@@ -10,6 +10,13 @@ use crate::picture::{Axis, Calibration, Info};
 
 /// The code for centimetres among an ultrasound region's units.
 const CENTIMETRES: f64 = 3.0;
+/// A pixel's size in the patient comes first. The others are on a detector, a scanned film and a radiotherapy imager.
+const SPACING_TAGS: [Tag; 4] = [
+    tags::PIXEL_SPACING,
+    tags::IMAGER_PIXEL_SPACING,
+    tags::NOMINAL_SCANNED_PIXEL_SPACING,
+    tags::IMAGE_PLANE_PIXEL_SPACING,
+];
 
 pub fn place(attributes: &Attributes, frame: usize) -> SlicePlace {
     let vector = |tag: Tag, first: usize| {
@@ -38,7 +45,7 @@ fn pixel_size(attributes: &Attributes, frame: usize) -> Option<Calibration> {
     let spacing = |tag: Tag| Calibration::new(number(tag, 1)?, number(tag, 0)?, "mm");
     let ultrasound =
         |unit: Tag, delta: Tag| Some(10.0 * number(delta, 0)?).filter(|_| number(unit, 0) == Some(CENTIMETRES));
-    spacing(tags::PIXEL_SPACING).or(spacing(tags::IMAGER_PIXEL_SPACING)).or_else(|| {
+    SPACING_TAGS.into_iter().find_map(spacing).or_else(|| {
         let x = ultrasound(tags::PHYSICAL_UNITS_X_DIRECTION, tags::PHYSICAL_DELTA_X)?;
         Calibration::new(x, ultrasound(tags::PHYSICAL_UNITS_Y_DIRECTION, tags::PHYSICAL_DELTA_Y)?, "mm")
     })
@@ -62,6 +69,12 @@ pub fn arrange(
     if attributes.text(0, tags::IMAGE_TYPE).is_some_and(|kind| kind.contains("MOSAIC")) {
         let what = "how a Siemens mosaic's slices are laid out".into();
         notices.push(FileNotice::NotUnderstood { what, outcome: "they stay side by side on one page" });
+    }
+    if frame_count > 1 && positive(tags::TOTAL_PIXEL_MATRIX_COLUMNS).is_some() {
+        let what = "how the tiles of a whole slide are laid out".into();
+        notices.push(FileNotice::NotUnderstood { what, outcome: "each tile is a page" });
+        info.extent = info.extent.with(Axis::Z, frame_count);
+        return (0..frame_count).collect();
     }
     let places: Vec<SlicePlace> = (0..frame_count).map(|frame| place(attributes, frame)).collect();
     let order = SliceOrder::of(&places, notices);
