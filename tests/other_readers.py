@@ -45,6 +45,21 @@ def doubled(image):
     return image.repeat(2, -1).repeat(2, -2)
 
 
+def photograph() -> np.ndarray:
+    with Image.open(Path(__file__).parent.parent / "assets/camera.png") as file:
+        return np.asarray(file.convert("L"))[:201, :333]
+
+
+def write_dicom(path: Path, image: np.ndarray, bits: int, syntax: str, stream: bytes) -> None:
+    """The stream is the image, compressed as the transfer syntax says."""
+    dataset = pydicom.Dataset()
+    dataset.SOPClassUID, dataset.SOPInstanceUID = pydicom.uid.CTImageStorage, "1.2.3"
+    dataset.set_pixel_data(image, "MONOCHROME2", bits)
+    dataset.file_meta.TransferSyntaxUID = syntax
+    dataset.PixelData = pydicom.encaps.encapsulate([stream])
+    dataset.save_as(path, enforce_file_format=True)
+
+
 def test_tiff_kinds(folder):
     for kind in ("u1", "u2", "i2", "f4"):
         image = noise((3, 70, 45), kind)
@@ -183,20 +198,27 @@ def test_fits_extensions_and_cubes(folder):
 
 def test_jpeg_ls_from_charls(folder):
     """CharLS encodes a photograph, lossless and near-lossless, and its own decoding is the truth."""
-    with Image.open(Path(__file__).parent.parent / "assets/camera.png") as file:
-        photo = np.asarray(file.convert("L"))[:201, :333]
+    photo = photograph()
     deep = photo.astype("u2") * 16 + RANDOM.integers(0, 16, photo.shape, "u2")
     for image in (photo.copy(), deep, deep * 16, noise((40, 30), "u2"), np.zeros((9, 300), "u1")):
         for near in (0, 3):
             stream = bytes(imagecodecs.jpegls_encode(image, level=near))
-            dataset = pydicom.Dataset()
-            dataset.SOPClassUID, dataset.SOPInstanceUID = pydicom.uid.CTImageStorage, "1.2.3"
-            dataset.set_pixel_data(image, "MONOCHROME2", 8 * image.itemsize)
-            dataset.file_meta.TransferSyntaxUID = pydicom.uid.JPEGLSNearLossless
-            dataset.PixelData = pydicom.encaps.encapsulate([stream])
-            dataset.save_as(folder / "in.dcm", enforce_file_format=True)
+            write_dicom(folder / "in.dcm", image, 8 * image.itemsize, pydicom.uid.JPEGLSNearLossless, stream)
             run(folder / "in.dcm", folder / "out.tif")
             assert np.array_equal(tifffile.imread(folder / "out.tif"), imagecodecs.jpegls_decode(stream)), near
+
+
+def test_deep_jpeg_from_libjpeg(folder: Path) -> None:
+    """JPEG lets two decoders differ by 1, since it does not fix the rounding in the cosine transform."""
+    photo = photograph()
+    deep = photo.astype("u2") * 16 + RANDOM.integers(0, 16, photo.shape, "u2")
+    for image in (deep, noise((40, 30), "u2") >> 4):
+        for quality in (20, 90, 100):
+            stream = bytes(imagecodecs.jpeg8_encode(image, level=quality, bitspersample=12))
+            write_dicom(folder / "in.dcm", image, 12, pydicom.uid.JPEGExtended12Bit, stream)
+            run(folder / "in.dcm", folder / "out.tif")
+            difference = tifffile.imread(folder / "out.tif").astype(int) - imagecodecs.jpeg8_decode(stream)
+            assert np.abs(difference).max() <= 1, quality
 
 
 def test_imagej_reads_the_results(folder):

@@ -24,7 +24,7 @@ pub static JPEG: Format = Format {
 };
 
 const QUALITY: u8 = 95;
-const START_OF_SCAN: u8 = 0xda;
+pub const START_OF_SCAN: u8 = 0xda;
 const JFIF: u8 = 0xe0;
 const COMMENT: u8 = 0xfe;
 const PHOTOSHOP: u8 = 0xed;
@@ -32,8 +32,8 @@ const XMP_PREFIX: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
 const MOST_SEGMENT_BYTES: usize = u16::MAX as usize - 2;
 
 /// Each segment's marker and contents. The last is the first scan, with the rest of the file.
-fn segments(bytes: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
-    let mut rest = &bytes[2..];
+pub fn segments(bytes: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
+    let mut rest = bytes.get(2..).unwrap_or_default();
     std::iter::from_fn(move || {
         let start = rest.windows(2).position(|pair| pair[0] == 0xff && ![0, 0xff].contains(&pair[1]))?;
         let (&[_, marker, high, low], after) = rest[start..].split_first_chunk()?;

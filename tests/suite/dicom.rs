@@ -1,8 +1,8 @@
 use greyscope::formats::Picture;
-use greyscope::picture::SampleType::{F32, I16, U16};
+use greyscope::picture::SampleType::{F32, I16, U8, U16};
 use greyscope::picture::{Calibration, MissingMarker};
 
-use crate::fixtures::{Element, dicom, dicom_element, dicom_item, dicom_rle};
+use crate::fixtures::{Element, dicom, dicom_compressed, dicom_deep_jpeg, dicom_element, dicom_item, dicom_rle};
 use crate::support::*;
 
 #[test]
@@ -132,6 +132,11 @@ fn frames_are_sorted_and_spaced_by_their_positions() {
 }
 
 #[test]
+fn lossy_jpeg_of_twelve_bits_is_read() {
+    assert_eq!(values(&first_page(&dicom_deep_jpeg()).plane), [[3048.; 8], [1048.; 8]].concat().repeat(8));
+}
+
+#[test]
 fn an_empty_attribute_is_an_absent_one() {
     let table = sequence(&[(0x28, 0x3002, "US", &[]), (0x28, 0x3006, "US", &[])]);
     let elements: [Element; 3] = [(0x28, 0x120, "US", &[]), (0x28, 0x1053, "DS", &[]), (0x28, 0x3000, "SQ", &table)];
@@ -166,5 +171,20 @@ fn a_sequence_of_unknown_type_is_read_with_or_without_a_length() {
     let open_ended = [&stated[..start - 4], &[0xff; 4], &item, &end, &stated[start + item.len()..]].concat();
     for file in [stated, open_ended] {
         assert_eq!(values(&first_page(&file).plane), [2.; 6]);
+    }
+}
+
+#[test]
+fn a_compressed_frame_is_held_to_its_headers_size_and_widened_to_its_depth() {
+    let sandbox = Sandbox::new();
+    let read = |width: usize| {
+        let name = format!("{width}.jpg");
+        sandbox.save(&name, &plane(width, U8, &vec![200.; 2 * width]));
+        let file = dicom_compressed("1.2.840.10008.1.2.4.50", &[], &sandbox.bytes(&name));
+        Picture::from_bytes("it", &file).unwrap().read_page(0, Default::default())
+    };
+    assert_eq!(values(read(3).unwrap().plane()), [200.; 6]);
+    for width in [2, 30] {
+        assert!(read(width).err().unwrap().to_string().contains("does not have the size that its header states"));
     }
 }

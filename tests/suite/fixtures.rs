@@ -135,13 +135,43 @@ pub fn dicom(elements: &[Element], pixels: &[u8]) -> Vec<u8> {
     [start, sorted.into_values().flatten().collect()].concat()
 }
 
-/// The same frame in run-length encoding.
+/// With one frame that is compressed as the transfer syntax says.
+pub fn dicom_compressed(syntax: &str, elements: &[Element], frame: &[u8]) -> Vec<u8> {
+    let own: [Element; 2] = [(0x02, 0x10, "UI", syntax.as_bytes()), (0x7fe0, 0x10, "OB", &[])];
+    let mut file = dicom(&[elements, &own].concat(), &[]);
+    file.truncate(file.len() - 4);
+    let frame = [frame, &[0][..frame.len() % 2]].concat();
+    [file, vec![0xff; 4], dicom_item(&[]), dicom_item(&frame), vec![0xfe, 0xff, 0xdd, 0xe0, 0, 0, 0, 0]].concat()
+}
+
+/// Sixteen by eight pixels in lossy JPEG of 12 bits: a block of 3048, a restart, and a block of 1048.
+pub fn dicom_deep_jpeg() -> Vec<u8> {
+    let segment =
+        |marker: u8, contents: &[u8]| [&[0xff, marker], &(contents.len() as u16 + 2).to_be_bytes(), contents].concat();
+    // Each table has one code, a lone 0. It stands for a number of ten bits, and for the end of a block.
+    let table = |class: u8, symbol: u8| [&[class, 1][..], &[0; 15], &[symbol]].concat();
+    let stream = [
+        vec![0xff, 0xd8],
+        segment(0xdb, &[&[0x10][..], &[0, 8].repeat(64)].concat()),
+        segment(0xc1, &[12, 0, 8, 0, 16, 1, 1, 0x11, 0]),
+        segment(0xc4, &[table(0, 10), table(0x10, 0)].concat()),
+        segment(0xdd, &[0, 1]),
+        segment(0xda, &[1, 1, 0, 0, 63, 0]),
+        (1000u16 << 5 | 0xf).to_be_bytes().into(),
+        vec![0xff, 0xd0],
+        ((1023u16 - 1000) << 5 | 0xf).to_be_bytes().into(),
+        vec![0xff, 0xd9],
+    ];
+    let elements: [Element; 3] =
+        [(0x28, 0x10, "US", &[8, 0]), (0x28, 0x11, "US", &[16, 0]), (0x28, 0x101, "US", &[12, 0])];
+    dicom_compressed("1.2.840.10008.1.2.4.51", &elements, &stream.concat())
+}
+
+/// The usual frame in run-length encoding.
 pub fn dicom_rle(samples: [u16; 6]) -> Vec<u8> {
-    let mut file = dicom(&[(0x02, 0x10, "UI", b"1.2.840.10008.1.2.5"), (0x7fe0, 0x10, "OB", &[])], &[]);
     let mut frame: Vec<u8> = [2u32, 64, 72].iter().chain(&[0; 13]).flat_map(|number| number.to_le_bytes()).collect();
     for byte in 0..2 {
         frame.extend([5].into_iter().chain(samples.map(|sample| sample.to_be_bytes()[byte])).chain([0x80]));
     }
-    file.truncate(file.len() - 4);
-    [file, vec![0xff; 4], dicom_item(&[]), dicom_item(&frame), vec![0xfe, 0xff, 0xdd, 0xe0, 0, 0, 0, 0]].concat()
+    dicom_compressed("1.2.840.10008.1.2.5", &[], &frame)
 }

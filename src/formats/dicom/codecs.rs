@@ -6,10 +6,14 @@ use dicom_dictionary_std::uids;
 use dicom_encoding::TransferSyntax;
 use dicom_encoding::adapters::{PixelDataObject, RawPixelData};
 
+use super::deep_jpeg;
+use super::stream_shape::StreamShape;
 use crate::formats::cause::{Caused, DAMAGED};
 use crate::formats::jpeg::decode_as_stored;
 use crate::formats::raster::Raster;
 use crate::formats::tiff::unpack_bits;
+
+const MISMATCH: &str = "its compressed frame does not have the size that its header states";
 
 /// A frame, posing as a data set that holds nothing else.
 pub struct Frame<'a> {
@@ -23,32 +27,84 @@ pub struct Frame<'a> {
 impl Frame<'_> {
     /// Fills `bytes` with interleaved little-endian samples.
     pub fn decode(&self, bytes: &mut [u8]) -> Caused<()> {
-        if self.syntax.uid() == uids::RLE_LOSSLESS {
+        let uid = self.syntax.uid();
+        if uid == uids::RLE_LOSSLESS {
             return Ok(self.decode_runs(bytes).ok_or(DAMAGED)?);
         }
-        let mut decoded = Vec::new();
-        let is_lossy_jpeg = [uids::JPEG_BASELINE8_BIT, uids::JPEG_EXTENDED12_BIT].contains(&self.syntax.uid());
-        if [uids::JPEGLS_LOSSLESS, uids::JPEGLS_NEAR_LOSSLESS].contains(&self.syntax.uid()) {
-            if self.raster.channels > 1 {
-                return Err("Greyscope does not read JPEG-LS in colour".into());
-            }
-            let size = self.raster.size;
-            let (samples, ..) = jpegls::decode(self.data, size.width as u32, size.height as u32)?;
-            decoded
-                .extend(samples.iter().flat_map(|sample| sample.to_le_bytes().into_iter().take(self.raster.bits / 8)));
-        } else if is_lossy_jpeg && self.bits_stored > 8 {
-            return Err(format!("Greyscope does not read lossy JPEG of {} bits", self.bits_stored).into());
-        } else if is_lossy_jpeg && let Some(stream) = self.stream_of_rgb() {
-            decoded = decode_as_stored(&stream, self.raster.size).ok_or(DAMAGED)?;
-        } else {
-            let unknown = || format!("Greyscope does not read its compression, {}", self.syntax.name());
-            self.syntax.pixel_data_reader().ok_or_else(unknown)?.decode_frame(self, 0, &mut decoded)?;
+        let is_jpeg_ls = [uids::JPEGLS_LOSSLESS, uids::JPEGLS_NEAR_LOSSLESS].contains(&uid);
+        if !is_jpeg_ls && self.syntax.pixel_data_reader().is_none() {
+            return Err(format!("Greyscope does not read its compression, {}", self.syntax.name()).into());
         }
+        let is_lossy_jpeg = [uids::JPEG_BASELINE8_BIT, uids::JPEG_EXTENDED12_BIT].contains(&uid);
+        let decoded = if is_jpeg_ls {
+            self.check_shape(StreamShape::of_jpeg(self.data))?;
+            self.decode_jpeg_ls()?
+        } else if is_lossy_jpeg || [uids::JPEG_LOSSLESS, uids::JPEG_LOSSLESS_SV1].contains(&uid) {
+            let bits = self.check_shape(StreamShape::of_jpeg(self.data))?;
+            self.decode_jpeg(bits, is_lossy_jpeg)?
+        } else {
+            if self.syntax.name().contains("JPEG 2000") {
+                self.check_shape(StreamShape::of_jpeg_2000(self.data))?;
+            }
+            self.decode_with_adapter()?
+        };
         if decoded.len() != bytes.len() {
-            return Err("its compressed frame does not have the size that its header states".into());
+            return Err(MISMATCH.into());
         }
         bytes.copy_from_slice(&decoded);
         Ok(())
+    }
+
+    /// Returns how many bits the stream's samples have.
+    fn check_shape(&self, shape: Option<StreamShape>) -> Caused<usize> {
+        let shape = shape.ok_or(DAMAGED)?;
+        let raster = self.raster;
+        let fits = shape.size == raster.size && shape.channels == raster.channels && shape.bits <= raster.bits;
+        if fits { Ok(shape.bits) } else { Err(MISMATCH.into()) }
+    }
+
+    fn decode_jpeg_ls(&self) -> Caused<Vec<u8>> {
+        if self.raster.channels > 1 {
+            return Err("Greyscope does not read JPEG-LS in colour".into());
+        }
+        let size = self.raster.size;
+        let (samples, ..) = jpegls::decode(self.data, size.width as u32, size.height as u32)?;
+        Ok(self.as_allocated(bytemuck::cast_slice(&samples), 2))
+    }
+
+    fn decode_jpeg(&self, bits: usize, is_lossy: bool) -> Caused<Vec<u8>> {
+        if is_lossy && bits > 8 {
+            if self.raster.channels > 1 {
+                return Err(format!("Greyscope does not read lossy JPEG of {bits} bits in colour").into());
+            }
+            let samples = deep_jpeg::decode(self.data, self.raster.size).ok_or(DAMAGED)?;
+            return Ok(self.as_allocated(bytemuck::cast_slice(&samples), 2));
+        }
+        if is_lossy && let Some(stream) = self.stream_of_rgb() {
+            return Ok(decode_as_stored(&stream, self.raster.size).ok_or(DAMAGED)?);
+        }
+        // The codec gives bytes for 8 bits and words for any other number, whatever the header has allocated.
+        let raster = Raster { bits: if bits == 8 { 8 } else { 16 }, ..self.raster.clone() };
+        let decoded = Frame { raster: &raster, ..*self }.decode_with_adapter()?;
+        Ok(if raster.bits == self.raster.bits { decoded } else { self.as_allocated(&decoded, raster.bits / 8) })
+    }
+
+    fn decode_with_adapter(&self) -> Caused<Vec<u8>> {
+        let mut decoded = Vec::new();
+        let adapter = self.syntax.pixel_data_reader().expect("a syntax without one was refused");
+        adapter.decode_frame(self, 0, &mut decoded)?;
+        Ok(decoded)
+    }
+
+    /// Gives little-endian samples of `width` bytes the width that the header has allocated.
+    fn as_allocated(&self, samples: &[u8], width: usize) -> Vec<u8> {
+        let allocated = self.raster.bits / 8;
+        let padded = |sample: &[u8]| {
+            let mut wide = [0; 8];
+            wide[..width].copy_from_slice(sample);
+            wide.into_iter().take(allocated)
+        };
+        samples.chunks_exact(width).flat_map(padded).collect()
     }
 
     /// The JPEG, if its samples are RGB as the header says, which a JPEG decoder would not assume. A first segment

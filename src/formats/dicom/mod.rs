@@ -3,11 +3,13 @@
 mod attributes;
 mod codecs;
 mod data_set;
+mod deep_jpeg;
 mod elements;
 mod frames;
 mod geometry;
 mod header;
 mod read;
+mod stream_shape;
 mod values;
 
 use std::path::Path;
