@@ -83,6 +83,8 @@ pub enum FileNotice {
     },
     /// With the image's name.
     FlagsOnlyMoved(String),
+    /// With the name of an image whose largest flags are not exact as samples.
+    WideFlags(String),
     BayerPatternDropped,
     DistortionDropped,
     PixelCardsDropped,
@@ -156,6 +158,9 @@ impl FileNotice {
                 format!(
                     "{name} holds flags, so it only followed the steps' geometry, each pixel taking the nearest flag."
                 )
+            }
+            Self::WideFlags(name) => {
+                format!("{name} has flags above 2^24, which are shown rounded. Only a FITS output keeps every bit.")
             }
             Self::BayerPatternDropped => {
                 "The steps mixed the colours of the sensor's Bayer mosaic, so BAYERPAT was left \

@@ -7,6 +7,7 @@ use std::sync::Mutex;
 use rayon::prelude::*;
 
 use super::cause::guarded;
+use super::fits::wide_flags;
 use super::image_file::ImageFile;
 use super::meaning::read_as_floats;
 use super::raster::Fidelity;
@@ -177,6 +178,7 @@ impl Picture {
             }));
             fidelity
         };
+        wide_flags::translate(&file.contents.images[image], info, target);
         if info.sample_type == SampleType::F32 && !self.markers.is_empty() && !info.metadata.holds_flags {
             for sample in
                 bytemuck::cast_slice_mut::<u8, f32>(target).iter_mut().filter(|sample| self.markers.contains(sample))

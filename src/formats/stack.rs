@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::FileNotice;
+use super::fits::wide_flags;
 use super::image_file::ImageFile;
 use super::slices::{SliceOrder, SlicePlace};
 use crate::error::{Error, Result};
@@ -167,6 +168,7 @@ fn merge_metadata(stack: &mut Info, parts: &[&Info]) {
         part.metadata.missing_marker == marker || marker.is_some_and(|marker| marker.sample_type == part.sample_type)
     };
     stack.metadata.missing_marker = marker.filter(|_| parts.iter().all(agrees));
+    wide_flags::merge(stack, parts);
     for part in parts {
         for what in &part.metadata.unkept {
             stack.metadata.note_unkept(what);

@@ -122,6 +122,15 @@ pub struct FitsHeader {
     pub extent: Extent,
     /// The third and later axes.
     pub outer_axes: Vec<FitsAxis>,
+    /// In rising order, the flags that are too large for f32 to tell apart.
+    pub wide_flags: Vec<WideFlag>,
+}
+
+/// A flag of this magnitude is the stand-in, with the flag's sign, among the samples.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct WideFlag {
+    pub magnitude: f64,
+    pub stand_in: f32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -32,7 +32,9 @@ pub use control_groups::MemoryRoom;
 pub use geometry::{Corners, Rect, Size};
 pub use histogram::{Histogram, RoughHistogram};
 pub use info::Info;
-pub use metadata::{Calibration, Channel, FitsAxis, FitsHeader, Metadata, MissingMarker, PageOrder, Provenance};
+pub use metadata::{
+    Calibration, Channel, FitsAxis, FitsHeader, Metadata, MissingMarker, PageOrder, Provenance, WideFlag,
+};
 pub use missing::{fill_missing, mark_missing, move_off_marker};
 pub use noise::Noise;
 pub use noise_model::NoiseModel;

@@ -79,3 +79,33 @@ fn flags_and_markers_follow_steps_across_pages() {
         assert!(found == expected && pages[0].metadata.missing_marker.is_some(), "{step}: {found:?}");
     }
 }
+
+#[test]
+fn flags_keep_all_their_32_bits() {
+    let sandbox = Sandbox::new();
+    let stored = |flags: &[u32]| flags.iter().flat_map(|flag| (flag ^ 1 << 31).to_be_bytes()).collect::<Vec<u8>>();
+    let extension = |name: &str, flags: &[u32]| {
+        let cards = "XTENSION='IMAGE   '; BITPIX=32; NAXIS=2; NAXIS1=3; NAXIS2=1; PCOUNT=0; GCOUNT=1; BZERO=2147483648";
+        fits(&format!("{cards}; EXTNAME='{name}'"), &stored(flags))
+    };
+    let top = 1 << 31;
+    for (name, flags) in [("a.fits", [top + 2, top + 5, 1]), ("b.fits", [top + 1, u32::MAX, top + 2])] {
+        let file = [fits("SIMPLE=T; BITPIX=8; NAXIS=0", &[]), extension("SCI", &[0; 3]), extension("DQ", &flags)];
+        sandbox.write(name, file.concat());
+    }
+    // NumPy's usual integers have 64 bits.
+    let cards = "XTENSION='IMAGE   '; BITPIX=64; NAXIS=2; NAXIS1=1; NAXIS2=1; PCOUNT=0; GCOUNT=1; EXTNAME='MASK'";
+    let mask = fits(cards, &u64::from(top + 1).to_be_bytes());
+    sandbox.write("c.fits", [fits("SIMPLE=T; BITPIX=8; NAXIS=0", &[]), extension("SCI", &[0; 3]), mask].concat());
+    for (arguments, expected) in [
+        ("c.fits", vec![top + 1]),
+        ("a.fits --step flip", vec![1, top + 5, top + 2]),
+        ("a.fits b.fits", vec![top + 2, top + 5, 1, top + 1, u32::MAX, top + 2]),
+        ("a.fits b.fits --step project", vec![top + 2, u32::MAX, top + 2]),
+    ] {
+        let told = sandbox.run(&format!("run {arguments} -o out.fits --overwrite")).succeeded().stderr;
+        let file = sandbox.bytes("out.fits");
+        assert_eq!(file[file.len() - 2880..][..4 * expected.len()], stored(&expected), "{arguments}");
+        assert!(told.contains("Only a FITS output keeps every bit"), "{told}");
+    }
+}

@@ -8,6 +8,7 @@ mod pixel_cards;
 mod read;
 mod wcs;
 mod wcs_follow;
+pub mod wide_flags;
 mod write;
 
 use std::fs::File;

@@ -11,16 +11,19 @@ use flate2::bufread::MultiGzDecoder;
 
 use super::cards::{CARD_BYTES, Cards, card, is_numbered, keyword, parse};
 use super::write::flip_top_bits;
-use super::{BLOCK_BYTES, axes, is_gzipped, wcs};
+use super::{BLOCK_BYTES, axes, is_gzipped, wcs, wide_flags};
 use crate::formats::cause::{Caused, DAMAGED, TRUNCATED, describe};
 use crate::formats::file_cursor::FileCursor;
 use crate::formats::meaning::read_as_floats;
 use crate::formats::raster::{Fidelity, Number, Raster, reverse_rows, swap_bytes};
 use crate::formats::{Band, Contents, Reader};
-use crate::picture::{FitsHeader, Info, Metadata, Plane, SampleType, Size, require_memory};
+use crate::picture::{FitsHeader, Info, Metadata, Plane, SampleType, Size, WideFlag, require_memory};
 use crate::platform::FileAt;
 
 const MOST_CARDS: usize = 200_000;
+/// The offset that makes 32 bits unsigned.
+const TOP_BIT: f64 = 2147483648.0;
+const SCANNED_BYTES: usize = 1 << 20;
 /// Deflate can make a thousand bytes of one.
 const MOST_INFLATED_BYTES: u64 = 64 << 30;
 /// An extension of integers with one of these words in its name holds flags or labels.
@@ -66,6 +69,7 @@ struct Image {
     scale: f64,
     zero: f64,
     blank: Option<f64>,
+    wide_flags: Vec<WideFlag>,
 }
 
 /// The big-endian bytes of a compressed image, or why there are none. Whoever asks first expands them.
@@ -136,11 +140,16 @@ fn find_images(file: &File) -> Caused<Contents> {
     }
     // A mask that is all there is has been opened to be worked on.
     let are_all_flags = infos.iter().all(|info| info.metadata.holds_flags);
-    for info in &mut infos {
+    let mut notices = Vec::new();
+    for (info, image) in infos.iter_mut().zip(&mut reader.images) {
         info.metadata.holds_flags &= !are_all_flags;
         info.metadata.unkept.clone_from(&common.unkept);
+        if info.metadata.holds_flags && image.raster.bits >= 32 && image.zero.abs() <= TOP_BIT {
+            image.collect_flags(file)?.describe(info, &mut notices);
+            image.wide_flags = wide_flags::table_of(info).into();
+        }
     }
-    Ok(Contents::new(infos, Vec::new(), reader))
+    Ok(Contents::new(infos, notices, reader))
 }
 
 fn has_extension_at(file: &File, start: usize) -> bool {
@@ -233,6 +242,7 @@ impl Image {
             scale: cards.number("BSCALE").unwrap_or(1.0),
             zero: cards.number("BZERO").unwrap_or(0.0),
             blank: cards.number("BLANK").or(cards.number("ZBLANK")).filter(|_| number != Number::Float),
+            wide_flags: Vec::new(),
         };
         Ok(Some((image, outer_lengths)))
     }
@@ -269,6 +279,7 @@ impl Image {
             is_top_down: self.is_top_down,
             extent: info.extent,
             outer_axes,
+            wide_flags: Vec::new(),
         }));
         info
     }
@@ -290,6 +301,10 @@ impl Image {
         let Self { scale, zero, blank, .. } = *self;
         let raster = self.raster.with_height(height);
         let sample_type = self.sample_type();
+        if !self.wide_flags.is_empty() {
+            let stand_in = |stored: f64| wide_flags::stand_in_for(&self.wide_flags, zero + stored);
+            return Ok(raster.convert(&raster.stored(fill)?, target, sample_type, stand_in));
+        }
         if (scale, zero, blank) == (1.0, 0.0, None) {
             return raster.decode(target, fill);
         }
@@ -310,6 +325,33 @@ impl Image {
         }
         let meaning = |stored: f64| if Some(stored) == blank { f64::NAN } else { zero + scale * stored };
         Ok(raster.convert(&bytes, target, sample_type, meaning))
+    }
+
+    /// For an image of flags that have 32 or 64 bits.
+    fn collect_flags(&self, file: &File) -> Caused<wide_flags::Collector> {
+        let mut collector = wide_flags::Collector::default();
+        let mut add = |bytes: &[u8]| {
+            if self.raster.bits == 32 {
+                for &stored in bytes.as_chunks().0 {
+                    collector.add(self.zero + f64::from(i32::from_be_bytes(stored)));
+                }
+            } else {
+                for &stored in bytes.as_chunks().0 {
+                    collector.add(self.zero + i64::from_be_bytes(stored) as f64);
+                }
+            }
+        };
+        if self.is_compressed() {
+            add(&self.expand(file)?);
+        } else {
+            let mut part = vec![0; SCANNED_BYTES];
+            for offset in (0..self.hdu.data_len).step_by(SCANNED_BYTES) {
+                part.truncate(self.hdu.data_len - offset);
+                file.read_exact_at(&mut part, (self.hdu.data_start + offset) as u64)?;
+                add(&part);
+            }
+        }
+        Ok(collector)
     }
 
     fn expand(&self, file: &File) -> Caused<Vec<u8>> {

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::BLOCK_BYTES;
 use super::cards::{CARD_BYTES, Cards, card};
 use super::header::{Header, mandatory_cards, zero_of_wide_flags};
+use super::{BLOCK_BYTES, wide_flags};
 use crate::formats::cause::Caused;
 use crate::formats::raster::{reverse_rows, swap_bytes};
 use crate::formats::{Band, FileNotice, Writer};
@@ -92,8 +92,10 @@ impl Writer for FitsWriter {
                 flip_top_bits(&mut bytes);
             }
             if let Some(zero) = zero_of_wide_flags(info) {
+                let table = wide_flags::table_of(info);
                 for sample in bytes.as_chunks_mut().0 {
-                    *sample = ((f64::from(f32::from_le_bytes(*sample)) - zero) as i32).to_le_bytes();
+                    *sample =
+                        ((wide_flags::flag_behind(table, f32::from_le_bytes(*sample)) - zero) as i32).to_le_bytes();
                 }
             }
             swap_bytes(&mut bytes, info.sample_type.bytes());
