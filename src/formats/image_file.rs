@@ -52,9 +52,11 @@ impl OtherFile {
         Ok(Self { path: path.into(), version: Version::of(file)? })
     }
 
-    pub fn open(&self) -> Caused<File> {
+    /// The version is checked afterwards, so that a change during the read is seen too.
+    pub fn read<T>(&self, read: impl FnOnce(&File) -> Caused<T>) -> Caused<T> {
         let file = open_ordinary_file(&self.path)?;
-        if Version::of(&file)? == self.version { Ok(file) } else { Err(CHANGED.into()) }
+        let outcome = read(&file);
+        if Version::of(&file)? == self.version { outcome } else { Err(CHANGED.into()) }
     }
 }
 

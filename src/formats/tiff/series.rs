@@ -101,8 +101,19 @@ impl StoredPage {
         meaning: Option<(&Meaning, SampleType)>,
         target: &mut [u8],
     ) -> Caused<Fidelity> {
-        let other_file = self.other_file.as_ref().map(|other| other.open()).transpose()?;
-        let file = other_file.as_ref().unwrap_or(file);
+        match &self.other_file {
+            Some(other) => other.read(|file| self.read_from(file, rows, meaning, target)),
+            None => self.read_from(file, rows, meaning, target),
+        }
+    }
+
+    fn read_from(
+        &self,
+        file: &File,
+        rows: Range<usize>,
+        meaning: Option<(&Meaning, SampleType)>,
+        target: &mut [u8],
+    ) -> Caused<Fidelity> {
         let chunks = self.layout.chunks.as_ref().map_err(String::as_str)?;
         let mut stored = self.raster();
         let shift = self.skipped_pages.saturating_mul(stored.total_bytes() as u64);
