@@ -247,3 +247,36 @@ fn an_array_whose_pages_are_not_its_planes_is_reported() {
     let page = TiffPage::new([2, 2], 8, &[0; 4]).with_text(270, r#"{"shape": [2, 2, 2], "axes": "YXZ"}"#);
     assert!(open(&[page.clone(), page]).notices()[0].to_string().contains("X and Y are not its last axes"));
 }
+
+#[test]
+fn micro_managers_pages_go_where_each_says_it_belongs() {
+    let sandbox = Sandbox::new();
+    let mut pages = Vec::new();
+    for position in 0..2 {
+        for (channel, name) in [(0, "FITC"), (1, "DAPI")] {
+            for z in [1, -1] {
+                let axes = format!(r#"{{"position": {position}, "channel": "{name}", "z": {z}}}"#);
+                let value = 100 * position + 10 * channel + z + 1;
+                pages.push(pixel(value as u16).with_text(51123, &format!(r#"{{"Axes": {axes}, "PixelSizeUm": 0.5}}"#)));
+            }
+        }
+    }
+    let picture = open(&pages);
+    assert_eq!([0, 1].map(|image| first_pixels(&picture, image)), [[0., 2., 10., 12.], [100., 102., 110., 112.]]);
+    let info = &picture.images()[1];
+    assert_eq!((lengths(info), microns(info)), ([1, 2, 2], Some([0.5; 2])));
+    assert_eq!((&*info.metadata.name, &*info.metadata.channels[1].name), ("position 1", "DAPI"));
+
+    sandbox.write("Downsampled_x4/stack.tif", tiff_of(&pages));
+    assert_eq!(microns(&sandbox.open("Downsampled_x4/stack.tif").images()[0]), Some([2.0; 2]));
+}
+
+#[test]
+fn an_instruments_pages_whose_order_is_not_understood_are_reported() {
+    let is_reported = |page: TiffPage| {
+        open(&[page.clone(), page]).notices().iter().any(|notice| notice.to_string().contains("one unnamed axis"))
+    };
+    assert!(is_reported(pixel(0).with_text(305, "SI.hChannels.channelSave = [1;2]")));
+    assert!(is_reported(pixel(0).with_text(51123, r#"{"Axes": {"time": 0}}"#)));
+    assert!(!is_reported(pixel(0)));
+}

@@ -36,6 +36,8 @@ const INSTRUMENT_WORDS: &[&str] = &[
     "nis-elements",
     "phenom",
     "scanimage",
+    // ScanImage's later versions name themselves only in the keys of their settings.
+    "si.hchannels",
     "soft imaging",
     "tescan",
     "thorlabs",
@@ -63,17 +65,31 @@ pub fn correct_calibration(tags: &Tags, has_unknown_tag: bool, info: &mut Info, 
         return name_gatans_pages(tags, info);
     }
     let Some(resolution) = resolution else { return };
-    let makers = [text(Tag::Make), text(Tag::Model), text(Tag::Software), description].join(" ").to_lowercase();
-    let is_instruments =
-        other_tags::has_instruments_tag(tags) || INSTRUMENT_WORDS.iter().any(|word| makers.contains(word));
     let microns = resolution.in_unit("µm").map_or(0.0, |size| size.x);
     let is_screens = SCREEN_DPI.iter().any(|dpi| (25400.0 / microns - dpi).abs() < 0.5);
-    let is_own = text(Tag::Software).starts_with(HISTORY_PREFIX);
-    if !is_own && is_instruments && microns >= LEAST_DEVICE_MICRONS || has_unknown_tag && is_screens {
+    if is_instruments(tags) && microns >= LEAST_DEVICE_MICRONS || has_unknown_tag && is_screens {
         FileNotice::ResolutionInDoubt(resolution).add_once(notices);
     } else {
         info.metadata.calibration = Some(resolution);
     }
+}
+
+/// An instrument may store its channels or positions in turn, and a step across pages would then mix them.
+pub fn doubt_order(tags: &Tags, info: &Info, notices: &mut Vec<FileNotice>) {
+    if info.has_unnamed_axis() && is_instruments(tags) {
+        let what = "what the instrument's pages are".into();
+        let outcome = "they form one unnamed axis, even if they are of several channels or positions";
+        FileNotice::NotUnderstood { what, outcome }.add_once(notices);
+    }
+}
+
+fn is_instruments(tags: &Tags) -> bool {
+    let text = |tag: Tag| tags.text(tag).unwrap_or_default();
+    if text(Tag::Software).starts_with(HISTORY_PREFIX) {
+        return false;
+    }
+    let makers = [Tag::Make, Tag::Model, Tag::Software, Tag::ImageDescription].map(text).join(" ").to_lowercase();
+    other_tags::has_instruments_tag(tags) || INSTRUMENT_WORDS.iter().any(|word| makers.contains(word))
 }
 
 fn from_metres(x: f64, y: f64) -> Option<Calibration> {

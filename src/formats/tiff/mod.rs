@@ -11,6 +11,7 @@ mod instruments;
 mod layout;
 mod lsm;
 mod metamorph;
+mod micro_manager;
 mod ome;
 mod ome_files;
 mod ome_write;

@@ -9,7 +9,7 @@ use tiff::tags::Tag;
 use super::layout::Layout;
 use super::series::{Series, StoredPage, axes_do_not_add_up};
 use super::tags::{Tags, TiffFile};
-use super::{imagej, instruments, lsm, metamorph, ome, other_tags, shaped, stated_values};
+use super::{imagej, instruments, lsm, metamorph, micro_manager, ome, other_tags, shaped, stated_values};
 use crate::formats::cause::{Caused, TRUNCATED};
 use crate::formats::raster::Fidelity;
 use crate::formats::{Band, Contents, FileNotice, Reader, history_in};
@@ -63,6 +63,7 @@ pub fn open(file: &File, path: Option<&Path>) -> Caused<Contents> {
         } else if instruments_tags.is_some() && !series.has_stated_size {
             series.info.metadata.calibration = None;
         }
+        instruments::doubt_order(describing_tags, &series.info, &mut notices);
         let mut info = series.info.clone();
         info.follow(Placement::turned(info.extent, series.pages[0].layout.orientation));
         info.metadata.placements.clear();
@@ -119,6 +120,12 @@ fn find_series(
     }
     if is_shaped {
         return shaped::series(first.tiff, &layouts, notices);
+    }
+    if imagej.is_none()
+        && first.has(micro_manager::PAGE_METADATA)
+        && let Some(series) = micro_manager::series(first.tiff, path, &layouts)
+    {
+        return Ok(series);
     }
     let samples = first.number(Tag::SamplesPerPixel, 1)?;
     let has_channels = imagej.as_ref().is_some_and(|description| description.has_channels(samples));
