@@ -80,7 +80,7 @@ fn an_instruments_own_pixel_size_comes_before_a_screens() {
         page.with_text(65003 + axis, "nm").with_entry(65009 + axis, 12, 1, &size.to_be_bytes())
     };
     // These two vendors' blocks lie after the one pixel, from offset 12 on.
-    let metamorph = [&[0; 4][..], &words(&[1, 2, 1, 4, 2]), b"um"].concat();
+    let metamorph = [&[0; 4][..], &words(&[1, 2, 1, 4, 4]), b"um\0e"].concat();
     let olympus = [
         &[0; 4][..],
         b"SIS0",

@@ -6,7 +6,7 @@ use tiff::tags::Tag;
 
 use super::layout::Layout;
 use super::series::{Series, StoredPage, axes_do_not_add_up};
-use super::tags::{Tags, decode_text};
+use super::tags::{Tags, decode_field};
 use crate::formats::FileNotice;
 use crate::formats::cause::Caused;
 use crate::picture::{Axis, Calibration, Channel};
@@ -72,7 +72,7 @@ fn channels(tags: &Tags, offset: u64) -> Option<Vec<Channel>> {
     let mut channels = Vec::new();
     for &[red, green, blue, _] in block.get(colours_start as usize..)?.as_chunks().0.iter().take(count as usize) {
         let length = tags.tiff.unsigned(names.split_off(..4)?);
-        let name = decode_text(names.split_off(..length as usize)?.into());
+        let name = decode_field(names.split_off(..length as usize)?);
         channels.push(Channel { name, lut: Some(Channel::lut_of([red, green, blue])), window: None });
     }
     Some(channels)

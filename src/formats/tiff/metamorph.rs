@@ -6,7 +6,7 @@ use tiff::tags::Tag;
 
 use super::layout::Layout;
 use super::series::{Series, StoredPage};
-use super::tags::Tags;
+use super::tags::{Tags, decode_field};
 use crate::formats::cause::Caused;
 use crate::picture::{Axis, Calibration};
 
@@ -55,7 +55,7 @@ pub fn calibration(tags: &Tags) -> Option<Calibration> {
     setting(IS_CALIBRATED).filter(|is_on| *is_on != 0)?;
     let unit_length = tags.words_at(setting(UNIT)?, 1).ok()?[0];
     let unit = tags.tiff.read(setting(UNIT)? + 4, unit_length.min(32)).ok()?;
-    Calibration::new(ratio(PIXEL_WIDTH)?, ratio(PIXEL_HEIGHT)?, &super::tags::decode_text(unit))
+    Calibration::new(ratio(PIXEL_WIDTH)?, ratio(PIXEL_HEIGHT)?, &decode_field(&unit))
 }
 
 /// Later versions, called MetaSeries, put properties in the description.

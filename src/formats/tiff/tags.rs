@@ -194,6 +194,11 @@ impl Tags<'_> {
     }
 }
 
+/// For a field of fixed length, in which anything may follow the zero that ends the text.
+pub fn decode_field(bytes: &[u8]) -> String {
+    decode_text(bytes.iter().copied().take_while(|byte| *byte != 0).collect())
+}
+
 /// Text that is not UTF-8 is taken for Latin-1, in which older programs wrote µ and ©.
 pub fn decode_text(bytes: Vec<u8>) -> String {
     let text =
