@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::atomic::{IfTaken, PendingFile, cannot_write, holds_something};
 use super::cause::MOST_PAGES;
 use super::page_files::PageFiles;
-use super::{Band, FileNotice, Format, Writer, Writing, fits, png, tiff};
+use super::{Band, FileNotice, Format, Writer, Writing, fits, png, provenance, tiff};
 use crate::error::Result;
 use crate::picture::{Axis, Block, Info, SampleType};
 
@@ -253,6 +253,7 @@ fn fit_metadata(format: &'static Format, info: &mut Info, notices: &mut Vec<File
     if !format.holds(sample_type) {
         metadata.forget_tone_curve();
     }
+    provenance::withhold_private_text(metadata);
     format.room.fit(format.name, metadata, notices);
     metadata.missing_marker.take_if(|marker| marker.sample_type != sample_type);
     if let (Some(marker), Some(Writing::FilePerPage(_))) = (metadata.missing_marker, &format.writing) {

@@ -38,6 +38,29 @@ pub fn add_icc_profile(metadata: &mut Metadata, bytes: &[u8]) {
     }
 }
 
+/// Bio-Formats and other converters put a DICOM header, in forms of their own, wherever a stack has room for text.
+pub fn withhold_private_text(metadata: &mut Metadata) {
+    let mut is_withheld = false;
+    if may_be_private(&metadata.description) {
+        metadata.description = "".into();
+        is_withheld = true;
+    }
+    if metadata.labels.values().any(|label| may_be_private(label)) {
+        metadata.labels = Default::default();
+        is_withheld = true;
+    }
+    let channel_names = metadata.channels.iter_mut().map(|channel| &mut channel.name);
+    for name in channel_names.chain([&mut metadata.name]).filter(|name| may_be_private(name)) {
+        name.clear();
+        is_withheld = true;
+    }
+    let count = metadata.imagej_properties.len();
+    metadata.imagej_properties.retain(|(key, value)| !may_be_private(key) && !may_be_private(value));
+    if is_withheld || metadata.imagej_properties.len() < count {
+        metadata.note_unkept("descriptions and labels that may name a patient or a place");
+    }
+}
+
 fn may_be_private(text: &str) -> bool {
     let lower = text.to_lowercase();
     text.contains("GPS") || lower.contains("patient") || lower.contains("dicom")

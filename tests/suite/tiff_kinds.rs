@@ -122,7 +122,7 @@ fn labels_and_luts_are_kept_but_not_a_dicom_header_among_them() {
         };
         Info { extent: Info::of_plane(&page).extent.with(Axis::C, 2), sample_type: U16, metadata }
     };
-    sandbox.save_image("in.tif", &stack("well 3\n0010,0010  Patient's Name: SECRET"), &[&page, &page]);
+    sandbox.save_image("in.tif", &stack("well 3\n0010,0030  Birth Date: SECRET"), &[&page, &page]);
     assert!(sandbox.run("run in.tif -o out.tif").succeeded().stderr.contains("may name the patient"));
     let mut saved = sandbox.info("out.tif");
     saved.metadata.history.clear();

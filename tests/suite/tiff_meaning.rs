@@ -280,3 +280,19 @@ fn an_instruments_pages_whose_order_is_not_understood_are_reported() {
     assert!(is_reported(pixel(0).with_text(51123, r#"{"Axes": {"time": 0}}"#)));
     assert!(!is_reported(pixel(0)));
 }
+
+#[test]
+fn a_converters_copy_of_a_patients_details_reaches_no_output() {
+    let sandbox = Sandbox::new();
+    let image = r#"<Image Name="Patient SECRET"><Description>Patient's Name = SECRET
+Referring Physician = SECRET</Description>"#;
+    let xml = ome(&[("", "<TiffData/>")]).replace("<Image>", image);
+    for description in [&xml, "ImageJ=1\nPatientID=SECRET\n"] {
+        sandbox.write("in.tif", tiff_of(&[pixel(0).with_text(270, description)]));
+        for output in ["out.tif", "out.ome.tif", "out.fits"] {
+            let told = sandbox.run(&format!("run in.tif -o {output} --overwrite")).succeeded().stderr;
+            assert!(told.contains("may name a patient"), "{told}");
+            assert!(!String::from_utf8_lossy(&sandbox.bytes(output)).contains("SECRET"), "{output}");
+        }
+    }
+}
