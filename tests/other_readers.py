@@ -221,6 +221,51 @@ def test_deep_jpeg_from_libjpeg(folder: Path) -> None:
             assert np.abs(difference).max() <= 1, quality
 
 
+def write_with_each_codec(folder: Path) -> None:
+    """Only other programs write most of these."""
+    shallow = photograph()[100:124, 200:232].copy()
+    deep = shallow.astype("u2") * 16
+    streams = {
+        pydicom.uid.JPEGLSLossless: imagecodecs.jpegls_encode(deep),
+        pydicom.uid.JPEG2000Lossless: imagecodecs.jpeg2k_encode(deep, codecformat="j2k"),
+        pydicom.uid.JPEGLosslessSV1: imagecodecs.jpeg8_encode(deep, lossless=True, bitspersample=12),
+        pydicom.uid.JPEGExtended12Bit: imagecodecs.jpeg8_encode(deep, bitspersample=12),
+    }
+    for syntax, stream in streams.items():
+        write_dicom(folder / f"{syntax}.dcm", deep, 12, syntax, bytes(stream))
+    for compression in ("RICE_1", "GZIP_2", "HCOMPRESS_1", "PLIO_1"):
+        hdu = fits.CompImageHDU(deep.astype("i2"), compression_type=compression)
+        fits.HDUList([fits.PrimaryHDU(), hdu]).writeto(folder / f"{compression}.fits")
+    for compression in ("zlib", "zstd", "packbits", "jpeg"):
+        tifffile.imwrite(folder / f"{compression}.tif", shallow, compression=compression)
+    for compression in ("group3", "group4"):
+        Image.fromarray(shallow > shallow.mean()).save(folder / f"{compression}.tif", compression=compression)
+
+
+def test_damage_crashes_no_codec(folder: Path) -> None:
+    """Greyscope catches a codec's panic and refuses the file, so the reason for each refusal is what tells."""
+    write_with_each_codec(folder)
+    random = np.random.default_rng(1)
+    inputs = []
+    for path in sorted(folder.iterdir()):
+        run(path, folder / "sound.tif")
+        sound = np.fromfile(path, "u1")
+        # Most of a small FITS file is the spaces and zeros that fill its blocks.
+        places = np.flatnonzero((sound != ord(" ")) & (sound != 0))
+        for copy in range(60):
+            damaged = sound.copy()
+            damaged[random.choice(places, 2)] = random.integers(0, 256, 2)
+            inputs.append(f"{path.name}-{copy}.damaged")
+            damaged.tofile(folder / inputs[-1])
+    command = [BINARY, "run", *inputs, "-o", "out", "--format", "tif", "--device", "builtin", "--json"]
+    done = subprocess.run(command, cwd=folder, check=False, capture_output=True, text=True)
+    results = json.loads(done.stdout)["results"]
+    errors = [result["error"] for result in results if result["error"]]
+    assert len(results) == len(inputs) and errors
+    crashes = [error for error in errors if "decoder crashed" in error]
+    assert not crashes, crashes
+
+
 def test_imagej_reads_the_results(folder):
     image = noise((2, 3, 2, 9, 7), "i2")
     metadata = {"axes": "TZCYX", "unit": "um", "spacing": 0.7, "finterval": 1.5, "tunit": "min"}

@@ -15,6 +15,8 @@ pub type Caused<T> = std::result::Result<T, Cause>;
 pub const MOST_PAGES: usize = 1_000_000;
 pub const TRUNCATED: &str = "the file is truncated: it ends before its data does";
 pub const DAMAGED: &str = "its compressed data is damaged";
+/// The tests and the fuzzer count this one as a failure of Greyscope's.
+pub const DECODER_CRASHED: &str = "its decoder crashed, most likely because the file is damaged";
 
 pub fn too_many_pages() -> Cause {
     format!("it claims more than {MOST_PAGES} pages, which is the limit").into()
@@ -40,7 +42,7 @@ pub fn guarded<T>(name: impl FnOnce() -> String, read: impl FnOnce() -> Caused<T
     let cause = match result {
         Ok(Ok(value)) => return Ok(value),
         Ok(Err(cause)) => describe(&*cause),
-        Err(_) => "its decoder crashed, most likely because the file is damaged".into(),
+        Err(_) => DECODER_CRASHED.into(),
     };
     Err(Error::CannotRead { name: name(), cause })
 }

@@ -33,7 +33,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 pub use atomic::{IfTaken, make_folder, remove_unfinished_files, write_atomically};
-pub use cause::MOST_PAGES;
+pub use cause::{DECODER_CRASHED, MOST_PAGES};
 pub use folder::Folder;
 pub use notice::FileNotice;
 pub use output::Output;

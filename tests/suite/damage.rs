@@ -2,10 +2,11 @@
 
 use std::fs;
 
+use greyscope::formats::DECODER_CRASHED;
 use greyscope::picture::{Metadata, SampleType};
 use image::{ExtendedColorType, ImageEncoder};
 
-use crate::fixtures;
+use crate::fixtures::{self, Element, TiffPage, dicom_element, dicom_item};
 use crate::support::*;
 
 fn sound_files(sandbox: &Sandbox) -> Vec<Vec<u8>> {
@@ -25,6 +26,7 @@ fn sound_files(sandbox: &Sandbox) -> Vec<Vec<u8>> {
     let mut gzipped = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     std::io::Write::write_all(&mut gzipped, &sandbox.bytes("a.fits")).unwrap();
     sandbox.save_pages("a.ome.tif", &[&image, &image], &Metadata::default());
+    let size: [Element; 2] = [(0x28, 0x10, "US", &[16, 0]), (0x28, 0x11, "US", &[24, 0])];
     files.extend([
         gzipped.finish().unwrap(),
         sandbox.bytes("a.ome.tif"),
@@ -33,9 +35,24 @@ fn sound_files(sandbox: &Sandbox) -> Vec<Vec<u8>> {
         fixtures::tiff([16, 16], 12, &[(259, &[5])], "", &lzw),
         fixtures::dicom(&[(0x28, 0x1053, "DS", b"2")], &[1; 12]),
         fixtures::dicom_rle([1; 6]),
+        fixtures::dicom_deep_jpeg(),
+        dicom_with_sequences(),
+        fixtures::dicom_compressed("1.2.840.10008.1.2.4.50", &size, &sandbox.bytes("a.jpg")),
+        fixtures::tiff_of(&[0, 1].map(micro_managers_page)),
         [b"Pf\n8 12\n-1\n", image.bytes()].concat(),
     ]);
     files
+}
+
+fn dicom_with_sequences() -> Vec<u8> {
+    let position = dicom_item(&dicom_element((0x20, 0x32, "DS", b"0\\0\\5")));
+    let frame = dicom_item(&dicom_element((0x20, 0x9113, "SQ", &position)));
+    fixtures::dicom(&[(0x28, 0x08, "IS", b"2"), (0x5200, 0x9230, "SQ", &frame.repeat(2))], &[1; 24])
+}
+
+fn micro_managers_page(slice: u8) -> TiffPage {
+    TiffPage::new([2, 2], 8, &[slice; 4])
+        .with_text(51123, &format!(r#"{{"Axes": {{"z": {slice}}}, "PixelSizeUm": 1}}"#))
 }
 
 /// Converts the folder `in`, and returns each file's error.
@@ -92,7 +109,7 @@ fn flipped_bytes_never_crash_a_reader() {
         }
         for error in errors(&sandbox).into_iter().flatten() {
             assert!(error.starts_with("Cannot read ") && error.lines().count() == 1, "{error}");
-            assert!(!error.contains("decoder crashed"), "{error}");
+            assert!(!error.contains(DECODER_CRASHED), "{error}");
         }
     }
 }
