@@ -13,6 +13,15 @@ use crate::formats::jpeg::decode_as_stored;
 use crate::formats::raster::Raster;
 use crate::formats::tiff::unpack_bits;
 
+const JPEG_2000_SYNTAXES: [&str; 7] = [
+    uids::JPEG2000_LOSSLESS,
+    uids::JPEG2000,
+    uids::JPEG2000MC_LOSSLESS,
+    uids::JPEG2000MC,
+    uids::HTJ2K_LOSSLESS,
+    uids::HTJ2K_LOSSLESS_RPCL,
+    uids::HTJ2K,
+];
 const MISMATCH: &str = "its compressed frame does not have the size that its header states";
 
 /// A frame, posing as a data set that holds nothing else.
@@ -43,7 +52,7 @@ impl Frame<'_> {
             let bits = self.check_shape(StreamShape::of_jpeg(self.data))?;
             self.decode_jpeg(bits, is_lossy_jpeg)?
         } else {
-            if self.syntax.name().contains("JPEG 2000") {
+            if JPEG_2000_SYNTAXES.contains(&uid) {
                 self.check_shape(StreamShape::of_jpeg_2000(self.data))?;
             }
             self.decode_with_adapter()?
