@@ -277,6 +277,23 @@ def test_imagej_reads_the_results(folder):
     assert np.array_equal(found["values"], doubled(image).ravel())
 
 
+def test_imagej_and_tifffile_both_find_the_axes_in_any_order(folder: Path) -> None:
+    image = noise((2, 3, 4, 9, 7), "u2")
+    orders = ["TCZYX", "CTZYX", "ZTCYX"]
+    for axes in orders:
+        metadata = {"axes": axes, "PhysicalSizeX": 0.2, "PhysicalSizeY": 0.4, "PhysicalSizeZ": 3}
+        tifffile.imwrite(folder / "in.ome.tif", image, photometric="minisblack", metadata=metadata)
+        run(folder / "in.ome.tif", folder / f"{axes}.tif")
+        run(folder / f"{axes}.tif", folder / "again.ome.tif")
+        for name in (f"{axes}.tif", "again.ome.tif"):
+            with tifffile.TiffFile(folder / name) as file:
+                assert file.series[0].axes == axes and np.array_equal(file.asarray(), image), name
+    for axes, found in zip(orders, read_with_imagej(*(folder / f"{axes}.tif" for axes in orders)), strict=True):
+        expected = image.transpose([axes.index(axis) for axis in "TZCYX"])
+        assert found["shape"] == list(expected.shape) and np.array_equal(found["values"], expected.ravel()), axes
+        assert np.allclose(found["spacing"][:3], [0.2, 0.4, 3]) and found["units"][0] == "micron", axes
+
+
 def test_imagej_agrees_on_calibrated_values(folder):
     stored = np.array([[0, 1, 20, 200]], "u2")
     pairs = []

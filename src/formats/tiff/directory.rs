@@ -1,23 +1,22 @@
 //! Lays out one little-endian directory. The `tiff` crate puts each directory straight after its pixels, but
 //! ImageJ reads a stack only if all its pixels are consecutive.
 
-use std::collections::BTreeMap;
-
 use tiff::tags::{Tag, Type};
 
 pub struct Directory {
     is_big: bool,
-    /// By tag: the type, the count and the bytes.
-    entries: BTreeMap<u16, (Type, usize, Vec<u8>)>,
+    /// In order of tag: the tag, the type, the count and the bytes. A tag that is added twice is there twice.
+    entries: Vec<(u16, Type, usize, Vec<u8>)>,
 }
 
 impl Directory {
     pub fn new(is_big: bool) -> Self {
-        Self { is_big, entries: BTreeMap::new() }
+        Self { is_big, entries: Vec::new() }
     }
 
     fn put<T: bytemuck::Pod>(&mut self, tag: Tag, kind: Type, values: &[T]) {
-        self.entries.insert(tag.to_u16(), (kind, values.len(), bytemuck::cast_slice(values).into()));
+        let place = self.entries.partition_point(|(other, ..)| *other <= tag.to_u16());
+        self.entries.insert(place, (tag.to_u16(), kind, values.len(), bytemuck::cast_slice(values).into()));
     }
 
     pub fn bytes(&mut self, tag: Tag, values: &[u8]) {
@@ -63,7 +62,7 @@ impl Directory {
         let word = |number: u64| number.to_le_bytes()[..word_bytes].to_vec();
         let values_start = position + (count_bytes + self.entries.len() * (4 + 2 * word_bytes) + word_bytes) as u64;
         let (mut table, mut values) = (self.entries.len().to_le_bytes()[..count_bytes].to_vec(), Vec::<u8>::new());
-        for (tag, (kind, count, bytes)) in &self.entries {
+        for (tag, kind, count, bytes) in &self.entries {
             table.extend([tag.to_le_bytes(), kind.to_u16().to_le_bytes()].as_flattened());
             table.extend(word(*count as u64));
             if bytes.len() <= word_bytes {

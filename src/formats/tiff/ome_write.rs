@@ -5,12 +5,13 @@ use std::fmt::Display;
 use super::TIFF;
 use crate::formats::FileNotice;
 use crate::formats::time_unit::TimeUnit;
-use crate::picture::{Axis, Channel, Info, SampleType};
+use crate::picture::{Axis, Channel, Info, PagePosition, SampleType};
 
 const NAMESPACE: &str = "http://www.openmicroscopy.org/Schemas/OME/2016-06";
 
-/// The images' pages follow one another in the file.
-pub fn describe(images: &[Info], notices: &mut Vec<FileNotice>) -> String {
+/// The images follow one another in the file. `place_of` gets an image and a page, and tells which of that image's
+/// directories holds the page.
+pub fn describe(images: &[Info], place_of: impl Fn(usize, usize) -> usize) -> String {
     let mut xml = format!(r#"<?xml version="1.0" encoding="UTF-8"?><OME xmlns="{NAMESPACE}">"#);
     let mut first_directory = 0;
     for (index, info) in images.iter().enumerate() {
@@ -26,8 +27,25 @@ pub fn describe(images: &[Info], notices: &mut Vec<FileNotice>) -> String {
             xml += &format!(r#"<Channel ID="Channel:{index}:{channel}" SamplesPerPixel="1"{attributes}/>"#);
         }
         let page_count = info.extent.page_count();
-        xml += &format!(r#"<TiffData IFD="{first_directory}" PlaneCount="{page_count}"/></Pixels></Image>"#);
+        if (0..page_count).all(|page| place_of(index, page) == page) {
+            xml += &format!(r#"<TiffData IFD="{first_directory}" PlaneCount="{page_count}"/>"#);
+        } else {
+            for page in 0..page_count {
+                let directory = first_directory + place_of(index, page);
+                let PagePosition { t, c, z } = info.page_at(page);
+                xml +=
+                    &format!(r#"<TiffData IFD="{directory}" FirstT="{t}" FirstC="{c}" FirstZ="{z}" PlaneCount="1"/>"#);
+            }
+        }
+        xml += "</Pixels></Image>";
         first_directory += page_count;
+    }
+    xml + "</OME>"
+}
+
+/// What the description cannot state.
+pub fn add_losses(images: &[Info], notices: &mut Vec<FileNotice>) {
+    for Info { metadata, .. } in images {
         if !metadata.labels.is_empty() {
             FileNotice::CannotHold { format: "OME-TIFF", what: "the pages' labels".into() }.add_once(notices);
         }
@@ -35,7 +53,6 @@ pub fn describe(images: &[Info], notices: &mut Vec<FileNotice>) -> String {
             FileNotice::calibration_lost(TIFF.name, calibration).add_once(notices);
         }
     }
-    xml + "</OME>"
 }
 
 fn pixels_attributes(info: &Info) -> String {

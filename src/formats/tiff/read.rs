@@ -8,7 +8,7 @@ use tiff::tags::Tag;
 
 use super::layout::Layout;
 use super::series::{Series, StoredPage, axes_do_not_add_up};
-use super::tags::{Tags, TiffFile};
+use super::tags::{IMAGEJ_DATA, Tags, TiffFile};
 use super::{imagej, instruments, lsm, metamorph, micro_manager, ome, other_tags, shaped, stated_values};
 use crate::formats::cause::{Caused, TRUNCATED};
 use crate::formats::raster::Fidelity;
@@ -112,6 +112,9 @@ fn find_series(
         common.note_unkept("the thumbnails and masks");
     }
     if let Some(series) = ome.as_ref().and_then(|document| ome::series(document, path, &layouts, notices)) {
+        if first.has(IMAGEJ_DATA) {
+            common.note_unkept("ImageJ's labels, LUTs and display ranges");
+        }
         return Ok(series);
     }
     let layouts: Vec<Arc<Layout>> = layouts.into_iter().flatten().collect();

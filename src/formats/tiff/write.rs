@@ -11,7 +11,7 @@ use super::tags::{IMAGEJ_COUNTS, IMAGEJ_DATA};
 use super::{TIFF, imagej_write, ome_write, other_tags};
 use crate::formats::cause::Caused;
 use crate::formats::{Band, FileNotice, Writer};
-use crate::picture::{Axis, Calibration, Channel, Info, SampleType, Size};
+use crate::picture::{Axis, Calibration, Channel, Info, PageOrder, SampleType, Size};
 use crate::platform::FileAt;
 
 /// Room for BigTIFF's header, since the size of the directories is known only at the end.
@@ -27,6 +27,15 @@ enum Dialect {
     Plain,
     Imagej,
     Ome,
+    /// For an image whose order of pages is not ImageJ's. They are stored in ImageJ's, and OME's description gives
+    /// other readers the image's own. Micro-Manager writes two descriptions in the same way.
+    Both,
+}
+
+impl Dialect {
+    fn has_imagej(self) -> bool {
+        matches!(self, Self::Imagej | Self::Both)
+    }
 }
 
 /// Where an image's pixels go.
@@ -34,9 +43,17 @@ struct Space {
     start: u64,
     row_bytes: u64,
     height: u64,
+    /// The image, and the same with its pages in the order in which they are stored.
+    orders: [Info; 2],
 }
 
 impl Space {
+    /// Where in the order of storage the image's page with this index is.
+    fn place_of(&self, page: usize) -> usize {
+        let [own, stored] = &self.orders;
+        stored.index_of(own.page_at(page))
+    }
+
     fn offset_of(&self, page: usize, row: usize) -> u64 {
         self.start + (page as u64 * self.height + row as u64) * self.row_bytes
     }
@@ -49,6 +66,7 @@ struct TiffWriter {
 }
 
 pub fn create(path: &Path, images: &[Info]) -> Box<dyn Writer> {
+    let dialect = choose_dialect(path, images);
     let mut spaces = Vec::new();
     let mut end = HEADER_BYTES;
     for info in images {
@@ -56,10 +74,19 @@ pub fn create(path: &Path, images: &[Info]) -> Box<dyn Writer> {
             start: end,
             row_bytes: info.row_bytes() as u64,
             height: info.extent.along(Axis::Y) as u64,
+            orders: [info.clone(), as_stored(info, dialect)],
         });
         end = end.saturating_add((info.page_bytes() as u64).saturating_mul(info.extent.page_count() as u64));
     }
-    Box::new(TiffWriter { dialect: choose_dialect(path, images), spaces, end_of_pixels: end })
+    Box::new(TiffWriter { dialect, spaces, end_of_pixels: end })
+}
+
+fn as_stored(info: &Info, dialect: Dialect) -> Info {
+    let mut stored = info.clone();
+    if dialect == Dialect::Both {
+        stored.metadata.page_order = PageOrder::default();
+    }
+    stored
 }
 
 fn choose_dialect(path: &Path, images: &[Info]) -> Dialect {
@@ -71,7 +98,7 @@ fn choose_dialect(path: &Path, images: &[Info]) -> Dialect {
     };
     match images {
         _ if is_named_ome => Dialect::Ome,
-        [info] if !imagej_write::can_describe(info) => Dialect::Ome,
+        [info] if !imagej_write::can_describe(info) => Dialect::Both,
         [info] if says_more_than_tags(info) || needs_imagej(info) => Dialect::Imagej,
         [_] => Dialect::Plain,
         _ if images.iter().any(|info| says_more_than_tags(info) || !info.metadata.name.is_empty()) => Dialect::Ome,
@@ -101,7 +128,8 @@ fn needs_imagej(info: &Info) -> bool {
 
 impl Writer for TiffWriter {
     fn write(&self, file: &File, band: &Band, samples: &[u8]) -> Caused<()> {
-        Ok(file.write_all_at(samples, self.spaces[band.image].offset_of(band.page, band.rows.start))?)
+        let space = &self.spaces[band.image];
+        Ok(file.write_all_at(samples, space.offset_of(space.place_of(band.page), band.rows.start))?)
     }
 
     fn finish(&self, file: &File, images: &[Info]) -> Caused<Vec<FileNotice>> {
@@ -129,7 +157,7 @@ impl TiffWriter {
                 add_pixels(&mut directory, info, self.spaces[image].offset_of(page, 0));
                 self.add_colours(&mut directory, info, notices);
                 if let Some(calibration) = &info.metadata.calibration
-                    && add_resolution(&mut directory, calibration, self.dialect == Dialect::Imagej).is_none()
+                    && add_resolution(&mut directory, calibration, self.dialect.has_imagej()).is_none()
                     && self.dialect != Dialect::Ome
                 {
                     FileNotice::calibration_lost(TIFF.name, calibration).add_once(notices);
@@ -174,15 +202,20 @@ impl TiffWriter {
             directory.text(Tag::Software, &history.join("\n"));
         }
         other_tags::write(&images[0].metadata.provenance, directory);
-        match self.dialect {
-            Dialect::Plain => {}
-            Dialect::Ome => directory.text(Tag::ImageDescription, &ome_write::describe(images, notices)),
-            Dialect::Imagej => {
-                directory.text(Tag::ImageDescription, &imagej_write::describe(&images[0]));
-                if let Some((counts, block)) = imagej_write::block(&images[0]).serialise() {
-                    directory.longs(IMAGEJ_COUNTS, &counts);
-                    directory.bytes(IMAGEJ_DATA, &block);
-                }
+        if self.dialect == Dialect::Ome {
+            ome_write::add_losses(images, notices);
+        }
+        // ImageJ takes the last description, and other readers the first.
+        if matches!(self.dialect, Dialect::Ome | Dialect::Both) {
+            let place_of = |image: usize, page: usize| self.spaces[image].place_of(page);
+            directory.text(Tag::ImageDescription, &ome_write::describe(images, place_of));
+        }
+        if self.dialect.has_imagej() {
+            let stored = as_stored(&images[0], self.dialect);
+            directory.text(Tag::ImageDescription, &imagej_write::describe(&stored));
+            if let Some((counts, block)) = imagej_write::block(&stored).serialise() {
+                directory.longs(IMAGEJ_COUNTS, &counts);
+                directory.bytes(IMAGEJ_DATA, &block);
             }
         }
     }
