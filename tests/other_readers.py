@@ -45,6 +45,21 @@ def doubled(image):
     return image.repeat(2, -1).repeat(2, -2)
 
 
+def photograph() -> np.ndarray:
+    with Image.open(Path(__file__).parent.parent / "assets/camera.png") as file:
+        return np.asarray(file.convert("L"))[:201, :333]
+
+
+def write_dicom(path: Path, image: np.ndarray, bits: int, syntax: str, stream: bytes) -> None:
+    """The stream is the image, compressed as the transfer syntax says."""
+    dataset = pydicom.Dataset()
+    dataset.SOPClassUID, dataset.SOPInstanceUID = pydicom.uid.CTImageStorage, "1.2.3"
+    dataset.set_pixel_data(image, "MONOCHROME2", bits)
+    dataset.file_meta.TransferSyntaxUID = syntax
+    dataset.PixelData = pydicom.encaps.encapsulate([stream])
+    dataset.save_as(path, enforce_file_format=True)
+
+
 def test_tiff_kinds(folder):
     for kind in ("u1", "u2", "i2", "f4"):
         image = noise((3, 70, 45), kind)
@@ -183,20 +198,72 @@ def test_fits_extensions_and_cubes(folder):
 
 def test_jpeg_ls_from_charls(folder):
     """CharLS encodes a photograph, lossless and near-lossless, and its own decoding is the truth."""
-    with Image.open(Path(__file__).parent.parent / "assets/camera.png") as file:
-        photo = np.asarray(file.convert("L"))[:201, :333]
+    photo = photograph()
     deep = photo.astype("u2") * 16 + RANDOM.integers(0, 16, photo.shape, "u2")
     for image in (photo.copy(), deep, deep * 16, noise((40, 30), "u2"), np.zeros((9, 300), "u1")):
         for near in (0, 3):
             stream = bytes(imagecodecs.jpegls_encode(image, level=near))
-            dataset = pydicom.Dataset()
-            dataset.SOPClassUID, dataset.SOPInstanceUID = pydicom.uid.CTImageStorage, "1.2.3"
-            dataset.set_pixel_data(image, "MONOCHROME2", 8 * image.itemsize)
-            dataset.file_meta.TransferSyntaxUID = pydicom.uid.JPEGLSNearLossless
-            dataset.PixelData = pydicom.encaps.encapsulate([stream])
-            dataset.save_as(folder / "in.dcm", enforce_file_format=True)
+            write_dicom(folder / "in.dcm", image, 8 * image.itemsize, pydicom.uid.JPEGLSNearLossless, stream)
             run(folder / "in.dcm", folder / "out.tif")
             assert np.array_equal(tifffile.imread(folder / "out.tif"), imagecodecs.jpegls_decode(stream)), near
+
+
+def test_deep_jpeg_from_libjpeg(folder: Path) -> None:
+    """JPEG lets two decoders differ by 1, since it does not fix the rounding in the cosine transform."""
+    photo = photograph()
+    deep = photo.astype("u2") * 16 + RANDOM.integers(0, 16, photo.shape, "u2")
+    for image in (deep, noise((40, 30), "u2") >> 4):
+        for quality in (20, 90, 100):
+            stream = bytes(imagecodecs.jpeg8_encode(image, level=quality, bitspersample=12))
+            write_dicom(folder / "in.dcm", image, 12, pydicom.uid.JPEGExtended12Bit, stream)
+            run(folder / "in.dcm", folder / "out.tif")
+            difference = tifffile.imread(folder / "out.tif").astype(int) - imagecodecs.jpeg8_decode(stream)
+            assert np.abs(difference).max() <= 1, quality
+
+
+def write_with_each_codec(folder: Path) -> None:
+    """Only other programs write most of these."""
+    shallow = photograph()[100:124, 200:232].copy()
+    deep = shallow.astype("u2") * 16
+    streams = {
+        pydicom.uid.JPEGLSLossless: imagecodecs.jpegls_encode(deep),
+        pydicom.uid.JPEG2000Lossless: imagecodecs.jpeg2k_encode(deep, codecformat="j2k"),
+        pydicom.uid.JPEGLosslessSV1: imagecodecs.jpeg8_encode(deep, lossless=True, bitspersample=12),
+        pydicom.uid.JPEGExtended12Bit: imagecodecs.jpeg8_encode(deep, bitspersample=12),
+    }
+    for syntax, stream in streams.items():
+        write_dicom(folder / f"{syntax}.dcm", deep, 12, syntax, bytes(stream))
+    for compression in ("RICE_1", "GZIP_2", "HCOMPRESS_1", "PLIO_1"):
+        hdu = fits.CompImageHDU(deep.astype("i2"), compression_type=compression)
+        fits.HDUList([fits.PrimaryHDU(), hdu]).writeto(folder / f"{compression}.fits")
+    for compression in ("zlib", "zstd", "packbits", "jpeg"):
+        tifffile.imwrite(folder / f"{compression}.tif", shallow, compression=compression)
+    for compression in ("group3", "group4"):
+        Image.fromarray(shallow > shallow.mean()).save(folder / f"{compression}.tif", compression=compression)
+
+
+def test_damage_crashes_no_codec(folder: Path) -> None:
+    """Greyscope catches a codec's panic and refuses the file, so the reason for each refusal is what tells."""
+    write_with_each_codec(folder)
+    random = np.random.default_rng(1)
+    inputs = []
+    for path in sorted(folder.iterdir()):
+        run(path, folder / "sound.tif")
+        sound = np.fromfile(path, "u1")
+        # Most of a small FITS file is the spaces and zeros that fill its blocks.
+        places = np.flatnonzero((sound != ord(" ")) & (sound != 0))
+        for copy in range(60):
+            damaged = sound.copy()
+            damaged[random.choice(places, 2)] = random.integers(0, 256, 2)
+            inputs.append(f"{path.name}-{copy}.damaged")
+            damaged.tofile(folder / inputs[-1])
+    command = [BINARY, "run", *inputs, "-o", "out", "--format", "tif", "--device", "builtin", "--json"]
+    done = subprocess.run(command, cwd=folder, check=False, capture_output=True, text=True)
+    results = json.loads(done.stdout)["results"]
+    errors = [result["error"] for result in results if result["error"]]
+    assert len(results) == len(inputs) and errors
+    crashes = [error for error in errors if "decoder crashed" in error]
+    assert not crashes, crashes
 
 
 def test_imagej_reads_the_results(folder):
@@ -208,6 +275,23 @@ def test_imagej_reads_the_results(folder):
     assert found["shape"] == [2, 3, 2, 18, 14] and found["units"] == ["micron", "min"], found
     assert np.allclose(found["spacing"], [0.125, 0.1, 0.7, 1.5])
     assert np.array_equal(found["values"], doubled(image).ravel())
+
+
+def test_imagej_and_tifffile_both_find_the_axes_in_any_order(folder: Path) -> None:
+    image = noise((2, 3, 4, 9, 7), "u2")
+    orders = ["TCZYX", "CTZYX", "ZTCYX"]
+    for axes in orders:
+        metadata = {"axes": axes, "PhysicalSizeX": 0.2, "PhysicalSizeY": 0.4, "PhysicalSizeZ": 3}
+        tifffile.imwrite(folder / "in.ome.tif", image, photometric="minisblack", metadata=metadata)
+        run(folder / "in.ome.tif", folder / f"{axes}.tif")
+        run(folder / f"{axes}.tif", folder / "again.ome.tif")
+        for name in (f"{axes}.tif", "again.ome.tif"):
+            with tifffile.TiffFile(folder / name) as file:
+                assert file.series[0].axes == axes and np.array_equal(file.asarray(), image), name
+    for axes, found in zip(orders, read_with_imagej(*(folder / f"{axes}.tif" for axes in orders)), strict=True):
+        expected = image.transpose([axes.index(axis) for axis in "TZCYX"])
+        assert found["shape"] == list(expected.shape) and np.array_equal(found["values"], expected.ravel()), axes
+        assert np.allclose(found["spacing"][:3], [0.2, 0.4, 3]) and found["units"][0] == "micron", axes
 
 
 def test_imagej_agrees_on_calibrated_values(folder):

@@ -1,8 +1,8 @@
 use greyscope::formats::Picture;
-use greyscope::picture::SampleType::{F32, I16, U16};
+use greyscope::picture::SampleType::{F32, I16, U8, U16};
 use greyscope::picture::{Calibration, MissingMarker};
 
-use crate::fixtures::{Element, dicom, dicom_element, dicom_item, dicom_rle};
+use crate::fixtures::{Element, dicom, dicom_compressed, dicom_deep_jpeg, dicom_element, dicom_item, dicom_rle};
 use crate::support::*;
 
 #[test]
@@ -129,4 +129,62 @@ fn frames_are_sorted_and_spaced_by_their_positions() {
         [(0x28, 0x08, "IS", b"3"), (0x28, 0x30, "DS", b"1\\1"), (0x5200, 0x9230, "SQ", &frames)];
     let page = first_page(&dicom(&elements, bytemuck::cast_slice(&[[1u16; 6], [2; 6], [3; 6]])));
     assert_eq!((page.plane.value(0, 0), page.metadata.calibration.unwrap().z), (2.0, Some(5.0)));
+}
+
+#[test]
+fn lossy_jpeg_of_twelve_bits_is_read() {
+    assert_eq!(values(&first_page(&dicom_deep_jpeg()).plane), [[3048.; 8], [1048.; 8]].concat().repeat(8));
+}
+
+#[test]
+fn an_empty_attribute_is_an_absent_one() {
+    let table = sequence(&[(0x28, 0x3002, "US", &[]), (0x28, 0x3006, "US", &[])]);
+    let elements: [Element; 3] = [(0x28, 0x120, "US", &[]), (0x28, 0x1053, "DS", &[]), (0x28, 0x3000, "SQ", &table)];
+    assert_eq!(values(&read(&elements, [7; 6]).plane), [7.; 6]);
+}
+
+#[test]
+fn scanned_films_and_portal_images_have_their_pixel_size() {
+    for (group, element) in [(0x18, 0x1164), (0x18, 0x2010), (0x3002, 0x11)] {
+        let page = read(&[(group, element, "DS", b"0.5\\0.25")], [0; 6]);
+        assert_eq!(page.metadata.calibration, Calibration::new(0.25, 0.5, "mm"));
+    }
+}
+
+#[test]
+fn the_tiles_of_a_slide_are_not_taken_for_slices() {
+    let elements: [Element; 3] =
+        [(0x18, 0x88, "DS", b"1"), (0x28, 0x08, "IS", b"2"), (0x48, 0x06, "UL", &[6, 0, 0, 0])];
+    let picture = Picture::from_bytes("it", &dicom(&elements, &[0; 24])).unwrap();
+    assert!(picture.images()[0].has_unnamed_axis() && picture.notices()[0].to_string().contains("each tile is a page"));
+}
+
+#[test]
+fn a_sequence_of_unknown_type_is_read_with_or_without_a_length() {
+    let untyped = |group: u16, element: u16, length: u32, value: &[u8]| {
+        [&group.to_le_bytes()[..], &element.to_le_bytes(), &length.to_le_bytes(), value].concat()
+    };
+    let item = dicom_item(&untyped(0x40, 0x9225, 8, &0.25f64.to_le_bytes()));
+    let stated = dicom(&[(0x40, 0x9096, "UN", &item)], bytemuck::cast_slice(&[8u16; 6]));
+    let start = stated.windows(item.len()).position(|bytes| bytes == item).unwrap();
+    let end = untyped(0xfffe, 0xe0dd, 0, &[]);
+    let open_ended = [&stated[..start - 4], &[0xff; 4], &item, &end, &stated[start + item.len()..]].concat();
+    for file in [stated, open_ended] {
+        assert_eq!(values(&first_page(&file).plane), [2.; 6]);
+    }
+}
+
+#[test]
+fn a_compressed_frame_is_held_to_its_headers_size_and_widened_to_its_depth() {
+    let sandbox = Sandbox::new();
+    let read = |width: usize| {
+        let name = format!("{width}.jpg");
+        sandbox.save(&name, &plane(width, U8, &vec![200.; 2 * width]));
+        let file = dicom_compressed("1.2.840.10008.1.2.4.50", &[], &sandbox.bytes(&name));
+        Picture::from_bytes("it", &file).unwrap().read_page(0, Default::default())
+    };
+    assert_eq!(values(read(3).unwrap().plane()), [200.; 6]);
+    for width in [2, 30] {
+        assert!(read(width).err().unwrap().to_string().contains("does not have the size that its header states"));
+    }
 }

@@ -80,7 +80,7 @@ fn an_instruments_own_pixel_size_comes_before_a_screens() {
         page.with_text(65003 + axis, "nm").with_entry(65009 + axis, 12, 1, &size.to_be_bytes())
     };
     // These two vendors' blocks lie after the one pixel, from offset 12 on.
-    let metamorph = [&[0; 4][..], &words(&[1, 2, 1, 4, 2]), b"um"].concat();
+    let metamorph = [&[0; 4][..], &words(&[1, 2, 1, 4, 4]), b"um\0e"].concat();
     let olympus = [
         &[0; 4][..],
         b"SIS0",
@@ -246,4 +246,53 @@ fn the_files_of_a_set_that_cannot_be_put_together_are_each_read() {
 fn an_array_whose_pages_are_not_its_planes_is_reported() {
     let page = TiffPage::new([2, 2], 8, &[0; 4]).with_text(270, r#"{"shape": [2, 2, 2], "axes": "YXZ"}"#);
     assert!(open(&[page.clone(), page]).notices()[0].to_string().contains("X and Y are not its last axes"));
+}
+
+#[test]
+fn micro_managers_pages_go_where_each_says_it_belongs() {
+    let sandbox = Sandbox::new();
+    let mut pages = Vec::new();
+    for position in 0..2 {
+        for (channel, name) in [(0, "FITC"), (1, "DAPI")] {
+            for z in [1, -1] {
+                let axes = format!(r#"{{"position": {position}, "channel": "{name}", "z": {z}}}"#);
+                let value = 100 * position + 10 * channel + z + 1;
+                pages.push(pixel(value as u16).with_text(51123, &format!(r#"{{"Axes": {axes}, "PixelSizeUm": 0.5}}"#)));
+            }
+        }
+    }
+    let picture = open(&pages);
+    assert_eq!([0, 1].map(|image| first_pixels(&picture, image)), [[0., 2., 10., 12.], [100., 102., 110., 112.]]);
+    let info = &picture.images()[1];
+    assert_eq!((lengths(info), microns(info)), ([1, 2, 2], Some([0.5; 2])));
+    assert_eq!((&*info.metadata.name, &*info.metadata.channels[1].name), ("position 1", "DAPI"));
+
+    sandbox.write("Downsampled_x4/stack.tif", tiff_of(&pages));
+    assert_eq!(microns(&sandbox.open("Downsampled_x4/stack.tif").images()[0]), Some([2.0; 2]));
+}
+
+#[test]
+fn an_instruments_pages_whose_order_is_not_understood_are_reported() {
+    let is_reported = |page: TiffPage| {
+        open(&[page.clone(), page]).notices().iter().any(|notice| notice.to_string().contains("one unnamed axis"))
+    };
+    assert!(is_reported(pixel(0).with_text(305, "SI.hChannels.channelSave = [1;2]")));
+    assert!(is_reported(pixel(0).with_text(51123, r#"{"Axes": {"time": 0}}"#)));
+    assert!(!is_reported(pixel(0)));
+}
+
+#[test]
+fn a_converters_copy_of_a_patients_details_reaches_no_output() {
+    let sandbox = Sandbox::new();
+    let image = r#"<Image Name="Patient SECRET"><Description>Patient's Name = SECRET
+Referring Physician = SECRET</Description>"#;
+    let xml = ome(&[("", "<TiffData/>")]).replace("<Image>", image);
+    for description in [&xml, "ImageJ=1\nPatientID=SECRET\n"] {
+        sandbox.write("in.tif", tiff_of(&[pixel(0).with_text(270, description)]));
+        for output in ["out.tif", "out.ome.tif", "out.fits"] {
+            let told = sandbox.run(&format!("run in.tif -o {output} --overwrite")).succeeded().stderr;
+            assert!(told.contains("may name a patient"), "{told}");
+            assert!(!String::from_utf8_lossy(&sandbox.bytes(output)).contains("SECRET"), "{output}");
+        }
+    }
 }
