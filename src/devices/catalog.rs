@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::drivers::{Driver, find_drivers};
 use super::worker::{CANCEL_INTERVAL, Listed, Worker};
-use super::{Device, DeviceChoice, Fallback, Halt, Kind, Launcher, Patience, speed};
+use super::{Device, DeviceChoice, Fallback, Halt, Kind, Launcher, Timeout, speed};
 use crate::opencl::{Failure, Reason};
 
 /// With the moment it takes to give up, a job waits no more than 10 s for a silent driver.
@@ -118,8 +118,8 @@ impl Catalog {
     }
 
     fn ask(&self, driver: &Driver) {
-        let patience = Patience { timeout: self.timeout, cancel: &AtomicBool::new(false) };
-        let answer = Worker::start(&self.launcher, driver, patience);
+        let timeout = Timeout { length: self.timeout, cancel: &AtomicBool::new(false) };
+        let answer = Worker::start(&self.launcher, driver, timeout);
         self.change(|state| {
             match answer {
                 Ok((worker, listed)) => state.add_devices(driver, worker, listed),
@@ -187,7 +187,7 @@ impl Catalog {
     }
 
     /// A worker whose list has `device` in the place where it was found.
-    pub(super) fn worker_for(&self, device: &Device, patience: Patience) -> Result<Worker, Halt> {
+    pub(super) fn worker_for(&self, device: &Device, timeout: Timeout) -> Result<Worker, Halt> {
         let idle = self.state.lock().unwrap().idle_workers.remove(&device.driver);
         if let Some(mut worker) = idle
             && worker.is_alive()
@@ -196,7 +196,7 @@ impl Catalog {
         }
         let driver =
             self.drivers.iter().find(|driver| driver.name == device.driver).expect("it came from this catalog");
-        let (worker, listed) = Worker::start(&self.launcher, driver, patience)?;
+        let (worker, listed) = Worker::start(&self.launcher, driver, timeout)?;
         if listed.devices.get(device.index).is_none_or(|facts| facts.name != device.facts.name) {
             return Err(Failure::new(Reason::Error, "is no longer listed by its driver").into());
         }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::cache::{Entry, ProgramCache, program_key};
 use super::worker::{Worker, out_of_turn};
-use super::{Catalog, Device, Halt, Patience, Printed};
+use super::{Catalog, Device, Halt, Printed, Timeout};
 use crate::opencl::{Failure, KernelFacts, KernelLimits, Outcome, Plan, Program, Reason, Reply, Request};
 
 pub use side_by_side::{Delivery, Order};
@@ -78,15 +78,15 @@ impl Link {
     }
 
     /// Makes sure of a live worker with the device open.
-    pub fn connect(&mut self, patience: Patience) -> Result<(), Halt> {
+    pub fn connect(&mut self, timeout: Timeout) -> Result<(), Halt> {
         self.refuse_if_set_aside(None)?;
         if self.worker.as_mut().is_some_and(Worker::is_alive) {
             return Ok(());
         }
         self.disconnect();
-        let opened = self.catalog.worker_for(&self.device, patience).and_then(|worker| {
+        let opened = self.catalog.worker_for(&self.device, timeout).and_then(|worker| {
             self.worker = Some(worker);
-            self.ask(Request::Open(self.device.index), "starting", patience)
+            self.ask(Request::Open(self.device.index), "starting", timeout)
         });
         self.record(None, opened.as_ref().err());
         opened.map(drop)
@@ -107,7 +107,7 @@ impl Link {
         &mut self,
         name: &str,
         program: &Program,
-        patience: Patience,
+        timeout: Timeout,
         build: &mut Build,
         prove: &dyn Fn(&mut Self, &str) -> Result<(), Halt>,
     ) -> Result<String, Halt> {
@@ -119,9 +119,9 @@ impl Link {
         self.refuse_if_set_aside(Some(&key))?;
         let cached = self.cache.as_ref().filter(|_| !self.bypass_cache).and_then(|cache| cache.load(&key));
         let start = Instant::now();
-        let built = self.build(name, &key, program, cached, patience, build);
+        let built = self.build(name, &key, program, cached, timeout, build);
         if built.is_ok() && self.trust == Trust::BuiltIn {
-            self.obey_group_limits(name, &key, patience)?;
+            self.obey_group_limits(name, &key, timeout)?;
         }
         let result = built.and_then(|()| prove(self, &key));
         build.time = start.elapsed();
@@ -129,14 +129,14 @@ impl Link {
             cache.remove(&key);
             if failure.reason == Reason::Build {
                 self.bypass_cache = true;
-                return self.prepare(name, program, patience, build, prove);
+                return self.prepare(name, program, timeout, build, prove);
             }
         }
         self.record(Some(key.clone()), result.as_ref().err());
         result?;
         self.builds.insert(key.clone(), build.clone());
         if !build.from_cache {
-            self.store(&key, &build.log, patience)?;
+            self.store(&key, &build.log, timeout)?;
         }
         Ok(key)
     }
@@ -147,7 +147,7 @@ impl Link {
         key: &str,
         program: &Program,
         cached: Option<Entry>,
-        patience: Patience,
+        timeout: Timeout,
         build: &mut Build,
     ) -> Result<(), Halt> {
         let (cached_log, binary) = cached.map(|entry| (entry.log, entry.binary)).unzip();
@@ -158,7 +158,7 @@ impl Link {
             program.source += &format!("// {}\n", fastrand::u64(..));
         }
         let request = Request::Build { key: key.into(), program, binary };
-        let Reply::Built { log, succeeded } = self.ask(request, &format!("building {name}"), patience)? else {
+        let Reply::Built { log, succeeded } = self.ask(request, &format!("building {name}"), timeout)? else {
             return Err(out_of_turn());
         };
         build.log = cached_log.unwrap_or(log);
@@ -176,8 +176,8 @@ impl Link {
 
     /// A kernel that needs many registers may be allowed smaller work-groups than its device is. The device's limit
     /// is then lowered to the kernel's, so that the program can be made again with groups that fit.
-    fn obey_group_limits(&mut self, name: &str, key: &str, patience: Patience) -> Result<(), Halt> {
-        for limits in self.limits(key, patience)? {
+    fn obey_group_limits(&mut self, name: &str, key: &str, timeout: Timeout) -> Result<(), Halt> {
+        for limits in self.limits(key, timeout)? {
             let required = limits.required_group.map_or(1, |sides| sides.iter().product());
             if !limits.allows(required) {
                 let facts = &mut self.device.facts;
@@ -200,11 +200,11 @@ impl Link {
         }
     }
 
-    fn store(&mut self, key: &str, log: &str, patience: Patience) -> Result<(), Halt> {
+    fn store(&mut self, key: &str, log: &str, timeout: Timeout) -> Result<(), Halt> {
         if self.cache.is_none() {
             return Ok(());
         }
-        let binary = self.export(key, patience).inspect_err(|_| self.cache = None)?;
+        let binary = self.export(key, timeout).inspect_err(|_| self.cache = None)?;
         if let Some(cache) = self.cache.as_ref().filter(|_| !binary.is_empty()) {
             cache.store(key, &Entry { log: log.into(), binary }).ok();
         }
@@ -212,35 +212,35 @@ impl Link {
     }
 
     /// The program's binary, which is empty if the driver gives none.
-    fn export(&mut self, key: &str, patience: Patience) -> Result<Vec<u8>, Halt> {
-        match self.ask(Request::Binary { key: key.into() }, "exporting a program", patience) {
+    fn export(&mut self, key: &str, timeout: Timeout) -> Result<Vec<u8>, Halt> {
+        match self.ask(Request::Binary { key: key.into() }, "exporting a program", timeout) {
             Ok(Reply::Binary(binary)) => Ok(binary),
             Ok(_) | Err(Halt::Failed(Failure { reason: Reason::Error, .. })) => Ok(Vec::new()),
             Err(halt) => Err(halt),
         }
     }
 
-    fn limits(&mut self, key: &str, patience: Patience) -> Result<Vec<KernelLimits>, Halt> {
-        match self.ask(Request::Limits { key: key.into() }, "describing a program", patience)? {
+    fn limits(&mut self, key: &str, timeout: Timeout) -> Result<Vec<KernelLimits>, Halt> {
+        match self.ask(Request::Limits { key: key.into() }, "describing a program", timeout)? {
             Reply::Limits(limits) => Ok(limits),
             _ => Err(out_of_turn()),
         }
     }
 
     /// For a program that `prepare` has built.
-    pub fn describe(&mut self, key: &str, patience: Patience) -> Result<Arc<KernelFacts>, Halt> {
+    pub fn describe(&mut self, key: &str, timeout: Timeout) -> Result<Arc<KernelFacts>, Halt> {
         if !self.descriptions.contains_key(key) {
-            let facts = KernelFacts { kernels: self.limits(key, patience)?, binary: self.export(key, patience)? };
+            let facts = KernelFacts { kernels: self.limits(key, timeout)?, binary: self.export(key, timeout)? };
             self.descriptions.insert(key.into(), Arc::new(facts));
         }
         Ok(self.descriptions[key].clone())
     }
 
     /// Runs an untrusted plan, and also returns what it printed.
-    pub fn run_alone(&mut self, plan: Plan, patience: Patience) -> Result<(Outcome, Printed), Halt> {
+    pub fn run_alone(&mut self, plan: Plan, timeout: Timeout) -> Result<(Outcome, Printed), Halt> {
         self.worker().forget_printed();
         self.submit(plan);
-        Ok((self.collect(patience)?, self.worker().take_printed()))
+        Ok((self.collect(timeout)?, self.worker().take_printed()))
     }
 
     /// Queues a plan. Each has its outcome from `collect`, in order.
@@ -248,8 +248,8 @@ impl Link {
         self.worker().send(Request::Run(plan));
     }
 
-    pub fn collect(&mut self, patience: Patience) -> Result<Outcome, Halt> {
-        match self.worker().receive("running a kernel", patience)? {
+    pub fn collect(&mut self, timeout: Timeout) -> Result<Outcome, Halt> {
+        match self.worker().receive("running a kernel", timeout)? {
             Reply::Ran(outcome) => Ok(outcome),
             _ => Err(out_of_turn()),
         }
@@ -288,9 +288,9 @@ impl Link {
         }
     }
 
-    fn ask(&mut self, request: Request, doing: &str, patience: Patience) -> Result<Reply, Halt> {
+    fn ask(&mut self, request: Request, doing: &str, timeout: Timeout) -> Result<Reply, Halt> {
         self.worker().send(request);
-        self.worker().receive(doing, patience)
+        self.worker().receive(doing, timeout)
     }
 
     fn worker(&mut self) -> &mut Worker {

@@ -18,4 +18,4 @@ pub use device::{CPU_DRIVER_ADVICE, Device, Kind};
 pub use link::{Build, Delivery, Link, Order, Trust};
 pub use needs::{Language, Needs};
 pub use printed::Printed;
-pub use worker::{Halt, Launcher, Patience};
+pub use worker::{Halt, Launcher, Timeout};

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::cache::{Entry, ProgramCache, program_key};
-use super::{Build, Catalog, Device, Halt, Kind, Link, Patience, Trust};
+use super::{Build, Catalog, Device, Halt, Kind, Link, Timeout, Trust};
 use crate::opencl::{Argument, Buffer, Failure, Launch, Plan, Program, Readback, Reason, Rows};
 
 const SOURCE: &str = include_str!("speed.cl");
@@ -49,22 +49,22 @@ fn of(catalog: &Arc<Catalog>, device: &Device, timeout: Duration) -> Option<u64>
         return Some(known);
     }
     let mut link = Link::new(catalog.clone(), device.clone(), Trust::BuiltIn);
-    let speed = measure(&mut link, &program, Patience { timeout, cancel: &AtomicBool::new(false) }).ok()?;
+    let speed = measure(&mut link, &program, Timeout { length: timeout, cancel: &AtomicBool::new(false) }).ok()?;
     if let Some(cache) = cache {
         cache.store(&key, &Entry { log: speed.to_string(), binary: Vec::new() }).ok();
     }
     Some(speed)
 }
 
-fn measure(link: &mut Link, program: &Program, patience: Patience) -> Result<u64, Halt> {
-    link.connect(patience)?;
-    let key = link.prepare("the measure of speed", program, patience, &mut Build::default(), &|_, _| Ok(()))?;
+fn measure(link: &mut Link, program: &Program, timeout: Timeout) -> Result<u64, Halt> {
+    link.connect(timeout)?;
+    let key = link.prepare("the measure of speed", program, timeout, &mut Build::default(), &|_, _| Ok(()))?;
     let largest_buffer = link.device().facts.largest_allocation as usize;
     let mut speed = 0.0;
     for side in SIDES.into_iter().filter(|side| size_of::<f32>() * side * side <= largest_buffer) {
         let mut fastest = Duration::MAX;
         for run in 0..RUNS {
-            fastest = fastest.min(time_one_run(link, &key, side, (side + run) as f32, patience)?);
+            fastest = fastest.min(time_one_run(link, &key, side, (side + run) as f32, timeout)?);
         }
         speed = (side * side) as f64 / fastest.as_secs_f64();
         if fastest > SHORTEST_LAUNCH {
@@ -75,7 +75,7 @@ fn measure(link: &mut Link, program: &Program, patience: Patience) -> Result<u64
 }
 
 /// Fills an image with `level` and blurs it.
-fn time_one_run(link: &mut Link, key: &str, side: usize, level: f32, patience: Patience) -> Result<Duration, Halt> {
+fn time_one_run(link: &mut Link, key: &str, side: usize, level: f32, timeout: Timeout) -> Result<Duration, Halt> {
     let bytes = size_of::<f32>() * side * side;
     let mut plan = Plan { memory_limit: usize::MAX, ..Plan::default() };
     let flat = plan.add_buffer(Buffer::Scratch { bytes });
@@ -92,7 +92,7 @@ fn time_one_run(link: &mut Link, key: &str, side: usize, level: f32, patience: P
     let last_pixel = Rows { offset: bytes - length, pitch: length * side, length, count: 1 };
     plan.readbacks.push(Readback { buffer: blurred, rows: last_pixel, before_launch: None });
     link.submit(plan);
-    let outcome = link.collect(patience)?;
+    let outcome = link.collect(timeout)?;
 
     // A device that does nothing would be the fastest of all.
     let found = outcome.readbacks.first().and_then(|bytes| bytemuck::try_pod_read_unaligned::<f32>(bytes).ok());

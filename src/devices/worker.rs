@@ -71,10 +71,11 @@ impl From<Failure> for Halt {
     }
 }
 
+/// When a wait for a worker is given up.
 #[derive(Clone, Copy)]
-pub struct Patience<'a> {
-    /// The longest silence.
-    pub timeout: Duration,
+pub struct Timeout<'a> {
+    /// How long the worker may be silent.
+    pub length: Duration,
     pub cancel: &'a AtomicBool,
 }
 
@@ -96,7 +97,7 @@ pub struct Worker {
 
 impl Worker {
     /// Starts a worker that sees only this driver, and has it list its devices.
-    pub fn start(launcher: &Launcher, driver: &Driver, patience: Patience) -> Result<(Self, Listed), Halt> {
+    pub fn start(launcher: &Launcher, driver: &Driver, timeout: Timeout) -> Result<(Self, Listed), Halt> {
         let cannot_start = |error: io::Error| {
             let cause =
                 if platform::is_out_of_files(&error) { platform::OUT_OF_FILES.into() } else { error.to_string() };
@@ -111,7 +112,7 @@ impl Worker {
         }
         let mut worker = Self::spawn(command).map_err(cannot_start)?;
         worker.send(Request::List);
-        match worker.receive("listing its devices", patience)? {
+        match worker.receive("listing its devices", timeout)? {
             Reply::Devices(devices, failures) => Ok((worker, Listed { devices, failures })),
             _ => Err(out_of_turn()),
         }
@@ -152,9 +153,9 @@ impl Worker {
         self.requests.send(request).ok();
     }
 
-    pub fn receive(&mut self, doing: &str, patience: Patience) -> Result<Reply, Halt> {
+    pub fn receive(&mut self, doing: &str, timeout: Timeout) -> Result<Reply, Halt> {
         let mut silence = Duration::ZERO;
-        while !patience.cancel.load(Ordering::Relaxed) {
+        while !timeout.cancel.load(Ordering::Relaxed) {
             let start = Instant::now();
             let received = self.replies.recv_timeout(CANCEL_INTERVAL);
             silence += start.elapsed().min(LONGEST_TICK);
@@ -162,9 +163,9 @@ impl Worker {
                 Ok(Reply::Progress) => silence = Duration::ZERO,
                 Ok(Reply::Failed(failure)) => return Err(failure.into()),
                 Ok(reply) => return Ok(reply),
-                Err(RecvTimeoutError::Timeout) if silence < patience.timeout => {}
+                Err(RecvTimeoutError::Timeout) if silence < timeout.length => {}
                 Err(RecvTimeoutError::Timeout) => {
-                    let detail = format!("was silent for {} s while {doing}", patience.timeout.as_secs_f64());
+                    let detail = format!("was silent for {} s while {doing}", timeout.length.as_secs_f64());
                     return Err(Failure::new(Reason::Timeout, detail).into());
                 }
                 Err(RecvTimeoutError::Disconnected) => {

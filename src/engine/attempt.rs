@@ -10,7 +10,7 @@ use super::tile_plan::{Expectation, Prepared, TilePlanner};
 use super::tiler::Tiler;
 use super::{DeviceReport, Options, Timing};
 use crate::control::Control;
-use crate::devices::{Delivery, Device, Halt, Kind, Link, Order, Patience};
+use crate::devices::{Delivery, Device, Halt, Kind, Link, Order, Timeout};
 use crate::error::describe_bytes;
 use crate::opencl::{Buffer, Failure, Outcome, Reason};
 use crate::picture::{Block, Plane, Region};
@@ -30,7 +30,7 @@ const TILES_UNDER_WAY: usize = 3;
 struct Attempt<'a> {
     options: &'a Options,
     schedule: Schedule,
-    patience: Patience<'a>,
+    timeout: Timeout<'a>,
 }
 
 /// Returns how many pixels were clipped.
@@ -43,9 +43,9 @@ pub fn run(
     report: &mut DeviceReport,
 ) -> Result<u64, Halt> {
     fits_single_precision(&task.pipeline.stages, task.largest_magnitude)?;
-    let patience = Patience { timeout: options.timeout, cancel: control.cancel_flag() };
+    let timeout = Timeout { length: options.timeout, cancel: control.cancel_flag() };
     let result = link.with_groups_that_fit(|link| {
-        let attempt = Attempt { options, schedule: Schedule::new(link.device(), options.schedule), patience };
+        let attempt = Attempt { options, schedule: Schedule::new(link.device(), options.schedule), timeout };
         attempt.run(link, task, checker, control, report)
     });
     if result.is_err() {
@@ -66,7 +66,7 @@ impl Attempt<'_> {
         report: &mut DeviceReport,
     ) -> Result<u64, Halt> {
         let start = Instant::now();
-        link.connect(self.patience)?;
+        link.connect(self.timeout)?;
         let programs = self.prepare(link, task.pipeline, control, report)?;
         report.timing.setup += start.elapsed();
 
@@ -104,7 +104,7 @@ impl Attempt<'_> {
         }
         let mut prepared: Vec<Prepared> = Vec::new();
         for Delivery { index, build, key } in
-            link.prepare_all(&orders, self.patience, &|names| control.set_compiling(names))
+            link.prepare_all(&orders, self.timeout, &|names| control.set_compiling(names))
         {
             if !prepared.iter().any(|earlier| key.as_ref() == Ok(&earlier.key)) {
                 report.timing.build += build.time;
@@ -213,7 +213,7 @@ impl<'a> TileRun<'a> {
                 self.submit(link, tile, report)?;
             }
             let Some((expectation, bytes)) = self.under_way.pop_front() else { break };
-            let outcome = match link.collect(self.attempt.patience) {
+            let outcome = match link.collect(self.attempt.timeout) {
                 Err(Halt::Failed(Failure { reason: Reason::Memory, .. })) => {
                     self.memory_limit = self.memory_limit.min(bytes / 2);
                     self.tiler.put_back(expectation.tile);

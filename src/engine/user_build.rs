@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::thread;
 
 use super::{Control, DeviceReport, Engine, KernelReport, Options};
-use crate::devices::{Build, Device, Halt, Link, Patience, Trust};
+use crate::devices::{Build, Device, Halt, Link, Timeout, Trust};
 use crate::error::{Error, Result};
 use crate::opencl::{Failure, Reason};
 use crate::user_kernel::{Diagnostic, Severity, UserKernel};
@@ -18,10 +18,10 @@ impl Engine {
         options: &Options,
         control: &Control,
     ) -> Result<Vec<DeviceReport>> {
-        let patience = Patience { timeout: options.timeout, cancel: control.cancel_flag() };
+        let timeout = Timeout { length: options.timeout, cancel: control.cancel_flag() };
         let build_on = |link: &mut Link| {
             let mut report = DeviceReport::new(link.device().clone());
-            match build(link, kernel, patience, &mut report) {
+            match build(link, kernel, timeout, &mut report) {
                 Ok(_) => Ok(report),
                 Err(Halt::Failed(failure)) => Ok(DeviceReport { failure: Some(failure), ..report }),
                 Err(Halt::Cancelled) => Err(Error::Cancelled),
@@ -45,7 +45,7 @@ impl Engine {
 pub fn build(
     link: &mut Link,
     kernel: &Arc<UserKernel>,
-    patience: Patience,
+    timeout: Timeout,
     report: &mut DeviceReport,
 ) -> std::result::Result<String, Halt> {
     report.kernels.push(KernelReport::new(kernel.clone()));
@@ -58,9 +58,9 @@ pub fn build(
     })?;
     link.device().suits(std::slice::from_ref(&compilable.needs))?;
     let mut built = Build::default();
-    let mut result = link.connect(patience).and_then(|()| {
-        let key = link.prepare(&name, &compilable.program, patience, &mut built, &|_, _| Ok(()))?;
-        own.facts = Some(link.describe(&key, patience)?);
+    let mut result = link.connect(timeout).and_then(|()| {
+        let key = link.prepare(&name, &compilable.program, timeout, &mut built, &|_, _| Ok(()))?;
+        own.facts = Some(link.describe(&key, timeout)?);
         Ok(key)
     });
     let (log, diagnostics) = kernel.read_log(&built.log);

@@ -13,7 +13,7 @@ use std::time::Instant;
 
 use super::user_build::build;
 use super::{Control, DeviceReport, KernelReport, Options};
-use crate::devices::{Halt, Link, Patience};
+use crate::devices::{Halt, Link, Timeout};
 use crate::opencl::{Failure, Reason};
 use crate::picture::{Plane, Summary};
 use crate::steps::KernelCall;
@@ -47,13 +47,13 @@ pub fn run(
     report: &mut DeviceReport,
 ) -> Result<u64, Halt> {
     let start = Instant::now();
-    let patience = Patience { timeout: options.timeout, cancel: control.cancel_flag() };
-    let key = build(link, &call.kernel, patience, report)?;
+    let timeout = Timeout { length: options.timeout, cancel: control.cancel_flag() };
+    let key = build(link, &call.kernel, timeout, report)?;
     report.timing.setup += start.elapsed();
     let work = format!("{key} {:?}", call.arguments);
     link.refuse_if_set_aside(Some(&work))?;
 
-    let mut caller = Caller::new(link, call, key, options, patience)?;
+    let mut caller = Caller::new(link, call, key, options, timeout)?;
     let mut result = run_page(&mut caller, &mut page, control);
     let tally = std::mem::take(&mut caller.tally);
     report.timing.upload += tally.upload;
@@ -69,7 +69,7 @@ pub fn run(
     if let Err(halt) = &mut result {
         report.add_last_words(&link.disconnect());
         if let Halt::Failed(failure) = halt {
-            scale_search::explain(failure, link, call, options, patience, own_report(report));
+            scale_search::explain(failure, link, call, options, timeout, own_report(report));
         }
     }
     let clipped = result?;

@@ -6,7 +6,7 @@ use std::thread;
 
 use super::{Build, Link};
 use crate::devices::cache::program_key;
-use crate::devices::{Halt, Patience};
+use crate::devices::{Halt, Timeout};
 use crate::opencl::Program;
 
 /// Each holds a compiler in memory, and a context on the device.
@@ -50,7 +50,7 @@ impl Link {
     pub fn prepare_all(
         &mut self,
         orders: &[Order],
-        patience: Patience,
+        timeout: Timeout,
         announce: &(dyn Fn(&[&str]) + Sync),
     ) -> Vec<Delivery> {
         let keys: Vec<String> = orders.iter().map(|order| program_key(&self.device.facts, &order.program)).collect();
@@ -59,7 +59,7 @@ impl Link {
         let helper_count = self.helpers_for(waiting.len());
         let state = QueueState { waiting, in_hand: Vec::new(), delivered: orders.iter().map(|_| None).collect() };
         let queue = Queue { orders, state: Mutex::new(state), announce };
-        self.compile_with_helpers(&queue, helper_count, patience);
+        self.compile_with_helpers(&queue, helper_count, timeout);
 
         let compiled = queue.state.into_inner().unwrap().delivered;
         // After a failure the worker may be gone or stuck, so nothing more is asked of it.
@@ -68,7 +68,7 @@ impl Link {
         }
         let mut deliveries: Vec<Delivery> = Vec::new();
         for (index, compiled) in compiled.into_iter().enumerate() {
-            let mut delivery = self.deliver(orders, index, patience);
+            let mut delivery = self.deliver(orders, index, timeout);
             // What a helper compiled is reported as compiled, although this worker had it from the cache.
             if let (Some(compiled), Ok(key)) = (compiled, &delivery.key) {
                 self.builds.insert(key.clone(), compiled.build.clone());
@@ -97,7 +97,7 @@ impl Link {
         }
     }
 
-    fn compile_with_helpers(&mut self, queue: &Queue, helper_count: usize, patience: Patience) {
+    fn compile_with_helpers(&mut self, queue: &Queue, helper_count: usize, timeout: Timeout) {
         let mut helpers = Vec::new();
         for _ in 0..helper_count {
             let failures = self.failures.clone();
@@ -106,9 +106,9 @@ impl Link {
         thread::scope(|scope| {
             for helper in &mut helpers {
                 // A device may allow only one process. The link's own worker then does it all.
-                scope.spawn(|| helper.connect(patience).map(|()| helper.compile_from(queue, patience)));
+                scope.spawn(|| helper.connect(timeout).map(|()| helper.compile_from(queue, timeout)));
             }
-            self.compile_from(queue, patience);
+            self.compile_from(queue, timeout);
         });
         for helper in helpers {
             let facts = &mut self.device.facts;
@@ -121,16 +121,16 @@ impl Link {
         }
     }
 
-    fn compile_from(&mut self, queue: &Queue, patience: Patience) {
+    fn compile_from(&mut self, queue: &Queue, timeout: Timeout) {
         while let Some(index) = queue.take() {
-            queue.finish(self.deliver(queue.orders, index, patience));
+            queue.finish(self.deliver(queue.orders, index, timeout));
         }
     }
 
-    fn deliver(&mut self, orders: &[Order], index: usize, patience: Patience) -> Delivery {
+    fn deliver(&mut self, orders: &[Order], index: usize, timeout: Timeout) -> Delivery {
         let order = &orders[index];
         let mut build = Build::default();
-        let key = self.prepare(order.name, &order.program, patience, &mut build, &order.prove);
+        let key = self.prepare(order.name, &order.program, timeout, &mut build, &order.prove);
         Delivery { index, build, key }
     }
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::guarded::{FLOAT_MARK, Finding, Guarded, INTEGER_MARKS, Mark, PAGE_BYTES};
 use super::{pass_plan, pixels, strips};
-use crate::devices::{Halt, Link, Patience, Printed};
+use crate::devices::{Halt, Link, Printed, Timeout};
 use crate::engine::Options;
 use crate::error::Error;
 use crate::opencl::{Failure, KernelFacts, Outcome, Reason};
@@ -59,7 +59,7 @@ pub struct Caller<'a> {
     pub key: String,
     pub facts: Arc<KernelFacts>,
     pub memory_limit: usize,
-    pub patience: Patience<'a>,
+    pub timeout: Timeout<'a>,
     pub tally: Tally,
 }
 
@@ -69,11 +69,11 @@ impl<'a> Caller<'a> {
         call: &'a KernelCall,
         key: String,
         options: &Options,
-        patience: Patience<'a>,
+        timeout: Timeout<'a>,
     ) -> Result<Self, Halt> {
-        let facts = link.describe(&key, patience)?;
+        let facts = link.describe(&key, timeout)?;
         let memory_limit = options.memory.unwrap_or(usize::MAX).min(link.device().facts.global_memory as usize / 2);
-        Ok(Self { link, call, key, facts, memory_limit, patience, tally: Tally::default() })
+        Ok(Self { link, call, key, facts, memory_limit, timeout, tally: Tally::default() })
     }
 
     pub fn uses_images(&self) -> bool {
@@ -237,7 +237,7 @@ impl<'a> Caller<'a> {
         let mut plan = pass_plan::new(self, pass, source, destination, geometry)?;
         let group = plan.launches[0].group_size;
         plan.launches = vec![plan.launches[0].clone(); repeats];
-        let result = self.link.run_alone(plan, self.patience);
+        let result = self.link.run_alone(plan, self.timeout);
         // Some drivers run larger groups than they own up to, so the limit only explains a launch that failed.
         match (result, group, self.facts.of(&pass.name)) {
             (Err(Halt::Failed(Failure { reason: Reason::Error, .. })), Some([width, height]), Some(limits))

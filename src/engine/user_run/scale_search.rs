@@ -1,7 +1,7 @@
 //! After a kernel has written in the wrong places, looks for the `@scale` and `@grid` with which it would not.
 
 use super::caller::{Caller, Geometry, no_memory};
-use crate::devices::{Halt, Link, Patience};
+use crate::devices::{Halt, Link, Timeout};
 use crate::engine::user_build::build;
 use crate::engine::{DeviceReport, KernelReport, Options};
 use crate::opencl::{Failure, Reason};
@@ -27,7 +27,7 @@ pub fn explain(
     link: &mut Link,
     call: &KernelCall,
     options: &Options,
-    patience: Patience,
+    timeout: Timeout,
     report: &mut KernelReport,
 ) {
     match failure.reason {
@@ -37,7 +37,7 @@ pub fn explain(
         }
         _ => return,
     }
-    match search(link, call, options, patience) {
+    match search(link, call, options, timeout) {
         Ok(Some(Geometry { scale, grid_over, .. })) => {
             let grid = if grid_over == Side::Source { "input" } else { "output" };
             let advice = format!("It writes every pixel once with `// @scale {scale}` and `// @grid {grid}`");
@@ -51,14 +51,14 @@ pub fn explain(
     }
 }
 
-fn search(link: &mut Link, call: &KernelCall, options: &Options, patience: Patience) -> Result<Option<Geometry>, Halt> {
+fn search(link: &mut Link, call: &KernelCall, options: &Options, timeout: Timeout) -> Result<Option<Geometry>, Halt> {
     let last = call.interface().last_pass();
     // An image has no guard bands, and with a `@fill`, every larger scale would seem to fit.
     if last.destination.is_image || last.is_in_place() || call.interface().annotations.fill.is_some() {
         return Ok(None);
     }
-    let key = build(link, &call.kernel, patience, &mut DeviceReport::new(link.device().clone()))?;
-    let mut caller = Caller::new(link, call, key, &Options { memory: None, ..options.clone() }, patience)?;
+    let key = build(link, &call.kernel, timeout, &mut DeviceReport::new(link.device().clone()))?;
+    let mut caller = Caller::new(link, call, key, &Options { memory: None, ..options.clone() }, timeout)?;
     let probe = Plane::from_fn(PROBE_SIZE, SampleType::U8, |x, y| (1 + x + y) as f64).map_err(no_memory)?;
     let mut fits = |geometry: Geometry| match caller.run(&probe, 0..PROBE_SIZE.height, geometry) {
         Ok(_) => Ok(true),

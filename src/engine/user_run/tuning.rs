@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::caller::{Caller, Geometry, no_memory};
 use super::pixels;
-use crate::devices::{Build, Device, Fallback, Halt, Link, Patience};
+use crate::devices::{Build, Device, Fallback, Halt, Link, Timeout};
 use crate::engine::user_build::build;
 use crate::engine::{Control, DeviceReport, Options};
 use crate::error::{Error, Result};
@@ -96,16 +96,16 @@ impl Tuning {
         options: &Options,
         control: &Control,
     ) -> std::result::Result<(), Halt> {
-        let patience = Patience { timeout: options.timeout, cancel: control.cancel_flag() };
+        let timeout = Timeout { length: options.timeout, cancel: control.cancel_flag() };
         link.device().suits(std::slice::from_ref(&call.interface().needs))?;
-        let key = build(link, &call.kernel, patience, &mut DeviceReport::new(link.device().clone()))?;
-        self.restriction = restriction(call, &*link.describe(&key, patience)?);
+        let key = build(link, &call.kernel, timeout, &mut DeviceReport::new(link.device().clone()))?;
+        self.restriction = restriction(call, &*link.describe(&key, timeout)?);
         let largest_group = if self.restriction.is_none() { LARGEST_CUT } else { Size::new(1, 1) };
         let image = cut_to_whole_groups(input, largest_group).map_err(no_memory)?;
         self.size = image.size();
         let call =
             &KernelCall { input: self.size, output: call.interface().annotations.scaled(self.size), ..call.clone() };
-        let mut caller = Caller::new(link, call, key, options, patience)?;
+        let mut caller = Caller::new(link, call, key, options, timeout)?;
         if !caller.fits(self.size.height) {
             return Err(
                 Failure::new(Reason::Memory, "cannot hold the image in one piece, so tune on a smaller one").into()
@@ -273,7 +273,7 @@ fn time_with(caller: &mut Caller, image: &Plane, geometry: Geometry) -> std::res
 
 fn copy_speed(caller: &mut Caller, bytes_moved: usize) -> std::result::Result<f64, Halt> {
     let program = Program { source: COPY_SOURCE.into(), options: "-cl-std=CL1.2".into(), module: Vec::new() };
-    let key = caller.link.prepare("a plain copy", &program, caller.patience, &mut Build::default(), &|_, _| Ok(()))?;
+    let key = caller.link.prepare("a plain copy", &program, caller.timeout, &mut Build::default(), &|_, _| Ok(()))?;
     let most_bytes = (caller.link.device().facts.largest_allocation as usize).min(caller.memory_limit / 2);
     // A multiple of 256 lets the driver choose a good group.
     let items = ((bytes_moved / 2).min(most_bytes) / COPIED_BY_A_WORK_ITEM / 256).max(1) * 256;
@@ -292,7 +292,7 @@ fn copy_speed(caller: &mut Caller, bytes_moved: usize) -> std::result::Result<f6
                 group_size: None,
             });
         }
-        caller.link.run_alone(plan, caller.patience).map(|(outcome, _)| outcome.kernel / repeats as u32)
+        caller.link.run_alone(plan, caller.timeout).map(|(outcome, _)| outcome.kernel / repeats as u32)
     };
     time_of(2)?;
     let once = time_of(1)?;
