@@ -148,9 +148,9 @@ impl fmt::Display for Pass {
         let mut arguments = Vec::new();
         for (name, role) in &self.parameters {
             let given = match role {
-                Role::Pixels(_) if self.is_in_place() => format!("the {} image, in place", self.source.sample_type),
-                Role::Pixels(Side::Source) => format!("the {} source", self.source.sample_type),
-                Role::Pixels(Side::Destination) => format!("the {} destination", self.destination.sample_type),
+                Role::Pixels(_) if self.is_in_place() => format!("the {} image, in place", self.source.type_name()),
+                Role::Pixels(Side::Source) => format!("the {} source", self.source.type_name()),
+                Role::Pixels(Side::Destination) => format!("the {} destination", self.destination.type_name()),
                 Role::Size(Measure::Width, side, _) => format!("the {} width", whose(side)),
                 Role::Size(Measure::Height, side, _) => format!("the {} height", whose(side)),
                 Role::Size(Measure::Count, side, _) => format!("the {} number of pixels", whose(side)),

@@ -2,7 +2,7 @@
 
 use super::annotations::{Meaning, about};
 use super::signature::{Declared, Kind, Signature};
-use super::{Annotations, Fix, Mistake, Side, names};
+use super::{Annotations, Fix, Mistake, Number, Side, names};
 use crate::picture::SampleType;
 
 /// A parameter that holds the image.
@@ -10,8 +10,33 @@ use crate::picture::SampleType;
 pub struct Pixels {
     pub name: String,
     pub sample_type: SampleType,
+    /// An `int` or a `uint`, which no image has. Its `sample_type` is then `f32`, which is converted for the kernel.
+    pub wide_integer: Option<Number>,
     /// It is an `image2d_t`, and not a pointer.
     pub is_image: bool,
+}
+
+impl Pixels {
+    /// Whether the kernel sees whole numbers.
+    pub fn is_integer(&self) -> bool {
+        self.sample_type.is_integer() || self.wide_integer.is_some()
+    }
+
+    /// Whether the value, once it is rounded, is in the range of what the kernel sees.
+    pub fn holds(&self, value: f64) -> bool {
+        match self.wide_integer {
+            Some(number) => number.holds(value.round()),
+            None => !self.sample_type.clips(value),
+        }
+    }
+
+    pub fn type_name(&self) -> String {
+        match self.wide_integer {
+            Some(Number::Uint) => "uint".into(),
+            Some(_) => "int".into(),
+            None => self.sample_type.to_string(),
+        }
+    }
 }
 
 /// The source and the destination. They are one parameter in a kernel that works in place.
@@ -134,8 +159,11 @@ fn extra_buffer(extra: &Declared, source: &Declared, destination: &Declared) -> 
 
 fn pixels(signature: &Signature, annotations: &Annotations, declared: &Declared) -> Result<Pixels, Mistake> {
     let Declared { name, kind, type_name, line } = declared;
+    if let Kind::Buffer { element: wide_integer @ Some(Number::Int | Number::Uint), .. } = *kind {
+        return Ok(Pixels { name: name.clone(), sample_type: SampleType::F32, wide_integer, is_image: false });
+    }
     let sample_type = if let Kind::Buffer { element, .. } = kind {
-        let advice = "Pixels are `float`, `uchar`, `ushort` or `short`";
+        let advice = "Pixels are `float`, `uchar`, `ushort`, `short`, `uint` or `int`";
         let sample_type = element.and_then(|element| element.sample_type());
         sample_type.ok_or_else(|| Mistake::new(*line, format!("{name} is `{type_name}`. {advice}")))?
     } else if let Some(stated) = about(&annotations.images, name) {
@@ -151,5 +179,5 @@ fn pixels(signature: &Signature, annotations: &Annotations, declared: &Declared)
             }
         }
     };
-    Ok(Pixels { name: name.clone(), sample_type, is_image: matches!(kind, Kind::Image { .. }) })
+    Ok(Pixels { name: name.clone(), sample_type, wide_integer: None, is_image: matches!(kind, Kind::Image { .. }) })
 }

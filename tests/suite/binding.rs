@@ -174,6 +174,22 @@ fn values_that_a_source_cannot_hold_are_refused_and_rounding_is_told() {
 }
 
 #[test]
+fn pixels_of_int_and_uint_become_floats() {
+    let source = "kernel void k(global const uint* a, global int* b, int w) {
+        PLACE if (x > 0) b[y * w + x] = -1000 * (int)(a[y * w + x] >> 1); }";
+    let expected = |x, y| if x > 0 { -1000.0 * (level(x, y) / 2.0).floor() } else { -7.0 };
+    gives(&format!("// @fill -7\n{source}"), "", F32, expected);
+    let sandbox = two_drivers();
+    assert!(runs(&sandbox, source, "").stderr.contains("never wrote 21 of the 777 pixels"));
+
+    let in_place = "// @bind a in-place\nkernel void k(global uint* a) { a[get_global_id(0)] += 1u << 31; }";
+    assert!(runs(&sandbox, in_place, "").succeeded().stderr.contains("rounded to fit f32"));
+    assert_eq!(sandbox.load("out.tif").plane.value(0, 0), 2f64.powi(31));
+    sandbox.save("in.tif", &plane(2, I16, &[-1.0, 3.0]));
+    assert!(runs(&sandbox, in_place, "").stderr.contains("a is uint and cannot hold values from -1 to 3"));
+}
+
+#[test]
 fn any_source_builds_and_says_which_kernels_can_run() {
     let sandbox = two_drivers();
     let several = "// @scale two\nkernel void Test(global float4* out) { out[0] = 1; }

@@ -80,7 +80,7 @@ fn a_mistake_that_needs_no_compiler_has_its_line_and_its_mend() {
     let cases = [
         ("float helper(void);".into(), 1, "no kernel in this file. Add `kernel void"),
         (sound.replace(" global const float* src,", ""), 1, "dst is the only image that k takes. Add a source"),
-        (sound.replace(" global const float* src", "\nglobal const int* src"), 2, "src is `int*`. Pixels are"),
+        (sound.replace(" global const float* src", "\nglobal const long* src"), 2, "src is `long*`. Pixels are"),
         (sound.replace("global float* dst", "global const float* dst"), 1, "Take away its `const`"),
         (sound.replace("dst,", "in,").replace("const ", ""), 1, "as in `// @bind in source`"),
         (sound.replace("dst_width", "dst_width, float4 gain"), 1, "gain is `float4`"),

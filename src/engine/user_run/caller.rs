@@ -10,7 +10,7 @@ use crate::devices::{Halt, Link, Printed, Timeout};
 use crate::engine::Options;
 use crate::error::Error;
 use crate::opencl::{Failure, KernelFacts, Outcome, Reason};
-use crate::picture::{Plane, SampleType, Size};
+use crate::picture::{Plane, Size};
 use crate::steps::KernelCall;
 use crate::user_kernel::{Pass, Side, scaled};
 
@@ -148,7 +148,7 @@ impl<'a> Caller<'a> {
             let source = self.source_for(pass, input, &(0..input.size().height), latest)?;
             let destination = self.destination(pass, &source, geometry, [0; 4])?;
             total += self.launch(pass, &source, &destination, geometry, repeats)?.0.kernel / repeats as u32;
-            latest = Some(destination.to_plane().map_err(no_memory)?);
+            latest = Some(self.result_of(pass, &destination)?);
         }
         Ok(total)
     }
@@ -165,13 +165,14 @@ impl<'a> Caller<'a> {
             Some(earlier) => (earlier, 0..earlier.size().height),
             None => (input, rows.clone()),
         };
-        let wanted = pass.source.sample_type;
-        if wanted.is_integer() && wanted != plane.sample_type() {
+        let has_wanted_type = pass.source.sample_type == plane.sample_type() && pass.source.wide_integer.is_none();
+        if pass.source.is_integer() && !has_wanted_type {
+            let wanted = pass.source.type_name();
             let name = self.call.kernel.name();
             let parameter = &pass.source.name;
             let values = pixels::summary(plane, rows.clone());
             let (least, most) = values.range();
-            if wanted.clips(least) || wanted.clips(most) {
+            if !pass.source.holds(least) || !pass.source.holds(most) {
                 let detail = format!(
                     "was not asked to run {name}, whose {parameter} is {wanted} and cannot hold values from {least} to \
                     {most}. Give {parameter} a wider type, or bring the values into its range with an earlier step"
@@ -182,12 +183,27 @@ impl<'a> Caller<'a> {
                 self.tally.warn(format!("{name} reads {wanted}, so its input was rounded to whole numbers."));
             }
         }
-        pixels::converted(plane, rows, wanted).map_err(no_memory)
+        let mut source = pixels::converted(plane, rows, pass.source.sample_type).map_err(no_memory)?;
+        if pass.source.wide_integer.is_some() {
+            pixels::floats_to_integers(source.bytes_mut());
+        }
+        Ok(source)
+    }
+
+    fn result_of(&mut self, pass: &Pass, written: &Guarded) -> Result<Plane, Failure> {
+        let mut result = written.to_plane().map_err(no_memory)?;
+        if let Some(number) = pass.destination.wide_integer
+            && pixels::integers_to_floats(result.bytes_mut(), number) > 0
+        {
+            let name = self.call.kernel.name();
+            self.tally.warn(format!("{name} gave integers beyond 16,777,216, which were rounded to fit f32."));
+        }
+        Ok(result)
     }
 
     /// `top` is the row of the whole output at which the result starts.
     fn run_pass(&mut self, pass: &Pass, source: &Plane, geometry: Geometry, top: usize) -> Result<Plane, Halt> {
-        let is_float = pass.destination.sample_type == SampleType::F32;
+        let is_float = !pass.destination.is_integer();
         let mark = if is_float { FLOAT_MARK } else { INTEGER_MARKS[0] };
         let written = self.destination(pass, source, geometry, mark)?;
         let (outcome, printed) = self.launch(pass, source, &written, geometry, 1)?;
@@ -209,7 +225,7 @@ impl<'a> Caller<'a> {
             );
         }
         self.tally.check += start.elapsed();
-        Ok(written.to_plane().map_err(no_memory)?)
+        Ok(self.result_of(pass, &written)?)
     }
 
     /// The destination as the kernel finds it.
@@ -221,6 +237,9 @@ impl<'a> Caller<'a> {
             guarded.destination_mut().copy_from_slice(source.bytes());
         } else if let Some(value) = self.call.interface().annotations.fill {
             guarded.fill(value);
+            if pass.destination.wide_integer.is_some() {
+                pixels::floats_to_integers(guarded.destination_mut());
+            }
         }
         Ok(guarded)
     }

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use crate::error::Result;
 use crate::picture::{Plane, Sample, SampleType, Size, Summary, with_sample};
+use crate::user_kernel::Number;
 
 /// Of the largest magnitude. A sum that starts on another row is rounded differently, by far less than this.
 const FLOAT_TOLERANCE: f64 = 1e-5;
@@ -28,6 +29,26 @@ pub fn converted(plane: &Plane, rows: Range<usize>, sample_type: SampleType) -> 
     let mut copy = Plane::new(Size::new(plane.size().width, rows.len()), sample_type)?;
     store(plane, rows, &mut copy, 0);
     Ok(copy)
+}
+
+/// Replaces each `f32` in these bytes by the nearest `int` or `uint`. Where both hold a value, they have the same bits.
+pub fn floats_to_integers(bytes: &mut [u8]) {
+    bytes.as_chunks_mut().0.par_iter_mut().for_each(|word| {
+        let whole = f32::from_ne_bytes(*word).round() as i64;
+        *word = (whole as u32).to_ne_bytes();
+    });
+}
+
+/// Replaces each `int` or `uint` in these bytes by the nearest `f32`. Returns how many values that changed.
+pub fn integers_to_floats(bytes: &mut [u8], number: Number) -> usize {
+    let convert_word = |word: &mut [u8; 4]| {
+        let value: f64 =
+            if number == Number::Uint { u32::from_ne_bytes(*word).into() } else { i32::from_ne_bytes(*word).into() };
+        let nearest = value as f32;
+        *word = nearest.to_ne_bytes();
+        usize::from(f64::from(nearest) != value)
+    };
+    bytes.as_chunks_mut().0.par_iter_mut().map(convert_word).sum()
 }
 
 /// Writes these rows into `output` from its row `top` on. Returns how many pixels were clipped.
