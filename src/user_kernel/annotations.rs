@@ -5,13 +5,14 @@ use super::{Definition, Measure, Mistake, Number, Side};
 use crate::opencl::Version;
 use crate::picture::{SampleType, Size};
 
-const FORMS: [(&str, &str); 14] = [
+const FORMS: [(&str, &str); 15] = [
     ("scale", "the output's size over the input's, from 0.01 to 64, as in `@scale 2`"),
     ("grid", "input, output, linear or transposed, as in `@grid input`"),
     ("group", "a work-group's width and height, as in `@group 16 16`"),
     ("requires", "an OpenCL C version from 1.1 on, then extensions or features, as in `@requires 3.0 cl_khr_fp64`"),
     ("param", "a name, then its default, least and most, as in `@param gain 1.0 0.0 4.0`"),
     ("radius", "how many pixels away the kernel reads, as in `@radius 1`"),
+    ("pad", "how many pixels the source has beyond each edge, as in `@pad 1`"),
     ("kernel", "the name of a kernel, as in `@kernel brighten`"),
     ("passes", "the names of kernels, as in `@passes across down`"),
     ("define", "a macro's name and its value, as in `@define TILE 16`"),
@@ -74,6 +75,8 @@ pub enum Shape {
 pub struct Annotations {
     pub scale: f64,
     pub radius: Option<usize>,
+    /// The source of each pass has so many pixels more on each side, which repeat the edge.
+    pub pad: usize,
     pub group: Option<[usize; 2]>,
     pub fill: Option<f64>,
     pub(super) grid_is_input: bool,
@@ -98,6 +101,7 @@ impl Annotations {
         Self {
             scale: 1.0,
             radius: None,
+            pad: 0,
             group: None,
             fill: None,
             grid_is_input: false,
@@ -173,7 +177,7 @@ impl Annotations {
             "grid" => self.set_grid(words)?,
             "group" => self.group = Some(group(words)?),
             "radius" => self.radius = Some(first.parse::<u16>().ok()?.into()),
-
+            "pad" => self.pad = first.parse::<u16>().ok()?.into(),
             "fill" => self.fill = Some(number(first)?),
             "kernel" => self.passes = Some((line, vec![name])),
             "passes" => {
@@ -239,6 +243,15 @@ impl Annotations {
     /// The size of the result, for a source of this size.
     pub fn scaled(&self, source: Size) -> Size {
         scaled(source, self.scale)
+    }
+
+    /// The size of the source that a pass is given, for an image of this size.
+    pub fn padded(&self, image: Size) -> Size {
+        Size::new(image.width + 2 * self.pad, image.height + 2 * self.pad)
+    }
+
+    pub fn unpadded(&self, source: Size) -> Size {
+        Size::new(source.width - 2 * self.pad, source.height - 2 * self.pad)
     }
 
     /// The parameters that annotations other than `@param` name, each with the annotation's line.

@@ -55,6 +55,11 @@ impl Interface {
         if let Some(last) = passes.last().filter(|last| last.is_in_place() && annotations.scale != 1.0) {
             return Err(Mistake::new(last.line, "A kernel that works in place cannot have a @scale"));
         }
+        if let Some(pass) = passes.iter().find(|pass| pass.is_in_place() || annotations.grid_is_input)
+            && annotations.pad > 0
+        {
+            return Err(Mistake::new(pass.line, "A kernel with a @pad cannot work in place, or have `@grid input`"));
+        }
         if passes.iter().any(|pass| pass.source.is_image || pass.destination.is_image) {
             needs.features.push(IMAGES_FEATURE.into());
         }

@@ -190,6 +190,23 @@ fn pixels_of_int_and_uint_become_floats() {
 }
 
 #[test]
+fn a_kernel_that_expects_a_padded_source_gets_one() {
+    let source =
+        "// @pad 2\n// @radius 2\nkernel void k(global const uchar* in, global float* out, int inputWidth, int width) {
+        PLACE out[y * width + x] = in[y * inputWidth + x + 4] + inputWidth; }";
+    let expected = |x: usize, y: usize| level((x + 2).min(SIZE.width - 1), y.saturating_sub(2)) + 41.0;
+    gives(source, "", F32, expected);
+
+    let sandbox = Sandbox::pocl();
+    sandbox.save("in.tif", &noise(301, 203, U8, 1));
+    runs(&sandbox, source, "").succeeded();
+    let whole = sandbox.load("out.tif").plane;
+    runs(&sandbox, source, " --memory 200K").succeeded();
+    assert_within(&sandbox.load("out.tif").plane, &whole, 0.0, "in strips");
+    assert!(runs(&sandbox, &format!("// @grid input\n{source}"), "").stderr.contains("A kernel with a @pad cannot"));
+}
+
+#[test]
 fn any_source_builds_and_says_which_kernels_can_run() {
     let sandbox = two_drivers();
     let several = "// @scale two\nkernel void Test(global float4* out) { out[0] = 1; }

@@ -81,17 +81,19 @@ impl<'a> Caller<'a> {
     }
 
     pub fn staging_bytes(&self) -> usize {
-        (self.memory_limit / 8).min(16 << 20).max(4 * self.call.input.width).max(PAGE_BYTES)
+        let longest_row = self.call.interface().annotations.padded(self.call.input).width;
+        (self.memory_limit / 8).min(16 << 20).max(4 * longest_row).max(PAGE_BYTES)
     }
 
     /// Whether the device has room for every pass over so many rows of the input.
     pub fn fits(&self, rows: usize) -> bool {
         let facts = &self.link.device().facts;
         let passes = &self.call.interface().passes;
-        let from = Size::new(self.call.input.width, rows);
+        let image = Size::new(self.call.input.width, rows);
+        let from = self.call.interface().annotations.padded(image);
         let last = Size::new(self.call.output.width, strips::output_row(self.call, rows));
         for (index, Pass { source, destination, .. }) in passes.iter().enumerate() {
-            let to = if index + 1 == passes.len() { last } else { from };
+            let to = if index + 1 == passes.len() { last } else { image };
             let source_bytes = from.area() * source.sample_type.bytes();
             let guarded_bytes = Guarded::bytes_for(to.area() * destination.sample_type.bytes(), self.memory_limit);
             let mut total = self.staging_bytes();
@@ -184,6 +186,10 @@ impl<'a> Caller<'a> {
             }
         }
         let mut source = pixels::converted(plane, rows, pass.source.sample_type).map_err(no_memory)?;
+        let pad = self.call.interface().annotations.pad;
+        if pad > 0 {
+            source = pixels::padded(&source, pad).map_err(no_memory)?;
+        }
         if pass.source.wide_integer.is_some() {
             pixels::floats_to_integers(source.bytes_mut());
         }
@@ -230,7 +236,7 @@ impl<'a> Caller<'a> {
 
     /// The destination as the kernel finds it.
     fn destination(&self, pass: &Pass, source: &Plane, geometry: Geometry, mark: Mark) -> Result<Guarded, Failure> {
-        let size = scaled(source.size(), geometry.scale);
+        let size = scaled(self.call.interface().annotations.unpadded(source.size()), geometry.scale);
         let mut guarded =
             Guarded::new(size, pass.destination.sample_type, mark, self.memory_limit).map_err(no_memory)?;
         if pass.is_in_place() {

@@ -31,6 +31,14 @@ pub fn converted(plane: &Plane, rows: Range<usize>, sample_type: SampleType) -> 
     Ok(copy)
 }
 
+/// The plane with its edge repeated so many times on each side.
+pub fn padded(plane: &Plane, pad: usize) -> Result<Plane> {
+    let Size { width, height } = plane.size();
+    Plane::from_fn(Size::new(width + 2 * pad, height + 2 * pad), plane.sample_type(), |x, y| {
+        plane.value(x.saturating_sub(pad).min(width - 1), y.saturating_sub(pad).min(height - 1))
+    })
+}
+
 /// Replaces each `f32` in these bytes by the nearest `int` or `uint`. Where both hold a value, they have the same bits.
 pub fn floats_to_integers(bytes: &mut [u8]) {
     bytes.as_chunks_mut().0.par_iter_mut().for_each(|word| {

@@ -57,6 +57,10 @@ fn search(link: &mut Link, call: &KernelCall, options: &Options, timeout: Timeou
     if last.destination.is_image || last.is_in_place() || call.interface().annotations.fill.is_some() {
         return Ok(None);
     }
+    // Nearly every candidate lays the grid over the source, which a padded one does not allow.
+    if call.interface().annotations.pad > 0 {
+        return Ok(None);
+    }
     let key = build(link, &call.kernel, timeout, &mut DeviceReport::new(link.device().clone()))?;
     let mut caller = Caller::new(link, call, key, &Options { memory: None, ..options.clone() }, timeout)?;
     let probe = Plane::from_fn(PROBE_SIZE, SampleType::U8, |x, y| (1 + x + y) as f64).map_err(no_memory)?;
