@@ -28,7 +28,7 @@ pub struct Pass {
 pub enum Role {
     Pixels(Side),
     /// With no side, it is of the side that the grid covers.
-    Size(Measure, Option<Side>, Number),
+    Size(Measure, Option<Side>, Number, Passed),
     /// A width and a height, as an `int2`.
     SizePair(Option<Side>),
     Sampler {
@@ -38,6 +38,12 @@ pub enum Role {
     Table(Vec<u8>),
     /// The user sets it.
     Own(Number),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Passed {
+    ByValue,
+    BehindPointer,
 }
 
 /// One work-item for each pixel of a side.
@@ -108,7 +114,12 @@ impl Pass {
             let role = match (declared.kind, size) {
                 _ if declared.name == destination.name => Role::Pixels(Side::Destination),
                 _ if declared.name == source.name => Role::Pixels(Side::Source),
-                (Kind::Scalar(number), Some((measure, side))) => Role::Size(measure, side, number),
+                (Kind::Scalar(number), Some((measure, side))) => Role::Size(measure, side, number, Passed::ByValue),
+                (Kind::Buffer { element: Some(number), .. }, Some((measure, side)))
+                    if sizes::is_behind_pointer(declared, annotations) =>
+                {
+                    Role::Size(measure, side, number, Passed::BehindPointer)
+                }
                 _ => other_role(declared, signature, annotations)?,
             };
             check_meaning(declared, &role, annotations)?;
@@ -151,9 +162,9 @@ impl fmt::Display for Pass {
                 Role::Pixels(_) if self.is_in_place() => format!("the {} image, in place", self.source.type_name()),
                 Role::Pixels(Side::Source) => format!("the {} source", self.source.type_name()),
                 Role::Pixels(Side::Destination) => format!("the {} destination", self.destination.type_name()),
-                Role::Size(Measure::Width, side, _) => format!("the {} width", whose(side)),
-                Role::Size(Measure::Height, side, _) => format!("the {} height", whose(side)),
-                Role::Size(Measure::Count, side, _) => format!("the {} number of pixels", whose(side)),
+                Role::Size(Measure::Width, side, ..) => format!("the {} width", whose(side)),
+                Role::Size(Measure::Height, side, ..) => format!("the {} height", whose(side)),
+                Role::Size(Measure::Count, side, ..) => format!("the {} number of pixels", whose(side)),
                 Role::SizePair(side) => format!("the {} width and height", whose(side)),
                 Role::Sampler { .. } => "a sampler".into(),
                 Role::Local(_) => "local memory".into(),

@@ -27,12 +27,13 @@ impl Body {
         !dimensions.is_empty() && dimensions.iter().all(|dimension| *dimension == "0")
     }
 
-    /// Whether it calls the first dimension its row, and the second its column.
+    /// Whether it calls the first dimension its row, and the second its column, as with `rowIndex` or `posy`.
     pub fn is_transposed(&self) -> bool {
-        let is_any_of = |dimension: &str, names: &[&str]| {
-            self.names_of_id(dimension).iter().any(|name| names.contains(&name.to_lowercase().as_str()))
+        let is_named = |dimension: &str, word: &str, last_letter: char| {
+            let mut names = self.names_of_id(dimension).into_iter().map(|name| name.to_lowercase());
+            names.any(|name| name.contains(word) || name.ends_with(last_letter))
         };
-        is_any_of("0", &["y", "row"]) && is_any_of("1", &["x", "col", "column"])
+        is_named("0", "row", 'y') && is_named("1", "col", 'x')
     }
 
     /// Whether it has a `local` variable that is no pointer. A module's statements are not known, so it may.

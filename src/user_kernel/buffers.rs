@@ -2,7 +2,7 @@
 
 use super::annotations::{Meaning, about};
 use super::signature::{Declared, Kind, Signature};
-use super::{Annotations, Fix, Mistake, Number, Side, names};
+use super::{Annotations, Fix, Mistake, Number, Side, names, sizes};
 use crate::picture::SampleType;
 
 /// A parameter that holds the image.
@@ -44,6 +44,7 @@ pub fn find(signature: &Signature, annotations: &Annotations) -> Result<(Pixels,
     let mut candidates: Vec<&Declared> = signature.declared.iter().collect();
     candidates.retain(|declared| matches!(declared.kind, Kind::Buffer { .. } | Kind::Image { .. }));
     candidates.retain(|declared| about(&annotations.tables, &declared.name).is_none());
+    candidates.retain(|declared| !sizes::is_behind_pointer(declared, annotations));
 
     let in_place = candidates.iter().find(|one| annotations.meaning_of(&one.name) == Some(Meaning::InPlace));
     let (source, destination) = match (in_place, &candidates[..]) {

@@ -19,7 +19,7 @@ mod spirv;
 use std::path::{Path, PathBuf};
 
 pub use annotations::{Annotations, Slider, scaled};
-pub use binding::{Grid, LocalBytes, Pass, Role};
+pub use binding::{Grid, LocalBytes, Pass, Passed, Role};
 pub use buffers::Pixels;
 pub use definition::Definition;
 pub use diagnostic::{Diagnostic, Fix, Severity};

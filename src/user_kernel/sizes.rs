@@ -34,6 +34,20 @@ pub fn is_standard(signature: &Signature, annotations: &Annotations, destination
         || signature.body.may_be_row_length(last, &destination.name)
 }
 
+/// Whether it is a size that the kernel reads through a pointer, as in `global const int* width`.
+pub fn is_behind_pointer(declared: &Declared, annotations: &Annotations) -> bool {
+    let Declared { name, kind, .. } = declared;
+    if !matches!(kind, Kind::Buffer { element: Some(Number::Int | Number::Uint), .. }) {
+        return false;
+    }
+    if let Some(meaning) = annotations.meaning_of(name) {
+        return matches!(meaning, Meaning::Size(..));
+    }
+    // A pointer called `pixels` is the image, and one called `w` or `h` holds weights.
+    let is_a_side = matches!(names::size(name), Some((Measure::Width | Measure::Height, _)));
+    is_a_side && name.len() > 1 && about(&annotations.tables, name).is_none()
+}
+
 /// For each parameter, the size that it is given, if it is one. A size of no side is the grid's.
 pub fn find(
     signature: &Signature,
@@ -42,12 +56,13 @@ pub fn find(
     is_standard: bool,
 ) -> Vec<Option<(Measure, Option<Side>)>> {
     let mut found = Vec::new();
-    for (index, Declared { name, kind, .. }) in signature.declared.iter().enumerate() {
-        let is_whole = matches!(kind, Kind::Scalar(number) if number.is_whole());
+    for (index, declared @ Declared { name, kind, .. }) in signature.declared.iter().enumerate() {
+        let is_whole =
+            matches!(kind, Kind::Scalar(number) if number.is_whole()) || is_behind_pointer(declared, annotations);
         found.push(match annotations.meaning_of(name) {
             Some(Meaning::Size(measure, side)) => Some((measure, side)),
             _ if !is_whole || about(&annotations.sliders, name).is_some() => None,
-            _ if !is_standard => names::size(name),
+            _ if !is_standard || is_behind_pointer(declared, annotations) => names::size(name),
             _ if index < STANDARD_LENGTH => {
                 let (measure, side) = STANDARD[index - FIRST_STANDARD];
                 Some((measure, Some(side)))

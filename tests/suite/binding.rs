@@ -87,6 +87,14 @@ fn sizes_are_of_the_side_that_they_name() {
 }
 
 #[test]
+fn a_size_is_read_through_a_pointer() {
+    let source = "// @bind down height\nkernel void k(global int* width, global float* img, global float* result, constant uint* down) {
+        int posy = get_global_id(0), posx = get_global_id(1);
+        result[posy * *width + posx] = img[posy * *width + posx] + down[0]; }";
+    gives(source, "", F32, |x, y| level(x, y) + 21.0);
+}
+
+#[test]
 fn a_name_that_only_looks_like_a_size_can_be_the_users() {
     let source = "kernel void k(global const float* a, global float* b, int w, int width, int stride) {
         PLACE b[y * width + x] = a[y * width + x] + w * stride; }";

@@ -5,7 +5,7 @@ use super::guarded::Guarded;
 use crate::error::describe_bytes;
 use crate::opencl::{Argument, Buffer, Channel, Failure, Image, Launch, Plan, Reason, Rows};
 use crate::picture::{Plane, SampleType, Size};
-use crate::user_kernel::{Measure, Pass, Role, Side};
+use crate::user_kernel::{Measure, Pass, Passed, Role, Side};
 
 /// The longest side of the work-group for a kernel that takes local memory and states no group.
 const MODEST_GROUP_SIDE: usize = 8;
@@ -39,7 +39,7 @@ pub fn new(
             Role::Pixels(Side::Destination) => {
                 Argument::Buffer(add_destination(&mut plan, destination, pass.destination.is_image))
             }
-            Role::Size(measure, side, number) => {
+            Role::Size(measure, side, number, passed) => {
                 let value = own_value(name).unwrap_or(measure_of(size_of(side), *measure) as f64);
                 if !number.holds(value) {
                     return Err(unable(format!(
@@ -47,7 +47,10 @@ pub fn new(
                         pass.name
                     )));
                 }
-                Argument::scalar(&number.bytes_of(value))
+                match passed {
+                    Passed::ByValue => Argument::scalar(&number.bytes_of(value)),
+                    Passed::BehindPointer => Argument::Buffer(plan.add_buffer(Buffer::Table(number.bytes_of(value)))),
+                }
             }
             Role::SizePair(side) => Argument::Int2([size_of(side).width as i32, size_of(side).height as i32]),
             Role::Sampler { is_linear } => Argument::Sampler { is_linear: *is_linear },
