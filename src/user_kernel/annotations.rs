@@ -22,8 +22,8 @@ const FORMS: [(&str, &str); 15] = [
     ("fill", "the value of the pixels that the kernel does not write, as in `@fill 0`"),
     (
         "bind",
-        "a parameter's name, then source, destination, in-place, src_width, src_height, dst_width, dst_height, count \
-        or linear, as in `@bind A source`",
+        "a parameter's name, then source, destination, in-place, scratch, src_width, src_height, dst_width, \
+        dst_height, count or linear, as in `@bind A source`",
     ),
 ];
 /// Each of these is about a name, so a file may have one for each name.
@@ -58,6 +58,7 @@ pub(super) fn about<'a, T>(list: &'a [About<T>], name: &str) -> Option<&'a About
 pub(super) enum Meaning {
     Pixels(Side),
     InPlace,
+    Scratch,
     Size(Measure, Option<Side>),
     LinearSampler,
 }
@@ -299,6 +300,7 @@ fn meaning(word: &str) -> Option<Meaning> {
         "source" => Meaning::Pixels(Side::Source),
         "destination" => Meaning::Pixels(Side::Destination),
         "in-place" => Meaning::InPlace,
+        "scratch" => Meaning::Scratch,
         "linear" => Meaning::LinearSampler,
         "count" => Meaning::Size(Measure::Count, None),
         _ => {

@@ -36,6 +36,8 @@ pub enum Role {
     },
     Local(LocalBytes),
     Table(Vec<u8>),
+    /// Room for as many numbers as the destination has pixels. What is written there is dropped.
+    Scratch(Number),
     /// The user sets it.
     Own(Number),
 }
@@ -148,6 +150,12 @@ impl Pass {
     pub fn local_arguments(&self) -> impl Iterator<Item = &LocalBytes> {
         self.parameters.iter().filter_map(|(_, role)| if let Role::Local(bytes) = role { Some(bytes) } else { None })
     }
+
+    /// What its scratch buffers take together, for each pixel of the destination.
+    pub fn scratch_bytes_per_pixel(&self) -> usize {
+        let bytes = |role: &Role| if let Role::Scratch(number) = role { number.bytes() } else { 0 };
+        self.parameters.iter().map(|(_, role)| bytes(role)).sum()
+    }
 }
 
 /// The call, with what each parameter is given.
@@ -169,6 +177,7 @@ impl fmt::Display for Pass {
                 Role::Sampler { .. } => "a sampler".into(),
                 Role::Local(_) => "local memory".into(),
                 Role::Table(_) => "its table".into(),
+                Role::Scratch(_) => "scratch memory".into(),
                 Role::Own(_) => "your value".into(),
             };
             arguments.push(format!("{name}: {given}"));
@@ -192,6 +201,9 @@ fn other_role(declared: &Declared, signature: &Signature, annotations: &Annotati
             Err(Mistake::new(*line, "`file` is the step's own parameter. Rename this one"))
         }
         Kind::Scalar(number) => Ok(Role::Own(number)),
+        Kind::Buffer { element: Some(element), .. } if annotations.meaning_of(name) == Some(Meaning::Scratch) => {
+            Ok(Role::Scratch(element))
+        }
         Kind::Buffer { element: Some(element), .. } => {
             let table = about(&annotations.tables, name).expect("any other buffer is refused");
             if let Some(value) = table.value.iter().find(|value| !element.holds(**value)) {
@@ -231,6 +243,7 @@ fn check_meaning(declared: &Declared, role: &Role, annotations: &Annotations) ->
         match (stated.value, role) {
             (Meaning::Pixels(side), Role::Pixels(given)) if side == *given => {}
             (Meaning::InPlace, Role::Pixels(_))
+            | (Meaning::Scratch, Role::Scratch(_))
             | (Meaning::Size(..), Role::Size(..))
             | (Meaning::LinearSampler, Role::Sampler { .. }) => {}
             _ => return unsuited(stated.line),

@@ -44,6 +44,7 @@ pub fn find(signature: &Signature, annotations: &Annotations) -> Result<(Pixels,
     let mut candidates: Vec<&Declared> = signature.declared.iter().collect();
     candidates.retain(|declared| matches!(declared.kind, Kind::Buffer { .. } | Kind::Image { .. }));
     candidates.retain(|declared| about(&annotations.tables, &declared.name).is_none());
+    candidates.retain(|declared| annotations.meaning_of(&declared.name) != Some(Meaning::Scratch));
     candidates.retain(|declared| !sizes::is_behind_pointer(declared, annotations));
 
     let in_place = candidates.iter().find(|one| annotations.meaning_of(&one.name) == Some(Meaning::InPlace));
@@ -148,6 +149,10 @@ fn extra_buffer(extra: &Declared, source: &Declared, destination: &Declared) -> 
     let name = &extra.name;
     let advice = match extra.kind {
         Kind::Image { .. } => "A step has one image to read, and one to write".into(),
+        Kind::Buffer { is_read_only: false, .. } => format!(
+            "If it holds constants, list them, as in `// @table {name} 1/4 1/2 1/4`. If it takes a second result that \
+            you do not need, add `// @bind {name} scratch`"
+        ),
         _ => format!("If it holds constants, list them, as in `// @table {name} 1/4 1/2 1/4`"),
     };
     let message = format!(

@@ -61,6 +61,10 @@ impl Number {
         self.range().contains(&value) && (!self.is_whole() || value.fract() == 0.0)
     }
 
+    pub fn bytes(self) -> usize {
+        self.bytes_of(0.0).len()
+    }
+
     /// A value that the type holds, as a device reads it.
     pub fn bytes_of(self, value: f64) -> Vec<u8> {
         let whole = value as i64;

@@ -215,6 +215,15 @@ fn a_kernel_that_expects_a_padded_source_gets_one() {
 }
 
 #[test]
+fn a_second_result_goes_to_scratch_memory() {
+    let source = "kernel void k(global const uchar* a, global short* dx, global float* dy, int w) {
+        PLACE dx[y * w + x] = -a[y * w + x]; dy[y * w + x] = a[y * w + x] / 2.0f; }";
+    assert!(runs(&two_drivers(), source, "").stderr.contains("add `// @bind dy scratch`"));
+    gives(&format!("// @bind dy scratch\n{source}"), "", I16, |x, y| -level(x, y));
+    gives(&format!("// @bind dx scratch\n{source}"), "", F32, |x, y| level(x, y) / 2.0);
+}
+
+#[test]
 fn any_source_builds_and_says_which_kernels_can_run() {
     let sandbox = two_drivers();
     let several = "// @scale two\nkernel void Test(global float4* out) { out[0] = 1; }

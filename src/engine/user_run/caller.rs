@@ -92,11 +92,11 @@ impl<'a> Caller<'a> {
         let image = Size::new(self.call.input.width, rows);
         let from = self.call.interface().annotations.padded(image);
         let last = Size::new(self.call.output.width, strips::output_row(self.call, rows));
-        for (index, Pass { source, destination, .. }) in passes.iter().enumerate() {
+        for (index, pass @ Pass { source, destination, .. }) in passes.iter().enumerate() {
             let to = if index + 1 == passes.len() { last } else { image };
             let source_bytes = from.area() * source.sample_type.bytes();
             let guarded_bytes = Guarded::bytes_for(to.area() * destination.sample_type.bytes(), self.memory_limit);
-            let mut total = self.staging_bytes();
+            let mut total = self.staging_bytes() + to.area() * pass.scratch_bytes_per_pixel();
             for (pixels, size, bytes) in [(source, from, source_bytes), (destination, to, guarded_bytes)] {
                 let [widest, tallest] = if pixels.is_image { facts.largest_image } else { [usize::MAX; 2] };
                 // Kernels index with an `int`.

@@ -62,6 +62,9 @@ pub fn new(
                 Argument::Local { bytes }
             }
             Role::Table(bytes) => Argument::Buffer(plan.add_buffer(Buffer::Table(bytes.clone()))),
+            Role::Scratch(number) => {
+                Argument::Buffer(plan.add_buffer(Buffer::Scratch { bytes: destination.size.area() * number.bytes() }))
+            }
             Role::Own(number) => Argument::scalar(&number.bytes_of(caller.call.arguments[name])),
         });
     }
