@@ -1,5 +1,6 @@
 //! What a kernel's statements tell of how it expects to be called.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use crate::picture::SampleType;
@@ -52,24 +53,37 @@ impl Body {
         self.own.windows(5).filter(|words| words[1..] == call).map(|words| &words[0]).collect()
     }
 
-    /// Whether the parameter is unused, or is what a row's number is multiplied by to find a pixel of `buffer`.
+    /// Whether the parameter is unused, is multiplied by a row's number, or helps to find a pixel of `buffer`.
     pub fn may_be_row_length(&self, parameter: &String, buffer: &String) -> bool {
         let rows = self.names_of_id("1");
-        let mut depth_in_index = 0;
-        for words in self.own.windows(3) {
-            if words[1] == "[" && (depth_in_index > 0 || words[0] == *buffer) {
-                depth_in_index += 1;
-            } else if words[1] == "]" && depth_in_index > 0 {
-                depth_in_index -= 1;
-            }
-            // A comma separates the factors of `mad24`.
-            let is_product = (words[1] == "*" || words[1] == ",") && words.contains(parameter);
-            let is_by_row = words[1] == "*" && rows.iter().any(|row| words.contains(row));
-            if is_product && (depth_in_index > 0 || is_by_row) {
-                return true;
+        let is_product_with_row = |words: &[String]| {
+            words[1] == "*" && words.contains(parameter) && rows.iter().any(|row| words.contains(row))
+        };
+        !self.own.contains(parameter)
+            || self.own.windows(3).any(is_product_with_row)
+            || self.words_of_addresses(buffer).contains(parameter)
+    }
+
+    /// The words in the buffer's indices or added to it as a pointer, and those that their variables are set from.
+    fn words_of_addresses(&self, buffer: &String) -> HashSet<&String> {
+        let mut found = HashSet::new();
+        for (index, words) in self.own.windows(2).enumerate() {
+            let rest = &self.own[index + 2..];
+            match words[1].as_str() {
+                _ if words[0] != *buffer => {}
+                "[" | "+" => found.extend(expression_at(rest)),
+                // A helper is given the buffer, and presumably its sizes after it.
+                "," => found.extend(rest.iter().take_while(|word| *word != ")" && *word != "(")),
+                _ => {}
             }
         }
-        !self.own.contains(parameter)
+        // A variable is set before it is used, so one sweep from the end follows a chain of them.
+        for (index, words) in self.own.windows(2).enumerate().rev() {
+            if words[1] == "=" && found.contains(&words[0]) {
+                found.extend(expression_at(&self.own[index + 2..]));
+            }
+        }
+        found
     }
 
     /// The types that calls such as `read_imagef` give or take for this image. `verb` is "read" or "write".
@@ -83,6 +97,21 @@ impl Body {
         types.dedup();
         types
     }
+}
+
+/// The words up to the comma, semicolon or closing bracket that ends the expression which they begin with.
+fn expression_at(words: &[String]) -> &[String] {
+    let mut depth = 0;
+    for (index, word) in words.iter().enumerate() {
+        match word.as_str() {
+            "(" | "[" => depth += 1,
+            ")" | "]" | "," if depth == 0 => return &words[..index],
+            ")" | "]" => depth -= 1,
+            ";" => return &words[..index],
+            _ => {}
+        }
+    }
+    words
 }
 
 fn image_type(verb: &str, function: &str) -> Option<SampleType> {

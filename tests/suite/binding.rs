@@ -80,6 +80,23 @@ fn the_standard_signature_keeps_its_meaning_under_any_names() {
 }
 
 #[test]
+fn the_standard_signatures_third_integer_is_a_row_length_however_it_reaches_the_index() {
+    let helper = "static void put(global float* to, int line, int x, int y, float value) { to[y * line + x] = value; }";
+    let writes = [
+        "int start = (y + 0) * line, place = start + x; dst[place] = value;",
+        "global float* row = dst + line * (size_t)y; row[x] = value;",
+        "put(dst, line, x, y, value);",
+    ];
+    for write in writes {
+        let source = format!(
+            "{helper}\nkernel void k(global float* dst, global const float* src, int width, int height, int line) {{
+            PLACE float value = src[y * width + x]; {write} }}"
+        );
+        gives(&source, "", F32, level);
+    }
+}
+
+#[test]
 fn sizes_are_of_the_side_that_they_name() {
     let source = "// @scale 2\nkernel void k(global const uchar* in, global ushort* out, int2 srcSize, int dstWidth, int dst_h) {
         PLACE out[y * dstWidth + x] = in[y / 2 * srcSize.x + x / 2] + 10 * dst_h + srcSize.y; }";
