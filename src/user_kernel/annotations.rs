@@ -41,6 +41,12 @@ pub struct Slider {
     pub most: f64,
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Table {
+    /// The values of each of its lines.
+    pub rows: Vec<Vec<f64>>,
+}
+
 /// What an annotation says of one parameter.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct About<T> {
@@ -92,7 +98,7 @@ pub struct Annotations {
     pub(super) sliders: Vec<About<Slider>>,
     /// The words of an expression.
     pub(super) locals: Vec<About<Vec<String>>>,
-    pub(super) tables: Vec<About<Vec<f64>>>,
+    pub(super) tables: Vec<About<Table>>,
     pub(super) images: Vec<About<SampleType>>,
     pub(super) meanings: Vec<About<Meaning>>,
 }
@@ -222,8 +228,8 @@ impl Annotations {
         }
         match self.tables.iter_mut().find(|table| table.name == name) {
             _ if values.is_empty() => return None,
-            Some(table) => table.value.extend(values),
-            None => self.tables.push(About { name, line, value: values }),
+            Some(table) => table.value.rows.push(values),
+            None => self.tables.push(About { name, line, value: Table { rows: vec![values] } }),
         }
         Some(())
     }

@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use super::annotations::{Meaning, Shape, about};
+use super::annotations::{About, Meaning, Shape, Table, about};
 use super::expression::evaluate;
 use super::signature::{Declared, Kind, Signature};
 use super::{Annotations, Measure, Mistake, Number, Pixels, Side, buffers, names, sizes};
-use crate::picture::Size;
+use crate::picture::{SampleType, Size};
 
 /// One kernel, ready to be called.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,6 +36,8 @@ pub enum Role {
     },
     Local(LocalBytes),
     Table(Vec<u8>),
+    /// A table as an `image2d_t`, with its size and type.
+    TableImage(Vec<u8>, Size, SampleType),
     /// Room for as many numbers as the destination has pixels. What is written there is dropped.
     Scratch(Number),
     /// The user sets it.
@@ -147,6 +149,11 @@ impl Pass {
         self.source.name == self.destination.name
     }
 
+    pub fn takes_images(&self) -> bool {
+        let has_table_image = self.parameters.iter().any(|(_, role)| matches!(role, Role::TableImage(..)));
+        self.source.is_image || self.destination.is_image || has_table_image
+    }
+
     pub fn local_arguments(&self) -> impl Iterator<Item = &LocalBytes> {
         self.parameters.iter().filter_map(|(_, role)| if let Role::Local(bytes) = role { Some(bytes) } else { None })
     }
@@ -176,7 +183,7 @@ impl fmt::Display for Pass {
                 Role::SizePair(side) => format!("the {} width and height", whose(side)),
                 Role::Sampler { .. } => "a sampler".into(),
                 Role::Local(_) => "local memory".into(),
-                Role::Table(_) => "its table".into(),
+                Role::Table(_) | Role::TableImage(..) => "its table".into(),
                 Role::Scratch(_) => "scratch memory".into(),
                 Role::Own(_) => "your value".into(),
             };
@@ -206,13 +213,36 @@ fn other_role(declared: &Declared, signature: &Signature, annotations: &Annotati
         }
         Kind::Buffer { element: Some(element), .. } => {
             let table = about(&annotations.tables, name).expect("any other buffer is refused");
-            if let Some(value) = table.value.iter().find(|value| !element.holds(**value)) {
-                return Err(Mistake::new(table.line, format!("{name} is `{type_name}`, which cannot hold {value}")));
-            }
-            Ok(Role::Table(table.value.iter().flat_map(|value| element.bytes_of(*value)).collect()))
+            Ok(Role::Table(table_bytes(declared, table, element)?))
         }
+        Kind::Image { is_read_only: true } if let Some(table) = about(&annotations.tables, name) => {
+            let rows = &table.value.rows;
+            let size = Size::new(rows[0].len(), rows.len());
+            if rows.iter().any(|row| row.len() != size.width) {
+                let advice = "Give each of its rows a @table line, with as many values as the others";
+                return Err(Mistake::new(table.line, format!("{name} is an image. {advice}")));
+            }
+            let sample_type = buffers::pixels(signature, annotations, declared)?.sample_type;
+            Ok(Role::TableImage(table_bytes(declared, table, Number::of_samples(sample_type))?, size, sample_type))
+        }
+        Kind::Image { .. } => Err(Mistake::new(
+            *line,
+            format!("{name} is an image, but is not the source, the destination or a read-only table"),
+        )),
         _ => Err(Mistake::new(*line, format!("{name} is `{type_name}`. Make it single numbers, such as `float`"))),
     }
+}
+
+fn table_bytes(declared: &Declared, table: &About<Table>, element: Number) -> Result<Vec<u8>, Mistake> {
+    let Declared { name, type_name, .. } = declared;
+    let mut bytes = Vec::new();
+    for &value in table.value.rows.iter().flatten() {
+        if !element.holds(value) {
+            return Err(Mistake::new(table.line, format!("{name} is `{type_name}`, which cannot hold {value}")));
+        }
+        bytes.extend(element.bytes_of(value));
+    }
+    Ok(bytes)
 }
 
 fn local_role(declared: &Declared, signature: &Signature, annotations: &Annotations) -> Result<Role, Mistake> {
@@ -251,7 +281,10 @@ fn check_meaning(declared: &Declared, role: &Role, annotations: &Annotations) ->
     }
     let lines_and_fits = [
         (about(&annotations.locals, name).map(|entry| entry.line), matches!(role, Role::Local(_))),
-        (about(&annotations.tables, name).map(|entry| entry.line), matches!(role, Role::Table(_))),
+        (
+            about(&annotations.tables, name).map(|entry| entry.line),
+            matches!(role, Role::Table(_) | Role::TableImage(..)),
+        ),
         (about(&annotations.sliders, name).map(|entry| entry.line), matches!(role, Role::Own(_))),
         (about(&annotations.images, name).map(|entry| entry.line), matches!(declared.kind, Kind::Image { .. })),
     ];

@@ -148,7 +148,7 @@ fn lone_buffer(signature: &Signature, annotations: &Annotations, only: &Declared
 fn extra_buffer(extra: &Declared, source: &Declared, destination: &Declared) -> Mistake {
     let name = &extra.name;
     let advice = match extra.kind {
-        Kind::Image { .. } => "A step has one image to read, and one to write".into(),
+        Kind::Image { is_read_only: false } => "A step has one image to read, and one to write".into(),
         Kind::Buffer { is_read_only: false, .. } => format!(
             "If it holds constants, list them, as in `// @table {name} 1/4 1/2 1/4`. If it takes a second result that \
             you do not need, add `// @bind {name} scratch`"
@@ -163,7 +163,7 @@ fn extra_buffer(extra: &Declared, source: &Declared, destination: &Declared) -> 
     Mistake::new(extra.line, message)
 }
 
-fn pixels(signature: &Signature, annotations: &Annotations, declared: &Declared) -> Result<Pixels, Mistake> {
+pub fn pixels(signature: &Signature, annotations: &Annotations, declared: &Declared) -> Result<Pixels, Mistake> {
     let Declared { name, kind, type_name, line } = declared;
     if let Kind::Buffer { element: wide_integer @ Some(Number::Int | Number::Uint), .. } = *kind {
         return Ok(Pixels { name: name.clone(), sample_type: SampleType::F32, wide_integer, is_image: false });

@@ -60,7 +60,7 @@ impl Interface {
         {
             return Err(Mistake::new(pass.line, "A kernel with a @pad cannot work in place, or have `@grid input`"));
         }
-        if passes.iter().any(|pass| pass.source.is_image || pass.destination.is_image) {
+        if passes.iter().any(Pass::takes_images) {
             needs.features.push(IMAGES_FEATURE.into());
         }
         Ok(Self { passes, annotations, parameters, needs })

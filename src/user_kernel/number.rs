@@ -78,6 +78,15 @@ impl Number {
         }
     }
 
+    pub(super) fn of_samples(sample_type: SampleType) -> Self {
+        match sample_type {
+            SampleType::U8 => Self::Uchar,
+            SampleType::U16 => Self::Ushort,
+            SampleType::I16 => Self::Short,
+            SampleType::F32 => Self::Float,
+        }
+    }
+
     pub(super) fn sample_type(self) -> Option<SampleType> {
         match self {
             Self::Uchar => Some(SampleType::U8),

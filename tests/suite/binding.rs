@@ -135,6 +135,15 @@ fn images_and_samplers_are_bound() {
 }
 
 #[test]
+fn a_table_is_an_image_with_a_row_for_each_line() {
+    let source = "// @table mask 1 2 3\n// @table mask 4 5 1/2
+        kernel void k(global float* in, read_only image2d_t mask, global float* out, int w) {
+        PLACE out[y * w + x] = in[y * w + x] * read_imagef(mask, (int2)(2, 1)).x + get_image_width(mask); }";
+    gives(source, "", F32, |x, y| level(x, y) / 2.0 + 3.0);
+    assert!(runs(&two_drivers(), &source.replace(" 1/2", ""), "").stderr.contains("as many values as the others"));
+}
+
+#[test]
 fn a_work_group_is_required_or_stated_and_local_memory_is_sized() {
     let body = "void k(global const float* src, global float* dst, local float* tile, int w, int h) {
         PLACE int own = get_local_id(1) * get_local_size(0) + get_local_id(0);

@@ -77,7 +77,7 @@ impl<'a> Caller<'a> {
     }
 
     pub fn uses_images(&self) -> bool {
-        self.call.interface().passes.iter().any(|pass| pass.source.is_image || pass.destination.is_image)
+        self.call.interface().passes.iter().any(Pass::takes_images)
     }
 
     pub fn staging_bytes(&self) -> usize {

@@ -62,6 +62,10 @@ pub fn new(
                 Argument::Local { bytes }
             }
             Role::Table(bytes) => Argument::Buffer(plan.add_buffer(Buffer::Table(bytes.clone()))),
+            Role::TableImage(bytes, size, sample_type) => {
+                let of = plan.add_buffer(Buffer::Table(bytes.clone()));
+                Argument::Buffer(add_image_to_read(&mut plan, of, *size, *sample_type))
+            }
             Role::Scratch(number) => {
                 Argument::Buffer(plan.add_buffer(Buffer::Scratch { bytes: destination.size.area() * number.bytes() }))
             }
@@ -134,16 +138,18 @@ fn add_staged(plan: &mut Plan, plane: &Plane, downloaded: bool) -> usize {
 
 fn add_source(plan: &mut Plan, source: &Plane, is_image: bool) -> usize {
     let of = add_staged(plan, source, false);
-    if !is_image {
-        return of;
-    }
-    let Size { width, height } = source.size();
+    if is_image { add_image_to_read(plan, of, source.size(), source.sample_type()) } else { of }
+}
+
+/// It is a copy of the earlier buffer `of`.
+fn add_image_to_read(plan: &mut Plan, of: usize, size: Size, sample_type: SampleType) -> usize {
+    let Size { width, height } = size;
     plan.add_buffer(Buffer::Image(Image {
         of,
         offset: 0,
         width,
         height,
-        channel: channel(source.sample_type()),
+        channel: channel(sample_type),
         written: false,
     }))
 }
