@@ -250,7 +250,10 @@ extern "C" fn launch(
     let due = |name: &str| fault(name).is_some_and(|unharmed| earlier >= unharmed);
     let (target, mut bytes) = (TARGET.load(SeqCst), 0usize);
     let (size_query, room, answer, none) = (opencl3::memory::CL_MEM_SIZE, 8usize, &raw mut bytes, null::<u8>());
-    driver!(GET_MEMORY_INFO(target, size_query, room, answer, none) -> i32);
+    // A user's kernel may have a number where built-in ones have their target.
+    if fault("garbage").or(fault("garbage-over-bytes")).is_some() {
+        driver!(GET_MEMORY_INFO(target, size_query, room, answer, none) -> i32);
+    }
 
     if let Some(error) = poses::refusal(kernel, axes, local.cast()) {
         return error;
