@@ -314,7 +314,10 @@ impl<'a> Caller<'a> {
             ));
         }
         let found = written.differences(again?)?;
-        let advice = format!("If it adds to what {name} holds, add `// @fill 0`. If not, look for a race");
+        let advice = format!(
+            "If it adds to what {name} holds, add `// @fill 0`. If not, look for a race, or a read outside {}",
+            pass.source.name
+        );
         Some(format!("gave other values for {} pixels on a second run, {}. {advice}", found.count, place(&found)))
     }
 }
