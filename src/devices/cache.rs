@@ -16,6 +16,7 @@ const MOST_BYTES: u64 = 128 << 20;
 #[derive(Serialize, Deserialize)]
 pub struct Entry {
     pub log: String,
+    /// Where it is empty, the program is left to the driver's own cache, and is built from source.
     #[serde(with = "serde_bytes")]
     pub binary: Vec<u8>,
 }

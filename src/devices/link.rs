@@ -8,11 +8,12 @@ use std::time::{Duration, Instant};
 
 use super::cache::{Entry, ProgramCache, program_key};
 use super::worker::{Worker, out_of_turn};
-use super::{Catalog, Device, Halt, Printed, Timeout};
+use super::{Catalog, Device, Halt, Kind, Printed, Timeout};
 use crate::opencl::{Failure, KernelFacts, KernelLimits, Outcome, Plan, Program, Reason, Reply, Request};
 
 pub use side_by_side::{Delivery, Order};
 
+const POCL_PLATFORM: &str = "Portable Computing Language";
 const FAILURES_BEFORE_SETTING_ASIDE: u32 = 2;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -31,6 +32,17 @@ pub enum Trust {
     User,
 }
 
+/// When a program's binary is fetched for the cache.
+///
+/// PoCL on a CPU compiles each kernel a second time to give a binary, which nearly doubles a first run. Without one, it
+/// finds the program in its own cache, but only after some 40 ms of preprocessing in every new worker.
+#[derive(Clone, Copy, PartialEq)]
+enum Export {
+    AtOnce,
+    /// It is left to later links, each of which fetches one binary that the cache lacks.
+    Later,
+}
+
 pub struct Link {
     catalog: Arc<Catalog>,
     device: Device,
@@ -43,6 +55,9 @@ pub struct Link {
     /// Failures in a row, and the last of them. A program's are under its key, so that it disables no other.
     failures: HashMap<Option<String>, (u32, Failure)>,
     bypass_cache: bool,
+    export: Export,
+    /// Whether it may still fetch a binary that an earlier link left for later.
+    may_catch_up: bool,
 }
 
 impl Link {
@@ -58,6 +73,8 @@ impl Link {
             descriptions: HashMap::new(),
             failures: HashMap::new(),
             bypass_cache: false,
+            export: Export::AtOnce,
+            may_catch_up: true,
         }
     }
 
@@ -118,6 +135,7 @@ impl Link {
         }
         self.refuse_if_set_aside(Some(&key))?;
         let cached = self.cache.as_ref().filter(|_| !self.bypass_cache).and_then(|cache| cache.load(&key));
+        let lacks_binary = cached.as_ref().is_some_and(|entry| entry.binary.is_empty());
         let start = Instant::now();
         let built = self.build(name, &key, program, cached, timeout, build);
         if built.is_ok() && self.trust == Trust::BuiltIn {
@@ -137,6 +155,9 @@ impl Link {
         self.builds.insert(key.clone(), build.clone());
         if !build.from_cache {
             self.store(&key, &build.log, timeout)?;
+        } else if lacks_binary && self.may_catch_up {
+            self.may_catch_up = false;
+            self.store(&key, &build.log, timeout)?;
         }
         Ok(key)
     }
@@ -152,6 +173,7 @@ impl Link {
     ) -> Result<(), Halt> {
         let (cached_log, binary) = cached.map(|entry| (entry.log, entry.binary)).unzip();
         build.from_cache = binary.is_some();
+        let binary = binary.filter(|binary| !binary.is_empty());
         let mut program = program.clone();
         if self.trust == Trust::User && program.module.is_empty() {
             // A driver that finds the source in its own cache gives no log, and so no warnings.
@@ -201,18 +223,26 @@ impl Link {
     }
 
     fn store(&mut self, key: &str, log: &str, timeout: Timeout) -> Result<(), Halt> {
-        if self.cache.is_none() {
+        let Some(cache) = &self.cache else { return Ok(()) };
+        if self.export == Export::Later {
+            cache.store(key, &Entry { log: log.into(), binary: Vec::new() }).ok();
             return Ok(());
         }
-        let binary = self.export(key, timeout).inspect_err(|_| self.cache = None)?;
+        let binary = self.binary(key, timeout).inspect_err(|_| self.cache = None)?;
         if let Some(cache) = self.cache.as_ref().filter(|_| !binary.is_empty()) {
             cache.store(key, &Entry { log: log.into(), binary }).ok();
         }
         Ok(())
     }
 
+    /// For so many programs that have to be compiled together.
+    fn export_for(&self, programs: usize) -> Export {
+        let compiles_again = self.device.kind == Kind::Cpu && self.device.facts.platform == POCL_PLATFORM;
+        if compiles_again && programs > 1 { Export::Later } else { Export::AtOnce }
+    }
+
     /// The program's binary, which is empty if the driver gives none.
-    fn export(&mut self, key: &str, timeout: Timeout) -> Result<Vec<u8>, Halt> {
+    fn binary(&mut self, key: &str, timeout: Timeout) -> Result<Vec<u8>, Halt> {
         match self.ask(Request::Binary { key: key.into() }, "exporting a program", timeout) {
             Ok(Reply::Binary(binary)) => Ok(binary),
             Ok(_) | Err(Halt::Failed(Failure { reason: Reason::Error, .. })) => Ok(Vec::new()),
@@ -230,7 +260,7 @@ impl Link {
     /// For a program that `prepare` has built.
     pub fn describe(&mut self, key: &str, timeout: Timeout) -> Result<Arc<KernelFacts>, Halt> {
         if !self.descriptions.contains_key(key) {
-            let facts = KernelFacts { kernels: self.limits(key, timeout)?, binary: self.export(key, timeout)? };
+            let facts = KernelFacts { kernels: self.limits(key, timeout)?, binary: self.binary(key, timeout)? };
             self.descriptions.insert(key.into(), Arc::new(facts));
         }
         Ok(self.descriptions[key].clone())

@@ -65,6 +65,18 @@ fn programs_that_are_built_side_by_side_are_all_kept_and_reported_as_built() {
 }
 
 #[test]
+fn pocl_compiles_each_kernel_once_in_a_first_run_and_later_runs_fetch_a_binary_each() {
+    // An entry with no binary has only its checksum and its log.
+    const LEAST_BINARY_BYTES: usize = 4096;
+    let sandbox = Sandbox::pocl();
+    for expected in [0, 1, 2, 2] {
+        log(&sandbox, "--device cpu --step sobel");
+        let entries = sandbox.files_in(CACHE).into_iter().map(|name| sandbox.bytes(&format!("{CACHE}/{name}")));
+        assert_eq!(entries.filter(|entry| entry.len() > LEAST_BINARY_BYTES).count(), expected);
+    }
+}
+
+#[test]
 fn the_window_says_which_step_is_compiling() {
     let sandbox = Sandbox::faulty_gpu("build-hang");
     sandbox.save("in.tif", &noise(40, 30, SampleType::U16, 1));

@@ -4,7 +4,7 @@
 use std::sync::Mutex;
 use std::thread;
 
-use super::{Build, Link};
+use super::{Build, Export, Link};
 use crate::devices::cache::program_key;
 use crate::devices::{Halt, Timeout};
 use crate::opencl::Program;
@@ -57,9 +57,14 @@ impl Link {
         let mut waiting: Vec<usize> = (0..orders.len()).rev().collect();
         waiting.retain(|&index| self.must_compile(&keys[index]) && !keys[..index].contains(&keys[index]));
         let helper_count = self.helpers_for(waiting.len());
+        self.export = self.export_for(waiting.len());
+        if self.export == Export::Later {
+            self.may_catch_up = false;
+        }
         let state = QueueState { waiting, in_hand: Vec::new(), delivered: orders.iter().map(|_| None).collect() };
         let queue = Queue { orders, state: Mutex::new(state), announce };
         self.compile_with_helpers(&queue, helper_count, timeout);
+        self.export = Export::AtOnce;
 
         let compiled = queue.state.into_inner().unwrap().delivered;
         // After a failure the worker may be gone or stuck, so nothing more is asked of it.
@@ -101,7 +106,8 @@ impl Link {
         let mut helpers = Vec::new();
         for _ in 0..helper_count {
             let failures = self.failures.clone();
-            helpers.push(Self { failures, ..Self::new(self.catalog.clone(), self.device.clone(), self.trust) });
+            let helper = Self::new(self.catalog.clone(), self.device.clone(), self.trust);
+            helpers.push(Self { failures, export: self.export, ..helper });
         }
         thread::scope(|scope| {
             for helper in &mut helpers {
