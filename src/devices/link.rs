@@ -11,6 +11,7 @@ use super::worker::{Worker, out_of_turn};
 use super::{Catalog, Device, Halt, Kind, Printed, Timeout};
 use crate::opencl::{Failure, KernelFacts, KernelLimits, Outcome, Plan, Program, Reason, Reply, Request};
 
+use side_by_side::IdleHelpers;
 pub use side_by_side::{Delivery, Order};
 
 const POCL_PLATFORM: &str = "Portable Computing Language";
@@ -58,6 +59,7 @@ pub struct Link {
     export: Export,
     /// Whether it may still fetch a binary that an earlier link left for later.
     may_catch_up: bool,
+    idle_helpers: IdleHelpers,
 }
 
 impl Link {
@@ -75,6 +77,7 @@ impl Link {
             bypass_cache: false,
             export: Export::AtOnce,
             may_catch_up: true,
+            idle_helpers: IdleHelpers::default(),
         }
     }
 
@@ -113,6 +116,7 @@ impl Link {
     pub fn disconnect(&mut self) -> Printed {
         self.builds.clear();
         self.descriptions.clear();
+        self.idle_helpers.take();
         self.worker.take().map_or(Printed::default(), |mut worker| {
             worker.stop();
             worker.take_printed()

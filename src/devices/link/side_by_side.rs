@@ -1,16 +1,19 @@
 //! Builds several programs at once. Most drivers compile one at a time in a process, so further workers help, and
 //! hand what they have built to the link's own worker through the cache.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::thread;
+use std::time::Duration;
 
 use super::{Build, Export, Link};
 use crate::devices::cache::program_key;
-use crate::devices::{Halt, Timeout};
+use crate::devices::worker::Worker;
+use crate::devices::{Halt, Kind, Timeout};
 use crate::opencl::Program;
 
 /// Each holds a compiler in memory, and a context on the device.
 const MOST_WORKERS: usize = 4;
+const LONGEST_IDLING: Duration = Duration::from_secs(5);
 
 type Proof<'a> = dyn Fn(&mut Link, &str) -> Result<(), Halt> + Sync + 'a;
 
@@ -43,6 +46,32 @@ struct QueueState {
     delivered: Vec<Option<Delivery>>,
 }
 
+/// The workers of helpers, kept for a recipe's next pass. PoCL spends half a second on a worker's first program.
+#[derive(Default)]
+pub(super) struct IdleHelpers {
+    workers: Arc<Mutex<Vec<Worker>>>,
+}
+
+impl IdleHelpers {
+    fn keep(&mut self, workers: Vec<Worker>) {
+        if workers.is_empty() {
+            return;
+        }
+        self.workers = Arc::new(Mutex::new(workers));
+        let kept = Arc::downgrade(&self.workers);
+        thread::spawn(move || {
+            thread::sleep(LONGEST_IDLING);
+            if let Some(workers) = kept.upgrade() {
+                workers.lock().unwrap().clear();
+            }
+        });
+    }
+
+    pub(super) fn take(&self) -> Vec<Worker> {
+        std::mem::take(&mut self.workers.lock().unwrap())
+    }
+}
+
 impl Link {
     /// As `prepare` for each order. If one fails, some others may have no delivery.
     ///
@@ -66,9 +95,10 @@ impl Link {
         self.compile_with_helpers(&queue, helper_count, timeout);
         self.export = Export::AtOnce;
 
+        let has_failed = queue.has_failed();
         let compiled = queue.state.into_inner().unwrap().delivered;
         // After a failure the worker may be gone or stuck, so nothing more is asked of it.
-        if compiled.iter().flatten().any(|delivery| delivery.key.is_err()) {
+        if has_failed {
             return compiled.into_iter().flatten().collect();
         }
         let mut deliveries: Vec<Delivery> = Vec::new();
@@ -103,20 +133,28 @@ impl Link {
     }
 
     fn compile_with_helpers(&mut self, queue: &Queue, helper_count: usize, timeout: Timeout) {
+        if helper_count == 0 {
+            return self.compile_from(queue, timeout);
+        }
+        let mut workers = self.idle_helpers.take();
         let mut helpers = Vec::new();
         for _ in 0..helper_count {
             let failures = self.failures.clone();
             let helper = Self::new(self.catalog.clone(), self.device.clone(), self.trust);
-            helpers.push(Self { failures, export: self.export, ..helper });
+            helpers.push(Self { failures, export: self.export, worker: workers.pop(), ..helper });
         }
         thread::scope(|scope| {
             for helper in &mut helpers {
-                // A device may allow only one process. The link's own worker then does it all.
-                scope.spawn(|| helper.connect(timeout).map(|()| helper.compile_from(queue, timeout)));
+                scope.spawn(|| match helper.connect(timeout) {
+                    Ok(()) => helper.compile_from(queue, timeout),
+                    // A device may allow only one process. The link's own worker then does it all.
+                    Err(_) => drop(helper.disconnect()),
+                });
             }
             self.compile_from(queue, timeout);
         });
         for helper in helpers {
+            workers.extend(helper.worker);
             let facts = &mut self.device.facts;
             facts.largest_group = facts.largest_group.min(helper.device.facts.largest_group);
             for (program, (count, failure)) in helper.failures {
@@ -124,6 +162,10 @@ impl Link {
                     self.failures.insert(program, (count, failure));
                 }
             }
+        }
+        // On a GPU they would hold memory that the job may need. One that was cancelled may still be at work.
+        if self.device.kind == Kind::Cpu && !queue.has_failed() {
+            self.idle_helpers.keep(workers);
         }
     }
 
@@ -159,6 +201,10 @@ impl Queue<'_> {
         state.delivered[index] = Some(delivery);
         state.in_hand.retain(|other| *other != index);
         self.announce(&state);
+    }
+
+    fn has_failed(&self) -> bool {
+        self.state.lock().unwrap().delivered.iter().flatten().any(|delivery| delivery.key.is_err())
     }
 
     fn announce(&self, state: &QueueState) {
