@@ -5,13 +5,14 @@ use super::{Definition, Measure, Mistake, Number, Side};
 use crate::opencl::Version;
 use crate::picture::{SampleType, Size};
 
-const FORMS: [(&str, &str); 14] = [
+const FORMS: [(&str, &str); 15] = [
     ("scale", "the output's size over the input's, from 0.01 to 64, as in `@scale 2`"),
     ("grid", "input, output, linear or transposed, as in `@grid input`"),
     ("group", "a work-group's width and height, as in `@group 16 16`"),
     ("requires", "an OpenCL C version from 1.1 on, then extensions or features, as in `@requires 3.0 cl_khr_fp64`"),
     ("param", "a name, then its default, least and most, as in `@param gain 1.0 0.0 4.0`"),
     ("radius", "how many pixels away the kernel reads, as in `@radius 1`"),
+    ("pad", "how many pixels the source has beyond each edge, as in `@pad 1`"),
     ("kernel", "the name of a kernel, as in `@kernel brighten`"),
     ("passes", "the names of kernels, as in `@passes across down`"),
     ("define", "a macro's name and its value, as in `@define TILE 16`"),
@@ -21,8 +22,8 @@ const FORMS: [(&str, &str); 14] = [
     ("fill", "the value of the pixels that the kernel does not write, as in `@fill 0`"),
     (
         "bind",
-        "a parameter's name, then source, destination, in-place, src_width, src_height, dst_width, dst_height, count \
-        or linear, as in `@bind A source`",
+        "a parameter's name, then source, destination, in-place, scratch, src_width, src_height, dst_width, \
+        dst_height, count or linear, as in `@bind A source`",
     ),
 ];
 /// Each of these is about a name, so a file may have one for each name.
@@ -38,6 +39,12 @@ pub struct Slider {
     pub default: f64,
     pub least: f64,
     pub most: f64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Table {
+    /// The values of each of its lines.
+    pub rows: Vec<Vec<f64>>,
 }
 
 /// What an annotation says of one parameter.
@@ -57,6 +64,7 @@ pub(super) fn about<'a, T>(list: &'a [About<T>], name: &str) -> Option<&'a About
 pub(super) enum Meaning {
     Pixels(Side),
     InPlace,
+    Scratch,
     Size(Measure, Option<Side>),
     LinearSampler,
 }
@@ -74,6 +82,8 @@ pub enum Shape {
 pub struct Annotations {
     pub scale: f64,
     pub radius: Option<usize>,
+    /// The source of each pass has so many pixels more on each side, which repeat the edge.
+    pub pad: usize,
     pub group: Option<[usize; 2]>,
     pub fill: Option<f64>,
     pub(super) grid_is_input: bool,
@@ -88,7 +98,7 @@ pub struct Annotations {
     pub(super) sliders: Vec<About<Slider>>,
     /// The words of an expression.
     pub(super) locals: Vec<About<Vec<String>>>,
-    pub(super) tables: Vec<About<Vec<f64>>>,
+    pub(super) tables: Vec<About<Table>>,
     pub(super) images: Vec<About<SampleType>>,
     pub(super) meanings: Vec<About<Meaning>>,
 }
@@ -98,6 +108,7 @@ impl Annotations {
         Self {
             scale: 1.0,
             radius: None,
+            pad: 0,
             group: None,
             fill: None,
             grid_is_input: false,
@@ -173,7 +184,7 @@ impl Annotations {
             "grid" => self.set_grid(words)?,
             "group" => self.group = Some(group(words)?),
             "radius" => self.radius = Some(first.parse::<u16>().ok()?.into()),
-
+            "pad" => self.pad = first.parse::<u16>().ok()?.into(),
             "fill" => self.fill = Some(number(first)?),
             "kernel" => self.passes = Some((line, vec![name])),
             "passes" => {
@@ -217,8 +228,8 @@ impl Annotations {
         }
         match self.tables.iter_mut().find(|table| table.name == name) {
             _ if values.is_empty() => return None,
-            Some(table) => table.value.extend(values),
-            None => self.tables.push(About { name, line, value: values }),
+            Some(table) => table.value.rows.push(values),
+            None => self.tables.push(About { name, line, value: Table { rows: vec![values] } }),
         }
         Some(())
     }
@@ -239,6 +250,15 @@ impl Annotations {
     /// The size of the result, for a source of this size.
     pub fn scaled(&self, source: Size) -> Size {
         scaled(source, self.scale)
+    }
+
+    /// The size of the source that a pass is given, for an image of this size.
+    pub fn padded(&self, image: Size) -> Size {
+        Size::new(image.width + 2 * self.pad, image.height + 2 * self.pad)
+    }
+
+    pub fn unpadded(&self, source: Size) -> Size {
+        Size::new(source.width - 2 * self.pad, source.height - 2 * self.pad)
     }
 
     /// The parameters that annotations other than `@param` name, each with the annotation's line.
@@ -286,6 +306,7 @@ fn meaning(word: &str) -> Option<Meaning> {
         "source" => Meaning::Pixels(Side::Source),
         "destination" => Meaning::Pixels(Side::Destination),
         "in-place" => Meaning::InPlace,
+        "scratch" => Meaning::Scratch,
         "linear" => Meaning::LinearSampler,
         "count" => Meaning::Size(Measure::Count, None),
         _ => {

@@ -61,6 +61,10 @@ impl Number {
         self.range().contains(&value) && (!self.is_whole() || value.fract() == 0.0)
     }
 
+    pub fn bytes(self) -> usize {
+        self.bytes_of(0.0).len()
+    }
+
     /// A value that the type holds, as a device reads it.
     pub fn bytes_of(self, value: f64) -> Vec<u8> {
         let whole = value as i64;
@@ -71,6 +75,15 @@ impl Number {
             Self::Long | Self::Ulong => whole.to_ne_bytes().into(),
             Self::Float => (value as f32).to_ne_bytes().into(),
             Self::Double => value.to_ne_bytes().into(),
+        }
+    }
+
+    pub(super) fn of_samples(sample_type: SampleType) -> Self {
+        match sample_type {
+            SampleType::U8 => Self::Uchar,
+            SampleType::U16 => Self::Ushort,
+            SampleType::I16 => Self::Short,
+            SampleType::F32 => Self::Float,
         }
     }
 

@@ -80,10 +80,35 @@ fn the_standard_signature_keeps_its_meaning_under_any_names() {
 }
 
 #[test]
+fn the_standard_signatures_third_integer_is_a_row_length_however_it_reaches_the_index() {
+    let helper = "static void put(global float* to, int line, int x, int y, float value) { to[y * line + x] = value; }";
+    let writes = [
+        "int start = (y + 0) * line, place = start + x; dst[place] = value;",
+        "global float* row = dst + line * (size_t)y; row[x] = value;",
+        "put(dst, line, x, y, value);",
+    ];
+    for write in writes {
+        let source = format!(
+            "{helper}\nkernel void k(global float* dst, global const float* src, int width, int height, int line) {{
+            PLACE float value = src[y * width + x]; {write} }}"
+        );
+        gives(&source, "", F32, level);
+    }
+}
+
+#[test]
 fn sizes_are_of_the_side_that_they_name() {
     let source = "// @scale 2\nkernel void k(global const uchar* in, global ushort* out, int2 srcSize, int dstWidth, int dst_h) {
         PLACE out[y * dstWidth + x] = in[y / 2 * srcSize.x + x / 2] + 10 * dst_h + srcSize.y; }";
     gives(source, "", U16, |x, y| level(x / 2, y / 2) + 441.0);
+}
+
+#[test]
+fn a_size_is_read_through_a_pointer() {
+    let source = "// @bind down height\nkernel void k(global int* width, global float* img, global float* result, constant uint* down) {
+        int posy = get_global_id(0), posx = get_global_id(1);
+        result[posy * *width + posx] = img[posy * *width + posx] + down[0]; }";
+    gives(source, "", F32, |x, y| level(x, y) + 21.0);
 }
 
 #[test]
@@ -107,6 +132,15 @@ fn images_and_samplers_are_bound() {
     gives(whole, "", U8, |x, y| level(x, y) + 1.0);
     let mixed = "kernel void k(image2d_t a, global short* b, int width) { PLACE b[y * width + x] = -read_imagei(a, (int2)(x, y)).x; }";
     gives(mixed, "", I16, |x, y| -level(x, y));
+}
+
+#[test]
+fn a_table_is_an_image_with_a_row_for_each_line() {
+    let source = "// @table mask 1 2 3\n// @table mask 4 5 1/2
+        kernel void k(global float* in, read_only image2d_t mask, global float* out, int w) {
+        PLACE out[y * w + x] = in[y * w + x] * read_imagef(mask, (int2)(2, 1)).x + get_image_width(mask); }";
+    gives(source, "", F32, |x, y| level(x, y) / 2.0 + 3.0);
+    assert!(runs(&two_drivers(), &source.replace(" 1/2", ""), "").stderr.contains("as many values as the others"));
 }
 
 #[test]
@@ -171,6 +205,48 @@ fn values_that_a_source_cannot_hold_are_refused_and_rounding_is_told() {
     assert!(refused.stderr.contains("cannot hold values from 7 to 300") && !sandbox.path("out.tif").exists());
     sandbox.save("in.tif", &plane(2, F32, &[0.25, 3.0]));
     assert!(runs(&sandbox, copy, "").succeeded().stderr.contains("rounded to whole numbers"));
+}
+
+#[test]
+fn pixels_of_int_and_uint_become_floats() {
+    let source = "kernel void k(global const uint* a, global int* b, int w) {
+        PLACE if (x > 0) b[y * w + x] = -1000 * (int)(a[y * w + x] >> 1); }";
+    let expected = |x, y| if x > 0 { -1000.0 * (level(x, y) / 2.0).floor() } else { -7.0 };
+    gives(&format!("// @fill -7\n{source}"), "", F32, expected);
+    let sandbox = two_drivers();
+    assert!(runs(&sandbox, source, "").stderr.contains("never wrote 21 of the 777 pixels"));
+
+    let in_place = "// @bind a in-place\nkernel void k(global uint* a) { a[get_global_id(0)] += 1u << 31; }";
+    assert!(runs(&sandbox, in_place, "").succeeded().stderr.contains("rounded to fit f32"));
+    assert_eq!(sandbox.load("out.tif").plane.value(0, 0), 2f64.powi(31));
+    sandbox.save("in.tif", &plane(2, I16, &[-1.0, 3.0]));
+    assert!(runs(&sandbox, in_place, "").stderr.contains("a is uint and cannot hold values from -1 to 3"));
+}
+
+#[test]
+fn a_kernel_that_expects_a_padded_source_gets_one() {
+    let source =
+        "// @pad 2\n// @radius 2\nkernel void k(global const uchar* in, global float* out, int inputWidth, int width) {
+        PLACE out[y * width + x] = in[y * inputWidth + x + 4] + inputWidth; }";
+    let expected = |x: usize, y: usize| level((x + 2).min(SIZE.width - 1), y.saturating_sub(2)) + 41.0;
+    gives(source, "", F32, expected);
+
+    let sandbox = Sandbox::pocl();
+    sandbox.save("in.tif", &noise(301, 203, U8, 1));
+    runs(&sandbox, source, "").succeeded();
+    let whole = sandbox.load("out.tif").plane;
+    runs(&sandbox, source, " --memory 200K").succeeded();
+    assert_within(&sandbox.load("out.tif").plane, &whole, 0.0, "in strips");
+    assert!(runs(&sandbox, &format!("// @grid input\n{source}"), "").stderr.contains("A kernel with a @pad cannot"));
+}
+
+#[test]
+fn a_second_result_goes_to_scratch_memory() {
+    let source = "kernel void k(global const uchar* a, global short* dx, global float* dy, int w) {
+        PLACE dx[y * w + x] = -a[y * w + x]; dy[y * w + x] = a[y * w + x] / 2.0f; }";
+    assert!(runs(&two_drivers(), source, "").stderr.contains("add `// @bind dy scratch`"));
+    gives(&format!("// @bind dy scratch\n{source}"), "", I16, |x, y| -level(x, y));
+    gives(&format!("// @bind dx scratch\n{source}"), "", F32, |x, y| level(x, y) / 2.0);
 }
 
 #[test]

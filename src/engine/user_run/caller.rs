@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 
 use super::guarded::{FLOAT_MARK, Finding, Guarded, INTEGER_MARKS, Mark, PAGE_BYTES};
 use super::{pass_plan, pixels, strips};
-use crate::devices::{Halt, Link, Patience, Printed};
+use crate::devices::{Halt, Link, Printed, Timeout};
 use crate::engine::Options;
 use crate::error::Error;
 use crate::opencl::{Failure, KernelFacts, Outcome, Reason};
-use crate::picture::{Plane, SampleType, Size};
+use crate::picture::{Plane, Size};
 use crate::steps::KernelCall;
 use crate::user_kernel::{Pass, Side, scaled};
 
@@ -59,7 +59,7 @@ pub struct Caller<'a> {
     pub key: String,
     pub facts: Arc<KernelFacts>,
     pub memory_limit: usize,
-    pub patience: Patience<'a>,
+    pub timeout: Timeout<'a>,
     pub tally: Tally,
 }
 
@@ -69,32 +69,34 @@ impl<'a> Caller<'a> {
         call: &'a KernelCall,
         key: String,
         options: &Options,
-        patience: Patience<'a>,
+        timeout: Timeout<'a>,
     ) -> Result<Self, Halt> {
-        let facts = link.describe(&key, patience)?;
+        let facts = link.describe(&key, timeout)?;
         let memory_limit = options.memory.unwrap_or(usize::MAX).min(link.device().facts.global_memory as usize / 2);
-        Ok(Self { link, call, key, facts, memory_limit, patience, tally: Tally::default() })
+        Ok(Self { link, call, key, facts, memory_limit, timeout, tally: Tally::default() })
     }
 
     pub fn uses_images(&self) -> bool {
-        self.call.interface().passes.iter().any(|pass| pass.source.is_image || pass.destination.is_image)
+        self.call.interface().passes.iter().any(Pass::takes_images)
     }
 
     pub fn staging_bytes(&self) -> usize {
-        (self.memory_limit / 8).min(16 << 20).max(4 * self.call.input.width).max(PAGE_BYTES)
+        let longest_row = self.call.interface().annotations.padded(self.call.input).width;
+        (self.memory_limit / 8).min(16 << 20).max(4 * longest_row).max(PAGE_BYTES)
     }
 
     /// Whether the device has room for every pass over so many rows of the input.
     pub fn fits(&self, rows: usize) -> bool {
         let facts = &self.link.device().facts;
         let passes = &self.call.interface().passes;
-        let from = Size::new(self.call.input.width, rows);
+        let image = Size::new(self.call.input.width, rows);
+        let from = self.call.interface().annotations.padded(image);
         let last = Size::new(self.call.output.width, strips::output_row(self.call, rows));
-        for (index, Pass { source, destination, .. }) in passes.iter().enumerate() {
-            let to = if index + 1 == passes.len() { last } else { from };
+        for (index, pass @ Pass { source, destination, .. }) in passes.iter().enumerate() {
+            let to = if index + 1 == passes.len() { last } else { image };
             let source_bytes = from.area() * source.sample_type.bytes();
             let guarded_bytes = Guarded::bytes_for(to.area() * destination.sample_type.bytes(), self.memory_limit);
-            let mut total = self.staging_bytes();
+            let mut total = self.staging_bytes() + to.area() * pass.scratch_bytes_per_pixel();
             for (pixels, size, bytes) in [(source, from, source_bytes), (destination, to, guarded_bytes)] {
                 let [widest, tallest] = if pixels.is_image { facts.largest_image } else { [usize::MAX; 2] };
                 // Kernels index with an `int`.
@@ -148,7 +150,7 @@ impl<'a> Caller<'a> {
             let source = self.source_for(pass, input, &(0..input.size().height), latest)?;
             let destination = self.destination(pass, &source, geometry, [0; 4])?;
             total += self.launch(pass, &source, &destination, geometry, repeats)?.0.kernel / repeats as u32;
-            latest = Some(destination.to_plane().map_err(no_memory)?);
+            latest = Some(self.result_of(pass, &destination)?);
         }
         Ok(total)
     }
@@ -165,13 +167,14 @@ impl<'a> Caller<'a> {
             Some(earlier) => (earlier, 0..earlier.size().height),
             None => (input, rows.clone()),
         };
-        let wanted = pass.source.sample_type;
-        if wanted.is_integer() && wanted != plane.sample_type() {
+        let has_wanted_type = pass.source.sample_type == plane.sample_type() && pass.source.wide_integer.is_none();
+        if pass.source.is_integer() && !has_wanted_type {
+            let wanted = pass.source.type_name();
             let name = self.call.kernel.name();
             let parameter = &pass.source.name;
             let values = pixels::summary(plane, rows.clone());
             let (least, most) = values.range();
-            if wanted.clips(least) || wanted.clips(most) {
+            if !pass.source.holds(least) || !pass.source.holds(most) {
                 let detail = format!(
                     "was not asked to run {name}, whose {parameter} is {wanted} and cannot hold values from {least} to \
                     {most}. Give {parameter} a wider type, or bring the values into its range with an earlier step"
@@ -182,12 +185,31 @@ impl<'a> Caller<'a> {
                 self.tally.warn(format!("{name} reads {wanted}, so its input was rounded to whole numbers."));
             }
         }
-        pixels::converted(plane, rows, wanted).map_err(no_memory)
+        let mut source = pixels::converted(plane, rows, pass.source.sample_type).map_err(no_memory)?;
+        let pad = self.call.interface().annotations.pad;
+        if pad > 0 {
+            source = pixels::padded(&source, pad).map_err(no_memory)?;
+        }
+        if pass.source.wide_integer.is_some() {
+            pixels::floats_to_integers(source.bytes_mut());
+        }
+        Ok(source)
+    }
+
+    fn result_of(&mut self, pass: &Pass, written: &Guarded) -> Result<Plane, Failure> {
+        let mut result = written.to_plane().map_err(no_memory)?;
+        if let Some(number) = pass.destination.wide_integer
+            && pixels::integers_to_floats(result.bytes_mut(), number) > 0
+        {
+            let name = self.call.kernel.name();
+            self.tally.warn(format!("{name} gave integers beyond 16,777,216, which were rounded to fit f32."));
+        }
+        Ok(result)
     }
 
     /// `top` is the row of the whole output at which the result starts.
     fn run_pass(&mut self, pass: &Pass, source: &Plane, geometry: Geometry, top: usize) -> Result<Plane, Halt> {
-        let is_float = pass.destination.sample_type == SampleType::F32;
+        let is_float = !pass.destination.is_integer();
         let mark = if is_float { FLOAT_MARK } else { INTEGER_MARKS[0] };
         let written = self.destination(pass, source, geometry, mark)?;
         let (outcome, printed) = self.launch(pass, source, &written, geometry, 1)?;
@@ -209,18 +231,21 @@ impl<'a> Caller<'a> {
             );
         }
         self.tally.check += start.elapsed();
-        Ok(written.to_plane().map_err(no_memory)?)
+        Ok(self.result_of(pass, &written)?)
     }
 
     /// The destination as the kernel finds it.
     fn destination(&self, pass: &Pass, source: &Plane, geometry: Geometry, mark: Mark) -> Result<Guarded, Failure> {
-        let size = scaled(source.size(), geometry.scale);
+        let size = scaled(self.call.interface().annotations.unpadded(source.size()), geometry.scale);
         let mut guarded =
             Guarded::new(size, pass.destination.sample_type, mark, self.memory_limit).map_err(no_memory)?;
         if pass.is_in_place() {
             guarded.destination_mut().copy_from_slice(source.bytes());
         } else if let Some(value) = self.call.interface().annotations.fill {
             guarded.fill(value);
+            if pass.destination.wide_integer.is_some() {
+                pixels::floats_to_integers(guarded.destination_mut());
+            }
         }
         Ok(guarded)
     }
@@ -237,7 +262,7 @@ impl<'a> Caller<'a> {
         let mut plan = pass_plan::new(self, pass, source, destination, geometry)?;
         let group = plan.launches[0].group_size;
         plan.launches = vec![plan.launches[0].clone(); repeats];
-        let result = self.link.run_alone(plan, self.patience);
+        let result = self.link.run_alone(plan, self.timeout);
         // Some drivers run larger groups than they own up to, so the limit only explains a launch that failed.
         match (result, group, self.facts.of(&pass.name)) {
             (Err(Halt::Failed(Failure { reason: Reason::Error, .. })), Some([width, height]), Some(limits))
@@ -289,7 +314,10 @@ impl<'a> Caller<'a> {
             ));
         }
         let found = written.differences(again?)?;
-        let advice = format!("If it adds to what {name} holds, add `// @fill 0`. If not, look for a race");
+        let advice = format!(
+            "If it adds to what {name} holds, add `// @fill 0`. If not, look for a race, or a read outside {}",
+            pass.source.name
+        );
         Some(format!("gave other values for {} pixels on a second run, {}. {advice}", found.count, place(&found)))
     }
 }

@@ -5,7 +5,7 @@ use super::guarded::Guarded;
 use crate::error::describe_bytes;
 use crate::opencl::{Argument, Buffer, Channel, Failure, Image, Launch, Plan, Reason, Rows};
 use crate::picture::{Plane, SampleType, Size};
-use crate::user_kernel::{Measure, Pass, Role, Side};
+use crate::user_kernel::{Measure, Pass, Passed, Role, Side};
 
 /// The longest side of the work-group for a kernel that takes local memory and states no group.
 const MODEST_GROUP_SIDE: usize = 8;
@@ -39,7 +39,7 @@ pub fn new(
             Role::Pixels(Side::Destination) => {
                 Argument::Buffer(add_destination(&mut plan, destination, pass.destination.is_image))
             }
-            Role::Size(measure, side, number) => {
+            Role::Size(measure, side, number, passed) => {
                 let value = own_value(name).unwrap_or(measure_of(size_of(side), *measure) as f64);
                 if !number.holds(value) {
                     return Err(unable(format!(
@@ -47,7 +47,10 @@ pub fn new(
                         pass.name
                     )));
                 }
-                Argument::scalar(&number.bytes_of(value))
+                match passed {
+                    Passed::ByValue => Argument::scalar(&number.bytes_of(value)),
+                    Passed::BehindPointer => Argument::Buffer(plan.add_buffer(Buffer::Table(number.bytes_of(value)))),
+                }
             }
             Role::SizePair(side) => Argument::Int2([size_of(side).width as i32, size_of(side).height as i32]),
             Role::Sampler { is_linear } => Argument::Sampler { is_linear: *is_linear },
@@ -59,6 +62,13 @@ pub fn new(
                 Argument::Local { bytes }
             }
             Role::Table(bytes) => Argument::Buffer(plan.add_buffer(Buffer::Table(bytes.clone()))),
+            Role::TableImage(bytes, size, sample_type) => {
+                let of = plan.add_buffer(Buffer::Table(bytes.clone()));
+                Argument::Buffer(add_image_to_read(&mut plan, of, *size, *sample_type))
+            }
+            Role::Scratch(number) => {
+                Argument::Buffer(plan.add_buffer(Buffer::Scratch { bytes: destination.size.area() * number.bytes() }))
+            }
             Role::Own(number) => Argument::scalar(&number.bytes_of(caller.call.arguments[name])),
         });
     }
@@ -128,16 +138,18 @@ fn add_staged(plan: &mut Plan, plane: &Plane, downloaded: bool) -> usize {
 
 fn add_source(plan: &mut Plan, source: &Plane, is_image: bool) -> usize {
     let of = add_staged(plan, source, false);
-    if !is_image {
-        return of;
-    }
-    let Size { width, height } = source.size();
+    if is_image { add_image_to_read(plan, of, source.size(), source.sample_type()) } else { of }
+}
+
+/// It is a copy of the earlier buffer `of`.
+fn add_image_to_read(plan: &mut Plan, of: usize, size: Size, sample_type: SampleType) -> usize {
+    let Size { width, height } = size;
     plan.add_buffer(Buffer::Image(Image {
         of,
         offset: 0,
         width,
         height,
-        channel: channel(source.sample_type()),
+        channel: channel(sample_type),
         written: false,
     }))
 }
