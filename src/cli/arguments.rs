@@ -10,7 +10,7 @@ use crate::engine::{Control, Engine, Options, Shard};
 use crate::error::{Error, Result};
 use crate::formats::Picture;
 use crate::picture::SampleType;
-use crate::steps::{Recipe, Step, Walk};
+use crate::steps::{Recipe, ScheduleKind, Step};
 use crate::user_kernel::{Definition, UserKernel};
 
 /// Upscales and filters greyscale images with OpenCL. With no command, it opens the window.
@@ -259,7 +259,7 @@ pub struct Limits {
     timeout: Timeout,
     /// Walks the image as this kind of device does, to test kernels elsewhere
     #[arg(long)]
-    schedule: Option<Walk>,
+    schedule: Option<ScheduleKind>,
 }
 
 impl Limits {

@@ -14,7 +14,7 @@ use crate::devices::{Delivery, Device, Halt, Kind, Link, Order, Timeout};
 use crate::error::describe_bytes;
 use crate::opencl::{Buffer, Failure, Outcome, Reason};
 use crate::picture::{Block, Plane, Region};
-use crate::steps::{Schedule, Walk};
+use crate::steps::{Schedule, ScheduleKind};
 
 /// Well under a display watchdog's 2 s.
 const TILE_TIME: Duration = Duration::from_millis(250);
@@ -175,7 +175,7 @@ impl<'a> TileRun<'a> {
         };
         let guessed_work = work_per_unit * units as f64;
         let mut tiler = Tiler::new(planner.pipeline, region, guessed_work);
-        let is_gpu = attempt.schedule.walk == Walk::Gpu;
+        let is_gpu = attempt.schedule.kind == ScheduleKind::Gpu;
         let overlaps =
             is_gpu && attempt.options.overlaps_transfers && tiler.transfer_bytes(region) > OVERLAPPED_TILE_BYTES;
         if overlaps {

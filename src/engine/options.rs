@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use crate::devices::DeviceChoice;
 use crate::picture::SampleType;
-use crate::steps::Walk;
+use crate::steps::ScheduleKind;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Options {
@@ -14,7 +14,7 @@ pub struct Options {
     /// The longest that a device may go without progress.
     pub timeout: Duration,
     /// In place of the one that suits the device.
-    pub schedule: Option<Walk>,
+    pub schedule: Option<ScheduleKind>,
     /// Has the reference recompute everything, and not only patches.
     pub checks_every_pixel: bool,
     /// Lets a GPU's kernels run during its transfers. Without that, each can be timed by itself.

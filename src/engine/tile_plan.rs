@@ -9,7 +9,7 @@ use super::pipeline::Pipeline;
 use super::tiler::Tiler;
 use crate::opencl::{Buffer, Failure, Outcome, Plan, Readback, Reason, Rows};
 use crate::picture::{Axis, Block, Extent, Patches, Region, SampleType};
-use crate::steps::{COLUMN_ALIGNMENT, Kernels, Schedule, TALLY_BYTES, Tally, TileLaunches, View, Walk};
+use crate::steps::{COLUMN_ALIGNMENT, Kernels, Schedule, ScheduleKind, TALLY_BYTES, Tally, TileLaunches, View};
 
 const MEMORY_PAGE_BYTES: usize = 4096;
 const CACHE_LINE_BYTES: usize = 64;
@@ -216,7 +216,7 @@ impl TilePlanner<'_> {
 
         // In place, a narrow tile's buffer can span far more memory than the tile.
         let most_span = (2 * region.pixel_count() * bytes).max(plan.memory_limit / 4);
-        if self.schedule.walk == Walk::Cpu && spanned.len() <= most_span {
+        if self.schedule.kind == ScheduleKind::Cpu && spanned.len() <= most_span {
             // Some drivers copy a buffer that does not start on a page of memory.
             let start = spanned.start / MEMORY_PAGE_BYTES * MEMORY_PAGE_BYTES;
             let end = spanned.end.next_multiple_of(CACHE_LINE_BYTES).min(block.plane().bytes().len());
@@ -251,11 +251,11 @@ impl TilePlanner<'_> {
     fn pitch(&self, sample_type: SampleType, region: Region) -> usize {
         let width = region.rect().width;
         let cache_line = CACHE_LINE_BYTES / sample_type.bytes();
-        match self.schedule.walk {
+        match self.schedule.kind {
             _ if width <= 64 => width.next_multiple_of(COLUMN_ALIGNMENT),
-            Walk::Gpu => width.next_multiple_of(2 * cache_line),
+            ScheduleKind::Gpu => width.next_multiple_of(2 * cache_line),
             // An odd number of cache lines keeps a block's rows in different cache sets.
-            Walk::Cpu => width.next_multiple_of(cache_line) | cache_line,
+            ScheduleKind::Cpu => width.next_multiple_of(cache_line) | cache_line,
         }
     }
 }

@@ -5,8 +5,8 @@ use super::kernels::kernel_file;
 use super::statistics::{SCOPE, noise};
 use super::window::{WindowFilter, disk, disk_reaches, square, weighted_mean};
 use super::{
-    Accuracy, Binding, Declaration, Domain, Input, Kernels, Measured, Parameter, Parts, Schedule, Step, TileLaunches,
-    Value, Values, Walk,
+    Accuracy, Binding, Declaration, Domain, Input, Kernels, Measured, Parameter, Parts, Schedule, ScheduleKind, Step,
+    TileLaunches, Value, Values,
 };
 use crate::error::Result;
 use crate::opencl::Argument;
@@ -106,7 +106,7 @@ impl WindowFilter for Bilateral {
 
 impl Bilateral {
     fn weighs_pairs_once(&self, schedule: &Schedule) -> bool {
-        schedule.walk == Walk::Cpu && self.reach() <= LARGEST_RADIUS_FOR_PAIRS
+        schedule.kind == ScheduleKind::Cpu && self.reach() <= LARGEST_RADIUS_FOR_PAIRS
     }
 
     /// `walk` tells the kernel where the pixels at `offsets` lie.

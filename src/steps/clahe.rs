@@ -4,8 +4,8 @@ use super::clahe_tables::Tables;
 use super::kernels::kernel_file;
 use super::statistics::{SCOPE, ordinary_range};
 use super::{
-    Accuracy, Binding, Declaration, Domain, Input, Kernels, Measured, Operation, Parameter, Parts, Schedule, Step,
-    TileLaunches, Value, Values, Walk,
+    Accuracy, Binding, Declaration, Domain, Input, Kernels, Measured, Operation, Parameter, Parts, Schedule,
+    ScheduleKind, Step, TileLaunches, Value, Values,
 };
 use crate::error::Result;
 use crate::opencl::Argument;
@@ -153,7 +153,7 @@ impl Operation for Clahe {
         let Tables { regions, region, bins, .. } = self.tables;
         let last_bin = Argument::int(bins.count - 1);
         let levels = Argument::Float4([bins.low, bins.per_value, bins.step as f32, bins.rounder]);
-        let tables = if tile.has_whole_page && !self.tables.has_padding() && tile.schedule.walk == Walk::Gpu {
+        let tables = if tile.has_whole_page && !self.tables.has_padding() && tile.schedule.kind == ScheduleKind::Gpu {
             self.tables.launch(tile, last_bin, levels)
         } else {
             let start = Instant::now();
@@ -175,7 +175,7 @@ impl Operation for Clahe {
 
         let (height, strips) = tile.strips(64);
         let alike = Size::new(region.width.min(target.width), region.height.min(height));
-        let joins = tile.schedule.walk == Walk::Cpu && alike.width >= 64 && alike.area() >= bins.count;
+        let joins = tile.schedule.kind == ScheduleKind::Cpu && alike.width >= 64 && alike.area() >= bins.count;
         let arguments = [
             tables,
             tile.table(&places),

@@ -75,7 +75,7 @@ pub use notice::StepNotice;
 pub use operation::{Accuracy, Operation};
 pub use parts::{Operand, Parts};
 pub use recipe::Recipe;
-pub use schedule::{Schedule, Walk};
+pub use schedule::{Schedule, ScheduleKind};
 pub use step::Step;
 pub use view::View;
 

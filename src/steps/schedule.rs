@@ -3,7 +3,7 @@
 use crate::devices::{Device, Kind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Walk {
+pub enum ScheduleKind {
     /// Many small work-items, on buffers of the device's own.
     Gpu,
     /// Few work-items with wide vectors, on the pixels where they lie.
@@ -12,7 +12,7 @@ pub enum Walk {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Schedule {
-    pub walk: Walk,
+    pub kind: ScheduleKind,
     /// How many floats one of the CPU's vector registers holds.
     pub(super) register_lanes: usize,
     pub(super) local_bytes: usize,
@@ -23,14 +23,14 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    pub fn new(device: &Device, forced: Option<Walk>) -> Self {
+    pub fn new(device: &Device, forced: Option<ScheduleKind>) -> Self {
         let facts = &device.facts;
         // A driver without vectors spreads work-items over a CPU's lanes, and is slow to compile wide blocks.
         let has_vectors = device.kind == Kind::Cpu && facts.float_lanes > 1;
-        let walk = forced.unwrap_or(if has_vectors { Walk::Cpu } else { Walk::Gpu });
+        let kind = forced.unwrap_or(if has_vectors { ScheduleKind::Cpu } else { ScheduleKind::Gpu });
         Self {
-            walk,
-            spills_easily: walk == Walk::Gpu && !facts.vendor.contains("NVIDIA"),
+            kind,
+            spills_easily: kind == ScheduleKind::Gpu && !facts.vendor.contains("NVIDIA"),
             register_lanes: if facts.float_lanes >= 16 { 16 } else { 8 },
             // Some drivers keep a little for themselves.
             local_bytes: (facts.local_memory as usize).saturating_sub(256),
@@ -40,7 +40,7 @@ impl Schedule {
     }
 
     pub(super) fn pick<T>(&self, gpu: T, cpu: T) -> T {
-        if self.walk == Walk::Gpu { gpu } else { cpu }
+        if self.kind == ScheduleKind::Gpu { gpu } else { cpu }
     }
 
     /// How many vectors of 16 floats a CPU works on side by side, to keep two registers busy.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use greyscope::engine::{Control, Engine, Options, SelfTest, describe_result};
 use greyscope::picture::{Info, Plane, SampleType, Size};
-use greyscope::steps::{Declaration, Domain, NumberKind, STEPS, Step, Value, Walk};
+use greyscope::steps::{Declaration, Domain, NumberKind, STEPS, ScheduleKind, Step, Value};
 
 use crate::support::*;
 
@@ -145,7 +145,7 @@ fn every_step_matches_on_f32() {
 fn tiles_and_schedules_leave_no_seam_in_a_chain() {
     let (sandbox, input) = (Sandbox::pocl(), noise(333, 205, SampleType::U16, 5));
     let (engine, chain) = (sandbox.engine(), "median gaussian:sigma=1.5 scale-up2 unsharp:sigma=2");
-    for schedule in [Some(Walk::Cpu), Some(Walk::Gpu)] {
+    for schedule in [Some(ScheduleKind::Cpu), Some(ScheduleKind::Gpu)] {
         let options = Options { schedule, ..on_device("pocl:0") };
         assert_matches_reference(&engine, &input, chain, &options);
         let (whole, whole_report) = compute(&engine, &input, chain, &options);
@@ -170,7 +170,9 @@ fn wide_windows_match_under_both_schedules() {
         "bilateral:sigma=9",
         "bilateral:sigma=16.1",
     ];
-    for (step, schedule) in steps.iter().flat_map(|step| [(step, Some(Walk::Cpu)), (step, Some(Walk::Gpu))]) {
+    for (step, schedule) in
+        steps.iter().flat_map(|step| [(step, Some(ScheduleKind::Cpu)), (step, Some(ScheduleKind::Gpu))])
+    {
         for input in [noise(67, 70, SampleType::F32, 1), noise(2111, 3, SampleType::F32, 2)] {
             assert_matches_reference(&engine, &input, step, &Options { schedule, ..on_device("pocl:0") });
         }
@@ -230,7 +232,7 @@ fn clahe_matches_wherever_its_tables_are_made() {
     let input = Arc::new(input);
     for step in ["clahe:tiles=1,clip=0", "clahe:tiles=2", "clahe:tiles=3,clip=1.3", "clahe:tiles=4 gaussian"] {
         for (schedule, memory) in
-            [Walk::Cpu, Walk::Gpu].into_iter().flat_map(|walk| [(walk, None), (walk, Some(1 << 20))])
+            [ScheduleKind::Cpu, ScheduleKind::Gpu].into_iter().flat_map(|walk| [(walk, None), (walk, Some(1 << 20))])
         {
             let options = Options { schedule: Some(schedule), memory, ..on_device("pocl:0") };
             assert_matches_reference(&engine, &input, step, &options);
@@ -241,7 +243,7 @@ fn clahe_matches_wherever_its_tables_are_made() {
 #[test]
 fn an_image_that_several_threads_stage_arrives_whole() {
     let (sandbox, input) = (Sandbox::pocl().with("RAYON_NUM_THREADS", "5"), noise(2503, 1103, SampleType::F32, 4));
-    let options = Options { schedule: Some(Walk::Gpu), memory: Some(40 << 20), ..on_device("pocl:0") };
+    let options = Options { schedule: Some(ScheduleKind::Gpu), memory: Some(40 << 20), ..on_device("pocl:0") };
     assert_matches_reference(&sandbox.engine(), &input, "crop:x=37,y=5", &options);
 }
 
@@ -285,7 +287,7 @@ fn very_small_and_very_large_floats_keep_their_precision() {
     assert!(report.fallback_story().unwrap().contains("could overflow"));
 }
 
-fn oclgrind_finds_nothing(schedule: Walk) {
+fn oclgrind_finds_nothing(schedule: ScheduleKind) {
     let sandbox = Sandbox::new().with_oclgrind().with("OCLGRIND_DATA_RACES", "1").with("OCLGRIND_CHECK_API", "1");
     let log = sandbox.path("log");
     let sandbox = sandbox.with("OCLGRIND_LOG", &log);
@@ -313,12 +315,12 @@ fn oclgrind_finds_nothing(schedule: Walk) {
 
 #[test]
 fn oclgrind_finds_no_race_or_stray_access_under_the_gpu_schedule() {
-    oclgrind_finds_nothing(Walk::Gpu);
+    oclgrind_finds_nothing(ScheduleKind::Gpu);
 }
 
 #[test]
 fn oclgrind_finds_no_race_or_stray_access_under_the_cpu_schedule() {
-    oclgrind_finds_nothing(Walk::Cpu);
+    oclgrind_finds_nothing(ScheduleKind::Cpu);
 }
 
 /// Flat, on a huge offset, with one extreme pixel, in two levels, tiny, or with holes.

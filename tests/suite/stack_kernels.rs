@@ -7,7 +7,7 @@ use greyscope::engine::{Control, Engine, Options, describe_result};
 use greyscope::picture::SampleType::{self, F32, U8, U16};
 use greyscope::picture::{Extent, Size};
 use greyscope::source::{MemoryImage, Source};
-use greyscope::steps::Walk;
+use greyscope::steps::ScheduleKind;
 
 use crate::support::*;
 
@@ -74,7 +74,7 @@ fn with_holes(image: &MemoryImage, random: &mut Rng) -> Arc<MemoryImage> {
     Arc::new(MemoryImage::new(image.info().clone(), plane(width, F32, &pixels)))
 }
 
-fn every_step_matches(schedule: Walk) {
+fn every_step_matches(schedule: ScheduleKind) {
     let (sandbox, mut random) = (Sandbox::pocl(), Rng::with_seed(schedule as u64));
     let (engine, options) = (sandbox.engine(), Options { schedule: Some(schedule), ..on_device("pocl:0") });
     for (index, steps) in STEPS.iter().enumerate() {
@@ -93,12 +93,12 @@ fn every_step_matches(schedule: Walk) {
 
 #[test]
 fn every_step_matches_under_the_cpu_schedule() {
-    every_step_matches(Walk::Cpu);
+    every_step_matches(ScheduleKind::Cpu);
 }
 
 #[test]
 fn every_step_matches_under_the_gpu_schedule() {
-    every_step_matches(Walk::Gpu);
+    every_step_matches(ScheduleKind::Gpu);
 }
 
 #[test]
@@ -130,7 +130,7 @@ fn pages_that_travel_together_come_out_as_they_do_alone() {
         "band-pass",
         "super-resolve",
     ];
-    for (steps, schedule) in steps.iter().flat_map(|steps| [(steps, Walk::Cpu), (steps, Walk::Gpu)]) {
+    for (steps, schedule) in steps.iter().flat_map(|steps| [(steps, ScheduleKind::Cpu), (steps, ScheduleKind::Gpu)]) {
         let options = Options { schedule: Some(schedule), ..on_device("pocl:0") };
         let together = compute_image(&engine, &input, steps, &options).0;
         for page in together.region().pages().step_by(5) {
@@ -160,7 +160,7 @@ fn long_projections_and_focus_match() {
     }
     // Where two pages are about as sharp, either may win, so each operation is judged by the input that it had.
     let holed = with_holes(&noise_stack([2, 1, 5, 23, 41], F32, 2), &mut Rng::with_seed(1));
-    for schedule in [Walk::Cpu, Walk::Gpu] {
+    for schedule in [ScheduleKind::Cpu, ScheduleKind::Gpu] {
         let options = Options { schedule: Some(schedule), checks_every_pixel: true, ..on_device("pocl:0") };
         let focused = compute_image(&engine, &holed, "project:method=focus", &options).0;
         assert_eq!(focused.plane().summary().missing, reference_of_stack(&holed, "project").plane().summary().missing);
@@ -172,7 +172,7 @@ fn transfers_that_overlap_kernels_give_the_same_result() {
     let sandbox = Sandbox::pocl();
     let (engine, input) = (sandbox.engine(), noise_stack([1, 1, 9, 1001, 1203], F32, 1));
     let on = |overlaps_transfers: bool| {
-        let options = Options { schedule: Some(Walk::Gpu), overlaps_transfers, ..on_device("pocl:0") };
+        let options = Options { schedule: Some(ScheduleKind::Gpu), overlaps_transfers, ..on_device("pocl:0") };
         compute_image(&engine, &input, "arithmetic:op=divide,with=7", &options).0
     };
     assert!(on(true).plane().bytes() == on(false).plane().bytes());
@@ -188,7 +188,7 @@ fn oclgrind_finds_no_race_or_stray_access_across_pages() {
     let flat = noise_stack([1, 2, 1, 2, 19], U16, 2);
     sandbox.save_stack("flat.tif", &flat, Default::default());
     let with_file = format!("arithmetic:op=divide,with={}", sandbox.path("flat.tif").display());
-    for schedule in [Walk::Gpu, Walk::Cpu] {
+    for schedule in [ScheduleKind::Gpu, ScheduleKind::Cpu] {
         let options = Options { schedule: Some(schedule), ..on_device("oclgrind:0") };
         for (index, steps) in STEPS.into_iter().chain([&*with_file]).enumerate() {
             let input = noise_stack(shape, SampleType::ALL[(index + schedule as usize) % 4], 1);

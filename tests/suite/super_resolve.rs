@@ -5,7 +5,7 @@ use std::sync::Arc;
 use greyscope::engine::Options;
 use greyscope::formats::Picture;
 use greyscope::picture::{Plane, SampleType, SampleType::F32};
-use greyscope::steps::Walk;
+use greyscope::steps::ScheduleKind;
 
 use crate::support::*;
 
@@ -31,7 +31,7 @@ fn both_models_agree_with_their_reference() {
     for (steps, width, height) in cases {
         let input = noise(width, height, F32, 1);
         let expected = reference(&input, steps, None).0;
-        for schedule in [Some(Walk::Cpu), Some(Walk::Gpu)] {
+        for schedule in [Some(ScheduleKind::Cpu), Some(ScheduleKind::Gpu)] {
             let got = compute(&engine, &input, steps, &Options { schedule, ..on_device("pocl:0") }).0;
             assert_within(&got, &expected, 1e-4 * 3000.0, &format!("{steps} {schedule:?}"));
         }
