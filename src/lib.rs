@@ -27,6 +27,8 @@ pub mod error;
 
 pub mod control;
 
+// Only the command line handles signals and consoles.
+#[cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 mod platform;
 
 pub mod picture;

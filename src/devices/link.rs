@@ -274,7 +274,7 @@ impl Link {
     pub fn run_alone(&mut self, plan: Plan, timeout: Timeout) -> Result<(Outcome, Printed), Halt> {
         self.worker().forget_printed();
         self.submit(plan);
-        Ok((self.collect(timeout)?, self.worker().take_printed()))
+        Ok((self.collect(timeout, &|_| {})?, self.worker().take_printed()))
     }
 
     /// Queues a plan. Each has its outcome from `collect`, in order.
@@ -282,8 +282,9 @@ impl Link {
         self.worker().send(Request::Run(plan));
     }
 
-    pub fn collect(&mut self, timeout: Timeout) -> Result<Outcome, Halt> {
-        match self.worker().receive("running a kernel", timeout)? {
+    /// Meanwhile, `progress` is told what share of the plan's launches have finished.
+    pub fn collect(&mut self, timeout: Timeout, progress: &dyn Fn(f32)) -> Result<Outcome, Halt> {
+        match self.worker().receive_with_progress("running a kernel", timeout, progress)? {
             Reply::Ran(outcome) => Ok(outcome),
             _ => Err(out_of_turn()),
         }

@@ -92,7 +92,7 @@ fn time_one_run(link: &mut Link, key: &str, side: usize, level: f32, timeout: Ti
     let last_pixel = Rows { offset: bytes - length, pitch: length * side, length, count: 1 };
     plan.readbacks.push(Readback { buffer: blurred, rows: last_pixel, before_launch: None });
     link.submit(plan);
-    let outcome = link.collect(timeout)?;
+    let outcome = link.collect(timeout, &|_| {})?;
 
     // A device that does nothing would be the fastest of all.
     let found = outcome.readbacks.first().and_then(|bytes| bytemuck::try_pod_read_unaligned::<f32>(bytes).ok());

@@ -154,13 +154,26 @@ impl Worker {
     }
 
     pub fn receive(&mut self, doing: &str, timeout: Timeout) -> Result<Reply, Halt> {
+        self.receive_with_progress(doing, timeout, &|_| {})
+    }
+
+    /// `progress` is told what share of a plan's launches have finished.
+    pub fn receive_with_progress(
+        &mut self,
+        doing: &str,
+        timeout: Timeout,
+        progress: &dyn Fn(f32),
+    ) -> Result<Reply, Halt> {
         let mut silence = Duration::ZERO;
         while !timeout.cancel.load(Ordering::Relaxed) {
             let start = Instant::now();
             let received = self.replies.recv_timeout(CANCEL_INTERVAL);
             silence += start.elapsed().min(LONGEST_TICK);
             match received {
-                Ok(Reply::Progress) => silence = Duration::ZERO,
+                Ok(Reply::Progress(share)) => {
+                    silence = Duration::ZERO;
+                    progress(share);
+                }
                 Ok(Reply::Failed(failure)) => return Err(failure.into()),
                 Ok(reply) => return Ok(reply),
                 Err(RecvTimeoutError::Timeout) if silence < timeout.length => {}

@@ -215,7 +215,12 @@ impl<'a> TileRun<'a> {
                 self.submit(link, tile, report)?;
             }
             let Some((expectation, bytes)) = self.under_way.pop_front() else { break };
-            let outcome = match link.collect(self.attempt.timeout) {
+            // A long chain of wide steps is one tile, which can take minutes.
+            let show_progress = |share: f32| {
+                let done_in_tile = (f64::from(share) * expectation.tile.pixel_count() as f64) as usize;
+                control.set_progress(done + done_in_tile, self.region.pixel_count());
+            };
+            let outcome = match link.collect(self.attempt.timeout, &show_progress) {
                 Err(Halt::Failed(Failure { reason: Reason::Memory, .. })) => {
                     self.memory_limit = self.memory_limit.min(bytes / 2);
                     self.tiler.put_back(expectation.tile);

@@ -43,7 +43,8 @@ pub enum Reply {
     Binary(#[serde(with = "serde_bytes")] Vec<u8>),
     Limits(Vec<KernelLimits>),
     Ran(Outcome),
-    Progress,
+    /// With the share of a plan's launches that have finished.
+    Progress(f32),
     Failed(Failure),
 }
 

@@ -141,7 +141,7 @@ impl Runner {
     }
 
     /// Uploads the plan's pixels and queues its kernels, without waiting for them.
-    pub fn start(&mut self, plan: Plan, progress: &mut dyn FnMut()) -> Result<Started, Failure> {
+    pub fn start(&mut self, plan: Plan, progress: &mut dyn FnMut(f32)) -> Result<Started, Failure> {
         self.next_queue = if plan.overlaps { 1 - self.next_queue } else { 0 };
         let mut started = Started {
             readbacks: Readbacks::new(&self.context, &plan)?,
@@ -161,7 +161,7 @@ impl Runner {
     }
 
     /// Waits for the kernels, and downloads what they gave.
-    pub fn finish(&mut self, mut started: Started, progress: &mut dyn FnMut()) -> Result<Outcome, Failure> {
+    pub fn finish(&mut self, mut started: Started, progress: &mut dyn FnMut(f32)) -> Result<Outcome, Failure> {
         let outcome = self.collect_work(&mut started, progress);
         // Also after a failure: no command may outlive the memory that it reads or writes.
         let finished = self.queues[started.queue].finish().while_("finishing its work");
@@ -175,7 +175,7 @@ impl Runner {
         Ok(Outcome { readbacks: started.readbacks.into_answers(), ..outcome })
     }
 
-    fn queue_work(&mut self, started: &mut Started, progress: &mut dyn FnMut()) -> Result<(), Failure> {
+    fn queue_work(&mut self, started: &mut Started, progress: &mut dyn FnMut(f32)) -> Result<(), Failure> {
         let Started { plan, queue, buffers, readbacks, events, upload, first_launch } = started;
         let start = Instant::now();
         let spare_bytes = self.fit_staging(plan);
@@ -191,7 +191,7 @@ impl Runner {
                 images::fill(&self.queues[*queue], image, &buffers[image.of].buffer, &created.buffer)
                     .while_("filling an image")?;
             }
-            progress();
+            progress(0.0);
         }
         self.queues[*queue].finish().while_("receiving pixels")?;
         if plan.is_untrusted {
@@ -206,16 +206,16 @@ impl Runner {
             if index == 0 {
                 first_launch.after = Instant::now();
             }
-            progress();
+            progress(0.0);
         }
         self.queues[*queue].flush().while_("launching a kernel")
     }
 
-    fn collect_work(&mut self, started: &mut Started, progress: &mut dyn FnMut()) -> Result<Outcome, Failure> {
+    fn collect_work(&mut self, started: &mut Started, progress: &mut dyn FnMut(f32)) -> Result<Outcome, Failure> {
         let Started { plan, queue, buffers, readbacks, events, upload, first_launch } = started;
-        for event in events.iter() {
+        for (index, event) in events.iter().enumerate() {
             event.wait().while_("running a kernel")?;
-            progress();
+            progress((index + 1) as f32 / events.len() as f32);
         }
         let (kernel, launches) = self.clock.times(events, *first_launch, plan.overlaps);
 

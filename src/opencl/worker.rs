@@ -65,9 +65,9 @@ impl Replies {
         write_message(&mut self.pipe, &reply.unwrap_or_else(Reply::Failed))
     }
 
-    fn show_progress(&mut self) {
+    fn show_progress(&mut self, share: f32) {
         if self.last_sent.elapsed() > PROGRESS_INTERVAL {
-            self.send(Ok(Reply::Progress)).ok();
+            self.send(Ok(Reply::Progress(share))).ok();
         }
     }
 }
@@ -113,7 +113,7 @@ impl Worker {
     fn start_plan(&mut self, plan: Plan) -> io::Result<()> {
         let overlaps = plan.overlaps;
         let is_untrusted = plan.is_untrusted;
-        let started = opened(&mut self.runner).start(plan, &mut || self.replies.show_progress());
+        let started = opened(&mut self.runner).start(plan, &mut |share| self.replies.show_progress(share));
         self.finish_plan()?;
         match started {
             Ok(started) => {
@@ -127,7 +127,7 @@ impl Worker {
     fn finish_plan(&mut self) -> io::Result<()> {
         let Some(started) = self.under_way.take() else { return Ok(()) };
         let is_untrusted = started.plan.is_untrusted;
-        let outcome = opened(&mut self.runner).finish(started, &mut || self.replies.show_progress());
+        let outcome = opened(&mut self.runner).finish(started, &mut |share| self.replies.show_progress(share));
         self.reply_to_plan(is_untrusted, outcome)
     }
 
