@@ -55,6 +55,7 @@ impl Raster {
             (Number::Unsigned, _) => raw as f64,
             (Number::Signed, _) => ((raw << (64 - bits)) as i64 >> (64 - bits)) as f64,
             (Number::Float, 16) => half::f16::from_bits(raw as u16).into(),
+            (Number::Float, 24) => float_of_24_bits(raw),
             (Number::Float, 32) => f32::from_bits(raw as u32).into(),
             (Number::Float, _) => f64::from_bits(raw),
         };
@@ -76,6 +77,19 @@ impl Raster {
             _ if self.big_endian || !bits.is_multiple_of(8) => indices.map(packed).map(number).collect(),
             _ => indices.map(little_endian).map(number).collect(),
         }
+    }
+}
+
+/// Photoshop's has a sign, 7 bits of exponent and 16 of fraction.
+fn float_of_24_bits(raw: u64) -> f64 {
+    const BIAS: i32 = 63;
+    let sign = if raw >> 23 == 0 { 1.0 } else { -1.0 };
+    let fraction = (raw & 0xffff) as f64 / 65536.0;
+    sign * match (raw >> 16 & 0x7f) as i32 {
+        0 => fraction * 2_f64.powi(1 - BIAS),
+        0x7f if fraction == 0.0 => f64::INFINITY,
+        0x7f => f64::NAN,
+        exponent => (1.0 + fraction) * 2_f64.powi(exponent - BIAS),
     }
 }
 

@@ -98,7 +98,7 @@ impl Raster {
             _ => self.band + 1,
         };
         let bits_are_known = if self.number == Number::Float {
-            [16, 32, 64].contains(&self.bits)
+            [16, 24, 32, 64].contains(&self.bits)
         } else {
             (1..=64).contains(&self.bits)
         };

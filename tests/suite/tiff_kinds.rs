@@ -26,6 +26,7 @@ fn every_depth_keeps_its_numbers() {
     check(tiff([1, 1], 16, signed, "", &[0xfc, 0x18]), I16, &[-1000.]);
     check(tiff([1, 1], 24, &[], "", &[1, 0, 2]), F32, &[65538.]);
     check(tiff([1, 1], 16, float, "", &[0xc1, 0]), F32, &[-2.5]);
+    check(tiff([2, 1], 24, float, "", &[0xc0, 0x40, 0, 0x3f, 0, 1]), F32, &[-2.5, 1.0 + 1.0 / 65536.0]);
     assert!(check(tiff([1, 1], 64, float, "", &0.5f64.to_be_bytes()), F32, &[0.5]).notices.is_empty());
     assert!(
         check(tiff([1, 1], 32, &[], "", &16_777_217u32.to_be_bytes()), F32, &[16_777_216.]).notices[0]
