@@ -20,7 +20,7 @@ typedef struct {
 #endif
 
 #define EACH UNROLL for (int i = 0; i < vectors; i++)
-#define FOR_EACH_PAGE PAGE_LOOP for (int page = 0; page < pages.count; page++)
+#define FOR_EACH_PAGE LIGHT_PAGE_LOOP for (int page = 0; page < pages.count; page++)
 #define PIXELS load(tile, row + page * pages.strides.x, x + tile->shift_x + i * LANES, whole || can_overrun(tile, y))
 
 #if defined(GREATEST) || defined(LEAST)
@@ -140,8 +140,11 @@ KERNEL project(TILE_PARAMETERS, int count, int2 strides, int divides SECOND_PARA
             project_block(ABREAST, &tile, row, tile.target_width - ABREAST * LANES, y, true, pages);
             x = tile.target_width;
 #endif
+#if !defined(ALIGNED_VECTORS) || defined(SECOND)
+            // With padded rows one path does for all. A warp that took two would go through the pages twice.
         } else if (is_whole(&tile, x, y, LANES, 1)) {
             project_block(1, &tile, row, x, y, true, pages);
+#endif
         } else {
             project_block(1, &tile, row, x, y, false, pages);
         }

@@ -18,6 +18,7 @@
 #define EDGE_LOOP _Pragma("nounroll")
 #define TAP_LOOP _Pragma("nounroll")
 #define PAGE_LOOP
+#define LIGHT_PAGE_LOOP
 
 #define GROUP_BARRIER(fence)
 

@@ -11,6 +11,8 @@
 #define TAP_LOOP _Pragma("unroll 4")
 // Loads from several pages are under way together.
 #define PAGE_LOOP _Pragma("unroll 8")
+// More can be, where little is done with each.
+#define LIGHT_PAGE_LOOP _Pragma("unroll 16")
 
 #define GROUP_BARRIER barrier
 

@@ -143,10 +143,10 @@ impl Operation for Projection {
             Kernels::new(&[kernel_file!("ranks.h"), kernel_file!("project_ranks.cl")], block, group)
                 .define_if(self.cache_bytes(schedule).is_some(), "CACHED")
         } else {
-            // A GPU reads fastest in loads of 16 bytes.
-            let lanes = schedule.pick(8.min(16 / input.bytes()), 16);
+            // A GPU reads fastest with many work-items, which each load at least 8 bytes at a time.
+            let lanes = schedule.pick(4.max(8 / input.bytes()), 16);
             let picks = matches!(self.method, Method::Greatest | Method::Least);
-            Kernels::new(&[kernel_file!("project_fold.cl")], [lanes, 1], schedule.group([64, 2]))
+            Kernels::new(&[kernel_file!("project_fold.cl")], [lanes, 1], schedule.group([128, 2]))
                 .define("ABREAST", schedule.pick(1, if picks { 16.min(32 / input.bytes()) } else { 4 }))
         };
         kernels.define(name, 1)
