@@ -104,7 +104,8 @@ def row(binary: str, device: str, source: Path, target: Path) -> list[str]:
     peers = [measure(command(sys.executable, __file__, "--opencv", source, target), target)]
     if shutil.which("vips"):
         peers.append(measure(lambda: each_file(source, target, with_vips), target))
-    disk = measure(command("dd", "if=/dev/zero", f"of={target}", "bs=1M", f"count={size}", "iflag=count_bytes"), target)
+    write = command("dd", "if=/dev/zero", f"of={target}", "bs=1M", f"count={size}", "iflag=count_bytes", "conv=fsync")
+    disk = measure(write, target)
     times = [f"{seconds:.2f}" for seconds, _ in peers] + ["-"] * (2 - len(peers))
     return [f"{ours:.2f}", *times, f"{min(peers)[0] / ours:.1f}x", f"{disk[0]:.2f}", f"{size / peers[0][1]:.2f}"]
 

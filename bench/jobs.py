@@ -92,7 +92,7 @@ def stacks(run: list[str], source: Path, target: Path) -> None:
         checks = json.loads(printed)["results"][0]["check_ms"]
         script = [sys.executable, __file__, "--scipy", job, str(source), str(target)]
         peer = f"{median_run(script, target)[0]:.2f}" if work else "-"
-        write = ["dd", "if=/dev/zero", f"of={target}", "bs=1M", f"count={size}", "iflag=count_bytes"]
+        write = ["dd", "if=/dev/zero", f"of={target}", "bs=1M", f"count={size}", "iflag=count_bytes", "conv=fsync"]
         disk = median_run(write, target)[0]
         print(f"| {job} | {seconds:.2f} | {checks:.0f} ms, {checks / seconds / 10:.1f}% | {peer} | {disk:.2f} |")
 

@@ -13,6 +13,7 @@ use super::page_files::PageFiles;
 use super::{Band, FileNotice, Format, Writer, Writing, fits, png, provenance, tiff};
 use crate::error::Result;
 use crate::picture::{Axis, Block, Info, SampleType};
+use crate::platform::start_writing_back;
 
 /// Nothing appears on disk until `publish`. Several threads may write at once.
 pub struct Output {
@@ -129,6 +130,8 @@ impl Output {
                     let written = writer.write(file, &band, block.bytes_of(page));
                     written.map_err(|cause| cannot_write(&self.paths[0], cause))?;
                 }
+                // The file is synced before it gets its name, and the disk can do most of that beside the job.
+                start_writing_back(file);
             }
             Sink::FilePerPage(files) => {
                 let pages = (0..region.page_count()).into_par_iter().map(|index| region.page(index));

@@ -30,3 +30,6 @@ pub fn nameless_file_in(_: &Path) -> io::Result<File> {
 pub fn give_name(_: &File, _: &Path) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
+
+/// Other systems have no call for it, and choose the time themselves.
+pub fn start_writing_back(_: &File) {}

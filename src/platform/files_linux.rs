@@ -33,6 +33,13 @@ pub fn give_name(file: &File, name: &Path) -> io::Result<()> {
     Ok(linkat(CWD, path_of(file), CWD, name, AtFlags::SYMLINK_FOLLOW)?)
 }
 
+/// Has the disk begin on what was written, without waiting for it. A later sync reports any failure.
+#[allow(unsafe_code)]
+pub fn start_writing_back(file: &File) {
+    // SAFETY: the descriptor is open, and no memory is passed.
+    unsafe { libc::sync_file_range(file.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
+}
+
 fn path_of(file: &File) -> PathBuf {
     format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()).into()
 }
