@@ -22,6 +22,8 @@ const THRIFTY_WORK: f64 = 2e4;
 const WIDEST_PATCH: usize = 16;
 /// A stage that reads so many pixels for one is slow to check however small the patch.
 const FAR_REACH: usize = 1000;
+/// Pixels on different pages are slower to gather.
+const FAR_REACH_IN_PAGES: usize = 64;
 const MOST_KNOWN_ANSWER_WORK: f64 = 3e6;
 
 /// Chooses the patches for all the jobs of an engine, so that no two tiles have the same, and keeps their cost in bounds.
@@ -49,7 +51,8 @@ impl Checker {
     pub fn patches(&self, stage: &Stage, tile: Region) -> Vec<Region> {
         let is_thorough = *self.spent.lock().unwrap() < FREE_TIME.max(self.start.elapsed().mul_f64(SHARE_OF_TIME));
         let one_pixel = tile.part(Extent::from_fn(|_| 1), |_| 0.5);
-        let reads_far = stage.operation.needs(0, one_pixel).pixel_count() > FAR_REACH;
+        let read = stage.operation.needs(0, one_pixel);
+        let reads_far = read.pixel_count() > FAR_REACH || read.page_count() > FAR_REACH_IN_PAGES;
         let (count, rows) = match (is_thorough, reads_far) {
             (true, false) => (4, 3),
             (true, true) | (false, false) => (2, 1),
