@@ -74,6 +74,15 @@ impl Dispatcher {
         BlockLimits::new(self.options.memory)
     }
 
+    /// Chooses the device, if no task has yet.
+    pub fn uses_gpu(&self, control: &Control) -> Result<bool> {
+        let mut state = self.state.lock().unwrap();
+        if state.device.is_none() && state.dead_end.is_none() {
+            self.choose_first(&mut state, control)?;
+        }
+        Ok(state.device.as_ref().is_some_and(|device| device.kind == Kind::Gpu))
+    }
+
     pub fn records(&self) -> MutexGuard<'_, Records> {
         self.records.lock().unwrap()
     }

@@ -14,7 +14,7 @@ use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::formats::{FileNotice, IfTaken, Output, Picture};
 use crate::picture::{Axis, Info, Plane, Region};
-use crate::source::{BlockLimits, Cached, FileImage, Source, Statistics, plan_blocks};
+use crate::source::{Access, BlockLimits, Cached, FileImage, Source, Statistics, plan_blocks};
 use crate::steps::Recipe;
 
 /// More would only wait for the device or the disk.
@@ -115,7 +115,13 @@ fn write_image(
         losses = Some(result.dispatcher.records().losses);
     }
 
-    let limits = BlockLimits { may_cut_rows: output.takes_rows(), ..result.dispatcher.block_limits() };
+    let mut limits = BlockLimits { may_cut_rows: output.takes_rows(), ..result.dispatcher.block_limits() };
+    // Choosing the device waits for the drivers, and a page that comes whole is better decoded meanwhile.
+    let is_one_piece = whole.page_count() == 1 && source.access() == Access::WholePages;
+    let has_steps = result.fitting.passes.iter().any(|pass| !pass.steps.is_empty());
+    if has_steps && !is_one_piece && result.dispatcher.uses_gpu(control)? {
+        limits = limits.for_gpu();
+    }
     let blocks = plan_blocks(source, whole, limits, &of_steps)?;
     let block_bytes = source.footprint(blocks[0], &of_steps)?.bytes;
     let threads = (rayon::current_num_threads() + 1).min(MOST_BLOCKS_UNDER_WAY);

@@ -30,6 +30,8 @@ pub struct BlockLimits {
 impl BlockLimits {
     /// Small enough to stay in a CPU's cache from reading to writing.
     const WANTED_BYTES: usize = 16 << 20;
+    /// A GPU computes a few small pages in less time than its driver takes to start on them and to answer.
+    const WANTED_BYTES_FOR_A_GPU: usize = 32 << 20;
     const MOST_BYTES: usize = 1 << 30;
 
     /// `memory` is the user's limit, if there is one.
@@ -37,6 +39,11 @@ impl BlockLimits {
         // Several blocks are under way at once, and each has buffers on the device as well.
         let most_bytes = memory.unwrap_or(usize::MAX).min(Self::MOST_BYTES).min(available_memory() / 8);
         Self { wanted_bytes: Self::WANTED_BYTES.min(most_bytes), most_bytes, may_cut_rows: true }
+    }
+
+    /// Several such blocks still fit together.
+    pub fn for_gpu(self) -> Self {
+        Self { wanted_bytes: Self::WANTED_BYTES_FOR_A_GPU.min(self.most_bytes / 4).max(self.wanted_bytes), ..self }
     }
 }
 
