@@ -1,6 +1,6 @@
 use std::time::Instant;
 
-use super::clahe_tables::Tables;
+use super::clahe_tables::{LEAST_LIMIT, Tables};
 use super::kernels::kernel_file;
 use super::statistics::{SCOPE, ordinary_range};
 use super::{
@@ -24,7 +24,8 @@ pub static CLAHE: Declaration = Declaration {
         ),
         Parameter::new(
             "clip",
-            "The most that a bin may hold, over the mean. 0 is no limit.",
+            "The most that a bin may hold, over the mean. Where that is under one pixel, it holds for groups of bins. \
+            0 is no limit.",
             Domain::real(0.0..=65536.0, 1.0..=40.0),
             Value::Number(2.0),
         ),
@@ -39,8 +40,6 @@ struct Clahe {
     tables: Tables,
 }
 
-/// With more bins, a limit that counts whole pixels would be far from what `clip` asks for.
-const LEAST_LIMIT: f64 = 4.0;
 const LEAST_FLOAT_BINS: f64 = 256.0;
 const MOST_FLOAT_BINS: f64 = 65536.0;
 
@@ -153,7 +152,7 @@ impl Operation for Clahe {
         let Tables { regions, region, bins, .. } = self.tables;
         let last_bin = Argument::int(bins.count - 1);
         let levels = Argument::Float4([bins.low, bins.per_value, bins.step as f32, bins.rounder]);
-        let tables = if tile.has_whole_page && !self.tables.has_padding() && tile.schedule.kind == ScheduleKind::Gpu {
+        let tables = if tile.has_whole_page && self.tables.suit_a_device() && tile.schedule.kind == ScheduleKind::Gpu {
             self.tables.launch(tile, last_bin, levels)
         } else {
             let start = Instant::now();

@@ -14,6 +14,9 @@ const BATCH: usize = 4096;
 /// With fewer, adding up a thread's counts would take as long as counting.
 const LEAST_PIXELS_PER_THREAD: usize = 1 << 19;
 
+/// With more bins, a limit that counts whole pixels would be far from what `clip` asks for.
+pub const LEAST_LIMIT: f64 = 4.0;
+
 /// The length of the kernel's `Batch`.
 const COUNTS_AT_ONCE: usize = 16;
 
@@ -25,8 +28,8 @@ pub struct Tables {
     pub regions: usize,
     pub region: Size,
     pub bins: Bins,
-    /// What a bin may hold.
-    most: u32,
+    /// How many pixels a bin may hold.
+    limit: f64,
     on_host: RwLock<OnHost>,
 }
 
@@ -47,15 +50,21 @@ impl Tables {
                 "clahe's regions of {region} pixels are too large to count; use more tiles."
             )));
         }
-        let most =
-            if clip > 0.0 { ((clip * region.area() as f64 / bins.count as f64) as u32).max(1) } else { u32::MAX };
+        let limit = if clip > 0.0 { clip * region.area() as f64 / bins.count as f64 } else { f64::INFINITY };
         let plane = Plane::new(Size::new(bins.count, regions * regions), SampleType::U16)?;
         let on_host = RwLock::new(OnHost { plane, is_gathered: vec![false; regions * regions] });
-        Ok(Self { page, inside, regions, region, bins, most, on_host })
+        Ok(Self { page, inside, regions, region, bins, limit, on_host })
     }
 
-    pub fn has_padding(&self) -> bool {
-        self.inside != self.page.size().whole()
+    /// Whether `launch` can make them. It knows neither padding nor groups of bins.
+    pub fn suit_a_device(&self) -> bool {
+        self.inside == self.page.size().whole() && !self.needs_groups()
+    }
+
+    /// A small region of a deep image has far more bins than pixels. To let each bin keep a whole pixel, as OpenCV does,
+    /// would be to set no limit at all.
+    fn needs_groups(&self) -> bool {
+        self.limit < 1.0
     }
 
     pub fn on_host(&self) -> RwLockReadGuard<'_, OnHost> {
@@ -73,7 +82,8 @@ impl Tables {
         let parts = threads.min(self.region.area().div_ceil(LEAST_PIXELS_PER_THREAD));
         // The lock is taken only to store a table, because a thread that waits for others may take up their work.
         absent.into_par_iter().for_each(|index| {
-            let table = self.table_of(self.count_region(index, parts));
+            let counts = self.count_region(index, parts);
+            let table = if self.needs_groups() { self.table_of_groups(&counts) } else { self.table_of(counts) };
             let OnHost { plane, is_gathered } = &mut *self.on_host.write().unwrap();
             plane.samples_mut::<u16>()[index * table.len()..][..table.len()].copy_from_slice(&table);
             is_gathered[index] = true;
@@ -99,7 +109,7 @@ impl Tables {
     /// What passes the limit is spread over all bins.
     fn table_of(&self, mut counts: Vec<u32>) -> Vec<u16> {
         for count in &mut counts {
-            *count = self.most.min(*count);
+            *count = (self.limit as u32).min(*count);
         }
         let excess = self.region.area() - counts.iter().sum::<u32>() as usize;
         let each = (excess / self.bins.count) as u32;
@@ -113,6 +123,24 @@ impl Tables {
         for (entry, count) in table.iter_mut().zip(counts) {
             below += count + each;
             *entry = nearest_whole(below as f32 * bins_per_pixel);
+        }
+        table
+    }
+
+    /// The limit is on groups of neighbouring bins. What a group keeps is spread over its bins, and the rest over all.
+    fn table_of_groups(&self, counts: &[u32]) -> Vec<u16> {
+        let groups = counts.chunks((LEAST_LIMIT / self.limit).ceil() as usize);
+        let kept_by = |group: &[u32]| f64::from(group.iter().sum::<u32>()).min(self.limit * group.len() as f64);
+        let excess = self.region.area() as f64 - groups.clone().map(kept_by).sum::<f64>();
+        let bins_per_pixel = self.bins_per_pixel();
+        let mut table = Vec::with_capacity(counts.len());
+        let mut below = 0.0;
+        for group in groups {
+            let each = kept_by(group) / group.len() as f64 + excess / counts.len() as f64;
+            table.extend(
+                (1..=group.len()).map(|bins| nearest_whole((below + each * bins as f64) as f32 * bins_per_pixel)),
+            );
+            below += each * group.len() as f64;
         }
         table
     }
@@ -134,7 +162,7 @@ impl Tables {
         let own_counts = Argument::Local { bytes: slice * size_of::<u32>() };
         let arguments = [layout, counts, last_bin, levels, Argument::int(slice), own_counts];
         tile.launch_page_by_page("count_bins", [slices, all_regions * parts], &arguments);
-        let most = Argument::Int(self.most.cast_signed());
+        let most = Argument::Int((self.limit as u32).cast_signed());
         let arguments = [layout, counts, last_bin, most, Argument::Float(self.bins_per_pixel()), tables];
         tile.launch_page_by_page("fill_tables", [all_regions, 1], &arguments);
         tables

@@ -199,6 +199,13 @@ fn clahe_after_a_blur_is_as_from_two_runs() {
 }
 
 #[test]
+fn clahe_keeps_its_limit_where_bins_outnumber_pixels() {
+    let deep = scene(128, U16, |x, _, random| 2000.0 + 20000.0 * f64::from(x > 100.0) + 100.0 * normal(random));
+    let steepening = deviation(&square(&by_definition(&deep, "clahe"), 0, 0, 64)) / 100.0;
+    assert!((2.0..3.2).contains(&steepening), "the noise grew {steepening} times");
+}
+
+#[test]
 fn averaging_keeps_the_total_of_low_counts() {
     let sandbox = Sandbox::new();
     let run = |arguments: &str| {
