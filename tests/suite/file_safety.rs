@@ -100,3 +100,14 @@ fn a_kill_or_a_hang_up_during_a_stack_to_png_leaves_nothing() {
         assert_eq!(sandbox.files_in(""), ["in.tif"], "{name}");
     }
 }
+
+#[test]
+fn a_file_that_did_not_reach_the_disk_gets_no_name() {
+    let sandbox = Sandbox::new().with("LD_PRELOAD", faulty_library());
+    sandbox.save("in.tif", &noise(3, 3, U8, 1));
+    for name in ["a.tif", "a.png"] {
+        let ran = sandbox.run(&format!("run in.tif -o {name}"));
+        assert!(ran.stderr.contains(&format!("Cannot write {name}")), "{}", ran.stderr);
+    }
+    assert_eq!(sandbox.files_in(""), ["in.tif"]);
+}

@@ -22,6 +22,7 @@ mod jobs;
 mod kernels;
 mod outcomes;
 mod presets;
+mod progress;
 mod recipes;
 mod scenes;
 mod stack_definitions;
