@@ -192,6 +192,15 @@ fn a_heavy_step_before_a_wide_one_goes_in_several_launches() {
     assert_within(&together, &compute(&engine, &first, "box:radius=300", &on_device("pocl:0")).0, 0.0, "in one run");
 }
 
+/// Strips that weigh each pair once are as tall as the disk and have its margins, which dwarf a small image.
+#[test]
+fn a_wide_bilateral_shares_a_small_image_among_many_groups() {
+    let sandbox = Sandbox::pocl();
+    let input = noise(96, 96, SampleType::F32, 1);
+    let report = compute(&sandbox.engine(), &input, "bilateral:sigma=50,range=1e5", &on_device("pocl:0")).1;
+    assert!(report.attempts[0].group_count > 2, "{} groups", report.attempts[0].group_count);
+}
+
 /// The check of each blur reads back the whole image, so not all of them can be checked.
 #[test]
 fn hundreds_of_wide_blurs_fit_in_little_memory() {
