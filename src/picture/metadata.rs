@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Axis, Extent, PagePosition, Placement, SampleType};
+use super::{Axis, Extent, Optics, PagePosition, Placement, SampleType};
 
 /// The size of a pixel.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -77,6 +77,8 @@ pub struct Channel {
     pub lut: Option<Vec<u8>>,
     /// The least and the greatest value shown.
     pub window: Option<(f64, f64)>,
+    /// Of the emitted light, in nanometres.
+    pub wavelength: Option<f64>,
 }
 
 impl Channel {
@@ -180,6 +182,7 @@ pub struct Metadata {
     pub shown_inverted: bool,
     /// One for each channel, or none at all.
     pub channels: Vec<Channel>,
+    pub optics: Optics,
     /// Of the pages that have one.
     pub labels: Arc<BTreeMap<PagePosition, String>>,
     /// Free text, which ImageJ calls the image's info.

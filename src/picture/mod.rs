@@ -11,6 +11,7 @@ mod metadata;
 mod missing;
 mod noise;
 mod noise_model;
+mod optics;
 mod orientation;
 mod padding;
 mod patch;
@@ -38,6 +39,7 @@ pub use metadata::{
 pub use missing::{fill_missing, mark_missing, move_off_marker};
 pub use noise::Noise;
 pub use noise_model::NoiseModel;
+pub use optics::Optics;
 pub use orientation::Orientation;
 pub use padding::Padding;
 pub use patch::Patch;

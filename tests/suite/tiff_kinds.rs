@@ -113,6 +113,7 @@ fn labels_and_luts_are_kept_but_not_a_dicom_header_among_them() {
             name: name.into(),
             lut: Some(vec![level; 768]),
             window: Some((f64::from(level), 4095.0)),
+            wavelength: None,
         };
         let metadata = Metadata {
             imagej_properties: vec![("tunit".into(), "beats\nimages=9".into())],

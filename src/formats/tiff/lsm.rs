@@ -73,7 +73,7 @@ fn channels(tags: &Tags, offset: u64) -> Option<Vec<Channel>> {
     for &[red, green, blue, _] in block.get(colours_start as usize..)?.as_chunks().0.iter().take(count as usize) {
         let length = tags.tiff.unsigned(names.split_off(..4)?);
         let name = decode_field(names.split_off(..length as usize)?);
-        channels.push(Channel { name, lut: Some(Channel::lut_of([red, green, blue])), window: None });
+        channels.push(Channel { name, lut: Some(Channel::lut_of([red, green, blue])), ..Channel::default() });
     }
     Some(channels)
 }

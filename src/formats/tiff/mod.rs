@@ -14,6 +14,7 @@ mod metamorph;
 mod micro_manager;
 mod ome;
 mod ome_files;
+mod ome_optics;
 mod ome_write;
 mod other_tags;
 mod read;

@@ -6,6 +6,7 @@ use roxmltree::{Document, Node};
 
 use super::layout::Layouts;
 use super::ome_files::{self, FileSet, Member};
+use super::ome_optics;
 use super::series::{Series, StoredPage, axes_do_not_add_up};
 use crate::formats::FileNotice;
 use crate::formats::cause::MOST_PAGES;
@@ -71,16 +72,21 @@ fn count_unused(layouts: &Layouts, all: &[Series]) -> Option<usize> {
 
 fn note_unkept(document: &Document, metadata: &mut Metadata) {
     let carried = ["OME", "Image", "Description", "Pixels", "Channel", "LightPath", "TiffData", "UUID"];
-    if document.descendants().any(|node| node.is_element() && !carried.contains(&node.tag_name().name())) {
+    let carried = [&carried[..], &ome_optics::ELEMENTS].concat();
+    let is_lost = |node: Node| !carried.contains(&node.tag_name().name()) || ome_optics::says_more(node);
+    if document.descendants().any(|node| node.is_element() && is_lost(node)) {
         metadata.note_unkept("the OME metadata beyond the axes, their sizes and the channels");
     }
 }
 
-fn children<'a, 'input>(node: Node<'a, 'input>, name: &'static str) -> impl Iterator<Item = Node<'a, 'input>> {
+pub(super) fn children<'a, 'input>(
+    node: Node<'a, 'input>,
+    name: &'static str,
+) -> impl Iterator<Item = Node<'a, 'input>> {
     node.children().filter(move |child| child.has_tag_name(name))
 }
 
-fn number<T: std::str::FromStr>(node: Node, attribute: &str) -> Option<T> {
+pub(super) fn number<T: std::str::FromStr>(node: Node, attribute: &str) -> Option<T> {
     node.attribute(attribute)?.trim().parse().ok()
 }
 
@@ -191,6 +197,7 @@ fn read_metadata(pixels: Node, info: &mut Info) {
     metadata.name = image.attribute("Name").unwrap_or_default().into();
     metadata.description = children(image, "Description").find_map(|node| node.text()).unwrap_or_default().into();
     metadata.calibration = calibration(pixels).or(metadata.calibration.take());
+    metadata.optics = ome_optics::read(image);
     read_interval(pixels, metadata);
     let channels: Vec<Channel> = children(pixels, "Channel").map(channel).collect();
     if channels.len() == info.extent.along(Axis::C) && channels.iter().any(|channel| *channel != Channel::default()) {
@@ -220,5 +227,6 @@ fn read_interval(pixels: Node, metadata: &mut Metadata) {
 fn channel(node: Node) -> Channel {
     let colour = number::<i64>(node, "Color").map(|colour| (colour as u32).to_be_bytes());
     let lut = colour.map(|[red, green, blue, _]| Channel::lut_of([red, green, blue]));
-    Channel { name: node.attribute("Name").unwrap_or_default().into(), lut, window: None }
+    let name = node.attribute("Name").unwrap_or_default().into();
+    Channel { name, lut, window: None, wavelength: ome_optics::wavelength(node) }
 }

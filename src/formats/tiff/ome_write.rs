@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::TIFF;
+use super::{TIFF, ome_optics};
 use crate::formats::FileNotice;
 use crate::formats::time_unit::TimeUnit;
 use crate::picture::{Axis, Channel, Info, PagePosition, SampleType};
@@ -13,6 +13,9 @@ const NAMESPACE: &str = "http://www.openmicroscopy.org/Schemas/OME/2016-06";
 /// directories holds the page.
 pub fn describe(images: &[Info], place_of: impl Fn(usize, usize) -> usize) -> String {
     let mut xml = format!(r#"<?xml version="1.0" encoding="UTF-8"?><OME xmlns="{NAMESPACE}">"#);
+    for (index, info) in images.iter().enumerate() {
+        xml += &ome_optics::instrument(index, info.metadata.optics);
+    }
     let mut first_directory = 0;
     for (index, info) in images.iter().enumerate() {
         let metadata = &info.metadata;
@@ -21,6 +24,7 @@ pub fn describe(images: &[Info], place_of: impl Fn(usize, usize) -> usize) -> St
         if !metadata.description.is_empty() {
             xml += &format!("<Description>{}</Description>", escape(&metadata.description));
         }
+        xml += &ome_optics::references(index, metadata.optics);
         xml += &format!(r#"<Pixels ID="Pixels:{index}"{}>"#, pixels_attributes(info));
         for channel in 0..info.extent.along(Axis::C) {
             let attributes = metadata.channels.get(channel).map(channel_attributes).unwrap_or_default();
@@ -88,6 +92,9 @@ fn pixels_attributes(info: &Info) -> String {
 /// OME has one colour in place of a LUT.
 fn channel_attributes(channel: &Channel) -> String {
     let mut text = if channel.name.is_empty() { String::new() } else { attribute("Name", &channel.name) };
+    if let Some(wavelength) = channel.wavelength {
+        text += &attribute("EmissionWavelength", wavelength);
+    }
     if let Some(lut) = &channel.lut {
         text += &attribute("Color", i32::from_be_bytes([lut[255], lut[511], lut[767], 255]));
     }
