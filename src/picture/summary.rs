@@ -42,27 +42,29 @@ impl Summary {
         Self { min: least.into(), max: most.into(), sum, present: samples.len() as u64, missing: 0 }
     }
 
-    /// Independent lanes let the compiler use vectors. Only a chunk with a missing pixel is read again.
+    /// Independent lanes with no branches let the compiler use vectors.
     fn of_floats(samples: &[f32]) -> Self {
-        const LANES: usize = 16;
+        const LANES: usize = 8;
         let (vectors, rest) = samples.as_chunks::<LANES>();
-        let mut least = [samples[0]; LANES];
-        let mut most = [samples[0]; LANES];
+        let mut least = [f32::INFINITY; LANES];
+        let mut most = [f32::NEG_INFINITY; LANES];
         let mut sums = [0.0; LANES];
+        let mut counts = [0_u32; LANES];
         for vector in vectors {
             for lane in 0..LANES {
-                least[lane] = if vector[lane] < least[lane] { vector[lane] } else { least[lane] };
-                most[lane] = if vector[lane] > most[lane] { vector[lane] } else { most[lane] };
-                sums[lane] += f64::from(vector[lane]);
+                // This turns an infinity into NaN, which fails every comparison.
+                let value = vector[lane] + 0.0 * vector[lane];
+                least[lane] = if value < least[lane] { value } else { least[lane] };
+                most[lane] = if value > most[lane] { value } else { most[lane] };
+                sums[lane] += f64::from(if value.is_nan() { 0.0 } else { value });
+                counts[lane] += u32::from(!value.is_nan());
             }
         }
-        let sum: f64 = sums.iter().sum();
-        if vectors.is_empty() || !sum.is_finite() {
-            return Self::one_by_one(samples);
-        }
+        let present = u64::from(counts.iter().sum::<u32>());
         let min = Self::one_by_one(&least).min;
         let max = Self::one_by_one(&most).max;
-        Self { min, max, sum, present: (vectors.len() * LANES) as u64, missing: 0 }.merged(Self::one_by_one(rest))
+        let missing = (vectors.len() * LANES) as u64 - present;
+        Self { min, max, sum: sums.iter().sum(), present, missing }.merged(Self::one_by_one(rest))
     }
 
     fn one_by_one(samples: &[f32]) -> Self {
