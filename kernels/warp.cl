@@ -1,54 +1,103 @@
-// Turns a page by any angle. It sees missing pixels. turn.rs defines it.
-// A pixel lies in the input at the sum of its entries in `columns` and `rows`: whole pixels, and then 65,536ths.
-// `page` is where the source starts in the input, and the input's size.
+// Shifts and turns each page by any amount. It sees missing pixels. warp.rs defines it.
 
-INLINE float4 cubic_weights(float fraction) {
-    float rest = 1.0f - fraction;
-    return (float4)(-0.5f * fraction * rest * rest, 1.0f + fraction * fraction * (1.5f * fraction - 2.5f),
-                    1.0f + rest * rest * (1.5f * rest - 2.5f), -0.5f * rest * fraction * fraction);
+// Keys's weights for the four pixels around a place.
+#define OUTER_WEIGHT(near, far) (-0.5f * (near) * (far) * (far))
+#define INNER_WEIGHT(distance) (1.0f + (distance) * (distance) * (1.5f * (distance) - 2.5f))
+#define CUBIC_WEIGHTS(part, rest) OUTER_WEIGHT(part, rest), INNER_WEIGHT(part), INNER_WEIGHT(rest), OUTER_WEIGHT(rest, part)
+
+INLINE float4 cubic_weights(float fraction) { return (float4)(CUBIC_WEIGHTS(fraction, 1.0f - fraction)); }
+
+// Whether so many columns and four rows, from the pixel before this place on, lie within the page.
+INLINE bool has_room(long x, long y, int columns, int4 page) {
+    return whole_of(x) >= 1 && whole_of(x) - 1 + columns <= page.z && whole_of(y) >= 1 && whole_of(y) + 3 <= page.w;
 }
 
-// A missing pixel counts as the nearest one.
-INLINE float sum_along_row(const Tile* tile, int left, int y, float4 weights, float nearest) {
-    global const IN* row = source_row(tile, y);
-    float differences[4];
-    UNROLL for (int i = 0; i < 4; i++) {
-        float value = row[clamp(left + i, 0, tile->source_width - 1)];
-        differences[i] = fabs(value) <= FLT_MAX ? value - nearest : 0.0f;
+INLINE global const IN* first_tap(const Tile* tile, long x, long y, int4 page) {
+    return tile->source + (whole_of(y) - 1 - page.y) * tile->source_pitch + whole_of(x) - 1 - page.x;
+}
+
+INLINE float4 four_from(global const IN* first) {
+#ifdef ALIGNED_VECTORS
+    return (float4)(first[0], first[1], first[2], first[3]);
+#else
+    typedef JOIN(IN, 4) IN_A_ROW Four;
+    return convert_float4(*(global const Four*)first);
+#endif
+}
+
+INLINE float warped_near_edge(const Tile* tile, long x, long y, int4 page, int repeats_edge) {
+    float nearest = input_at(tile, nearest_to(x), nearest_to(y), page);
+    if (!(fabs(nearest) <= FLT_MAX) || !(repeats_edge || is_inside(nearest_to(x), nearest_to(y), page))) return NAN;
+    float4 across = cubic_weights(fraction_of(x)), down = cubic_weights(fraction_of(y)), sums = 0.0f;
+    NO_UNROLL for (int row = whole_of(y) - 1; row < whole_of(y) + 3; row++) {
+        float4 values = (float4)(input_at(tile, whole_of(x) - 1, row, page), input_at(tile, whole_of(x), row, page),
+                                 input_at(tile, whole_of(x) + 1, row, page), input_at(tile, whole_of(x) + 2, row, page));
+        // A missing pixel counts as the nearest one.
+        sums += down.s0 * (fabs(values) <= FLT_MAX ? values - nearest : (float4)(0.0f));
+        down = down.s1230;
     }
-    return weights.s0 * differences[0] + weights.s1 * differences[1] + weights.s2 * differences[2] + weights.s3 * differences[3];
+    sums *= across;
+    return nearest + ((sums.s0 + sums.s1) + (sums.s2 + sums.s3));
 }
 
-INLINE float turned(const Tile* tile, int4 place, int4 page, int repeats_edge) {
-    int x = place.x + (place.z >> 16), y = place.y + (place.w >> 16);
-    int parts_x = place.z & 0xffff, parts_y = place.w & 0xffff;
-    int nearest_x = x + (parts_x >> 15), nearest_y = y + (parts_y >> 15);
-    bool is_inside = (uint)nearest_x < (uint)page.z && (uint)nearest_y < (uint)page.w;
-    float nearest = source_row(tile, nearest_y - page.y)[clamp(nearest_x - page.x, 0, tile->source_width - 1)];
-    if (!(fabs(nearest) <= FLT_MAX) || !(is_inside || repeats_edge)) return NAN;
-
-    int left = x - 1 - page.x, top = y - 1 - page.y;
-    float4 down = cubic_weights(parts_y * (1.0f / 65536.0f));
-    float4 across = cubic_weights(parts_x * (1.0f / 65536.0f));
-    float sum = down.s0 * sum_along_row(tile, left, top, across, nearest);
-    sum += down.s1 * sum_along_row(tile, left, top + 1, across, nearest);
-    sum += down.s2 * sum_along_row(tile, left, top + 2, across, nearest);
-    sum += down.s3 * sum_along_row(tile, left, top + 3, across, nearest);
-    return nearest + sum;
+INLINE float warped(const Tile* tile, long x, long y, int4 page, int repeats_edge) {
+    if (has_room(x, y, 4, page)) {
+        global const IN* first = first_tap(tile, x, y, page);
+        int pitch = tile->source_pitch;
+        float base = first[pitch + 1];
+        float4 down = cubic_weights(fraction_of(y));
+        float4 sums = down.s0 * (four_from(first) - base) + down.s1 * (four_from(first + pitch) - base) +
+                      down.s2 * (four_from(first + 2 * pitch) - base) + down.s3 * (four_from(first + 3 * pitch) - base);
+        sums *= cubic_weights(fraction_of(x));
+        float value = base + ((sums.s0 + sums.s1) + (sums.s2 + sums.s3));
+        if (fabs(value) <= FLT_MAX) return value;
+    }
+    return warped_near_edge(tile, x, y, page, repeats_edge);
 }
 
-KERNEL turn(TILE_PARAMETERS, global const int4* restrict columns, global const int4* restrict rows, int4 page,
-            int repeats_edge) {
-    OPEN_TILE(tile);
-    FOR_EACH_BLOCK(tile, x, top) {
-        for (int y = top; y < min(top + ROWS, tile.target_height); y++) {
-            Lanes(float) values;
-            EDGE_LOOP for (int lane = 0; lane < LANES; lane++) {
-                int4 place = columns[min(x + lane, tile.target_width - 1)] + rows[y];
-                values.lane[lane] = turned(&tile, place, page, repeats_edge);
-            }
-            store_floats_anywhere(&tile, x, y, values.vector);
+// After a shift or a slight turn, the pixels of most blocks lie side by side in the input too. False if these do not, or
+// if one of them is missing.
+INLINE bool store_side_by_side(Tile* tile, const PageMap* map, int column, int row, int4 page) {
+    long x = place_x(map, column, row), y = place_y(map, column, row);
+    bool is_level = whole_of(y + (LANES - 1) * map->y_per_column) == whole_of(y);
+    bool is_in_step = whole_of(x + (LANES - 1) * map->x_per_column) == whole_of(x) + LANES - 1;
+    if (!is_level || !is_in_step || !has_room(x, y, LANES + 3, page) || !is_whole(tile, column, row, LANES, 1)) return false;
+
+    global const IN* first = first_tap(tile, x, y, page);
+    Floats right = fractions_from(x, map->x_per_column), below = fractions_from(y, map->y_per_column);
+    Floats across[4] = {CUBIC_WEIGHTS(right, 1.0f - right)}, down[4] = {CUBIC_WEIGHTS(below, 1.0f - below)};
+    Floats base = to_floats(load(tile, first + tile->source_pitch, 1, true)), sum = 0.0f;
+    UNROLL for (int j = 0; j < 4; j++) {
+        Floats in_row = 0.0f;
+        UNROLL for (int i = 0; i < 4; i++) {
+            in_row += across[i] * (to_floats(load(tile, first + j * tile->source_pitch, i, true)) - base);
+        }
+        sum += down[j] * in_row;
+    }
+#ifndef IN_MOST
+    if (!all(is_present(sum))) return false;
+#endif
+    store_floats(tile, column, row, base + sum, true);
+    return true;
+}
+
+INLINE void warp_block(Tile* tile, const PageMap* map, int x, int y, int4 page, int repeats_edge) {
+    Lanes(float) values = {(Floats)(NAN)};
+    if (map->is_placed) {
+#ifndef ALIGNED_VECTORS
+        if (store_side_by_side(tile, map, x, y, page)) return;
+#endif
+        EDGE_LOOP for (int lane = 0; lane < LANES; lane++) {
+            int column = min(x + lane, tile->target_width - 1);
+            values.lane[lane] = warped(tile, place_x(map, column, y), place_y(map, column, y), page, repeats_edge);
         }
     }
+    store_floats_anywhere(tile, x, y, values.vector);
+}
+
+KERNEL warp(TILE_PARAMETERS, MAP_PARAMETERS, int repeats_edge) {
+    OPEN_TILE(tile);
+    PageMap map = maps[PAGE * map_stride];
+    FOR_EACH_BLOCK(tile, x, y) warp_block(&tile, &map, x, y, page, repeats_edge);
     close_tile(&tile, tally);
 }

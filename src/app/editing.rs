@@ -19,13 +19,23 @@ pub struct Preset {
     stretch: Stretch,
 }
 
-pub static PRESETS: [Preset; 4] = [
+pub static PRESETS: [Preset; 6] = [
     Preset {
         name: "Fluorescence stack",
         recipe: include_str!("../../assets/recipes/fluorescence.toml"),
         stretch: Stretch::Linear,
     },
     Preset { name: "Deep sky", recipe: include_str!("../../assets/recipes/deep-sky.toml"), stretch: Stretch::Asinh },
+    Preset {
+        name: "A night's frames",
+        recipe: include_str!("../../assets/recipes/night.toml"),
+        stretch: Stretch::Asinh,
+    },
+    Preset {
+        name: "Time-lapse",
+        recipe: include_str!("../../assets/recipes/time-lapse.toml"),
+        stretch: Stretch::Linear,
+    },
     Preset { name: "Scanned page", recipe: include_str!("../../assets/recipes/scan.toml"), stretch: Stretch::Linear },
     Preset {
         name: "Radiograph",

@@ -140,7 +140,7 @@ fn compute_page(
         control.check()?;
     }
     let block = processed.read(Region::in_page(page, size.whole()), control)?;
-    let mut metadata = info.metadata.clone();
+    let mut metadata = processed.metadata();
     metadata.window = metadata.window_of(page.c);
     metadata.history.push(processed.report().history(&request.recipe));
     Ok(Outcome {

@@ -41,6 +41,7 @@ pub enum Tab {
     Timing,
     BuildLog,
     Profile,
+    Motion,
     KernelEditor,
     Folder,
     Devices,

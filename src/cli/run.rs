@@ -88,6 +88,7 @@ fn tell_of_file(job: &FileJob, file: &FileReport, is_one_of_many: bool, stories_
         (Err(error), _) if job.conflict.is_some() || matches!(error, Error::CannotRead { .. }) => tell(error),
         (Err(error), _) => tell(format_args!("{prefix}{error}")),
         (Ok(outputs), device) => {
+            file.report.motion_story().iter().for_each(|story| tell(format_args!("{prefix}{story}")));
             file.report.notices().iter().for_each(|notice| tell(format_args!("{prefix}{notice}")));
             if let (Some(device), false) = (device, is_one_of_many) {
                 let place = if file.report.attempts.is_empty() || file.report.substitute.is_some() {
@@ -110,6 +111,8 @@ fn entry(job: &FileJob, FileReport { outputs, report }: &FileReport) -> serde_js
         "device": report.substitute.as_ref().or(report.device.as_ref()).map(|device| json!({ "id": device.id, "name": device.name(), "kind": device.kind })),
         "notices": report.notices().iter().map(ToString::to_string).collect::<Vec<_>>(),
         "chosen": report.chosen,
+        "motions": report.motions,
+        "combination": report.combination,
         "check_ms": report.attempts.iter().map(|attempt| milliseconds(attempt.timing.check)).sum::<f64>(),
         "error": outputs.as_ref().err().map(ToString::to_string),
         "fallbacks": report.fallbacks,

@@ -28,7 +28,7 @@ pub struct Task<'a> {
 }
 
 pub struct Dispatcher {
-    engine: Engine,
+    pub engine: Engine,
     pub options: Options,
     needs: Vec<Needs>,
     has_kernel: bool,

@@ -8,9 +8,9 @@ use super::ChosenValue;
 use super::pipeline::{Pipeline, Shape};
 use crate::error::{Error, Result};
 use crate::formats::MOST_PAGES;
-use crate::picture::{Axis, Extent, Info, MissingMarker, Placement, Plane, SampleType};
+use crate::picture::{Axis, Extent, Frames, Info, MissingMarker, Placement, Plane, SampleType};
 use crate::source::Source;
-use crate::steps::{Binding, Input, Measured, Operand, Parts, Recipe, Step, StepNotice, Values, Work};
+use crate::steps::{Binding, Input, Measured, Operand, Parts, Recipe, Step, StepNotice, Survey, Values, Work};
 
 /// What a step whose operations are not known yet is taken to do for each pixel. It only paces the progress.
 const GUESSED_WORK_PER_PIXEL: f64 = 200.0;
@@ -42,6 +42,14 @@ pub struct FittedPass {
     pub counts_replaced: bool,
     /// Roughly how many operations all of it takes.
     pub work: f64,
+    /// What finds the real operations of its one step.
+    pub survey: Option<Survey>,
+    /// The axis along which its one step moves each frame by itself.
+    pub frame_axis: Option<Axis>,
+    /// Of its input.
+    pub frames: Frames,
+    /// Whether its step began in the pass before it.
+    pub continues_step: bool,
 }
 
 pub struct Fitting {
@@ -71,6 +79,10 @@ impl FittedPass {
             marker: None,
             counts_replaced: false,
             work: 0.0,
+            survey: None,
+            frame_axis: None,
+            frames: Frames::Unknown,
+            continues_step: false,
         }
     }
 
@@ -104,6 +116,13 @@ impl FittedPass {
         pipeline
     }
 
+    /// With the operations that its survey has found.
+    pub fn surveyed_pipeline(&self, parts: &Parts) -> Pipeline {
+        let mut pipeline = Pipeline::new(&self.inputs());
+        pipeline.add_step(self.steps[0].name, self.steps[0].index, parts);
+        pipeline
+    }
+
     fn inputs(&self) -> Vec<(Operand, Shape)> {
         if self.handles_missing && self.measured().is_some() {
             return vec![(Operand::InputWithMissing, self.input)];
@@ -118,6 +137,9 @@ impl FittedPass {
         for (index, image) in self.images.iter().enumerate() {
             let Info { extent, sample_type, .. } = *image.info();
             inputs.push((Operand::Image(index), Shape { extent, sample_type }));
+        }
+        if let Some(extent) = self.survey.as_ref().and_then(|survey| survey.image) {
+            inputs.push((Operand::Image(0), Shape { extent, sample_type: SampleType::F32 }));
         }
         inputs
     }
@@ -182,8 +204,18 @@ impl Fitter<'_> {
             sample_type: self.shape.sample_type,
             first_extent: self.first.extent,
         };
-        let binding = step.bind(&input)?;
-        let mut pass = self.pass_of(index, step, &binding);
+        let mut binding = step.bind(&input)?;
+        let next = binding.next.take();
+        self.add_part(index, step, binding, false)?;
+        next.map_or(Ok(()), |next| self.add_part(index, step, *next, true))
+    }
+
+    fn add_part(&mut self, index: usize, step: &Step, binding: Binding, continues_step: bool) -> Result<()> {
+        if let Some(axis) = binding.frame_axis {
+            let frames = &mut self.fitting.info.metadata.frames;
+            *frames = Frames::Apart(axis, frames.along(axis, self.shape.extent.along(axis)));
+        }
+        let mut pass = FittedPass { continues_step, ..self.pass_of(index, step, &binding) };
         let pipeline = pass.pipeline(&Parts::default());
         Plane::check_size(pass.output.extent.page_size())?;
         if pass.output.extent.page_count() > MOST_PAGES {
@@ -218,6 +250,9 @@ impl Fitter<'_> {
         pass.images = binding.images.clone();
         pass.notice_of_new_missing = binding.notice_of_new_missing.clone();
         pass.counts_replaced = binding.counts_replaced;
+        pass.survey = binding.survey.clone();
+        pass.frame_axis = binding.frame_axis;
+        pass.frames = self.fitting.info.metadata.frames.clone();
         let as_floats = Shape { sample_type: SampleType::F32, ..self.shape };
         pass.output = match &binding.work {
             Work::Operations(parts) => {

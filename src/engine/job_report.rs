@@ -4,9 +4,10 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{DeviceReport, Notice};
+use super::{DeviceReport, FrameMotion, Notice, motions};
 use crate::devices::{Device, Fallback, Printed};
 use crate::formats::HISTORY_PREFIX;
+use crate::picture::Combination;
 use crate::source::Choice;
 use crate::steps::Recipe;
 
@@ -53,6 +54,10 @@ pub struct Report {
     pub attempts: Vec<DeviceReport>,
     pub fallbacks: Vec<Fallback>,
     pub chosen: Vec<ChosenValue>,
+    /// Of each frame, for each step that aligns them.
+    pub motions: Vec<FrameMotion>,
+    /// What the result was made of, if it combines frames that were aligned or came from files of their own.
+    pub combination: Option<Combination>,
     /// By users' kernels.
     pub printed: Printed,
     notices: Vec<Notice>,
@@ -100,6 +105,8 @@ impl Report {
         self.substitute = other.substitute.or(self.substitute.take());
         self.first_choice = other.first_choice.or(self.first_choice.take());
         self.chosen.extend(other.chosen);
+        self.motions.extend(other.motions);
+        self.combination = self.combination.or(other.combination);
         self.printed.add(&other.printed);
         for attempt in other.attempts {
             self.add_attempt(attempt);
@@ -129,7 +136,16 @@ impl Report {
             let chosen: Vec<String> = self.chosen.iter().map(ToString::to_string).collect();
             line += &format!("; auto chose {}", chosen.join(", "));
         }
+        if let Some(Combination { frames, exposure }) = self.combination {
+            line += &format!("; combined {frames} frames");
+            line.extend(exposure.map(|seconds| format!(" of {} s in all", seconds as f32)));
+        }
         line
+    }
+
+    /// How many frames were placed, and how far they had moved.
+    pub fn motion_story(&self) -> Option<String> {
+        motions::summarise(&self.motions)
     }
 
     /// Which devices did not do the work, why, and where it ran instead.

@@ -10,8 +10,10 @@ mod destinations;
 mod dispatcher;
 mod fitting;
 mod flags;
+mod frame_runs;
 mod gate;
 mod job_report;
+mod motions;
 mod notice;
 mod options;
 mod pass;
@@ -25,6 +27,7 @@ mod rounding;
 mod save;
 mod self_test;
 mod shard;
+mod surveyor;
 mod tile_plan;
 mod tiler;
 mod user_build;
@@ -39,6 +42,7 @@ pub use compare::Comparison;
 pub use destinations::{Destinations, FileJob};
 pub use fitting::describe_result;
 pub use job_report::{ChosenValue, Report};
+pub use motions::{FrameMotion, MeasuredMotion};
 pub use notice::Notice;
 pub use options::Options;
 pub use processed::Processed;
@@ -54,6 +58,7 @@ use crate::source::{BlockLimits, Cached, Source};
 use crate::steps::Recipe;
 use check::Checker;
 use dispatcher::Dispatcher;
+use surveyor::Masters;
 
 type Links = HashMap<(String, Trust), Arc<Mutex<Link>>>;
 
@@ -63,11 +68,12 @@ pub struct Engine {
     catalog: Arc<Catalog>,
     links: Arc<Mutex<Links>>,
     checker: Arc<Checker>,
+    masters: Arc<Masters>,
 }
 
 impl Engine {
     pub fn new(catalog: Arc<Catalog>) -> Self {
-        Self { catalog, links: Arc::default(), checker: Arc::new(Checker::new()) }
+        Self { catalog, links: Arc::default(), checker: Arc::new(Checker::new()), masters: Arc::default() }
     }
 
     /// The image that the recipe makes of `input`. Nothing is computed until a region of it is read, but a few strips

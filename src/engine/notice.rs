@@ -27,6 +27,13 @@ pub enum Notice {
     Replaced {
         count: u64,
     },
+    /// The frames that this step could not place, by name.
+    Unplaced {
+        step: &'static str,
+        frames: Vec<String>,
+        /// Whether only the first frame is left.
+        are_all_others: bool,
+    },
     /// The result is f32 and not this type, whose rounding would change its total.
     GaveFloats(SampleType),
     /// What is suspicious about the result of a user's kernel, as a sentence.
@@ -75,6 +82,21 @@ impl fmt::Display for Notice {
                 write!(formatter, "{pixels} missing and became 0, because {sample_type} cannot mark them.")
             }
             Self::Replaced { count } => write!(formatter, "{} replaced by remove-outliers.", pixels_were(*count)),
+            Self::Unplaced { step, frames, are_all_others } => {
+                const MOST_NAMED: usize = 20;
+                write!(
+                    formatter,
+                    "{step} found no sure match for {}",
+                    frames[..frames.len().min(MOST_NAMED)].join(", ")
+                )?;
+                if frames.len() > MOST_NAMED {
+                    write!(formatter, " and {} more", frames.len() - MOST_NAMED)?;
+                }
+                write!(formatter, ", and left {} out.", if frames.len() == 1 { "it" } else { "them" })?;
+                let advice = " Only the first frame is left: if that one is poor, drop it with select, and if the \
+                    frames have turned, give model=rigid.";
+                formatter.write_str(if *are_all_others { advice } else { "" })
+            }
             Self::GaveFloats(sample_type) => write!(
                 formatter,
                 "The result is f32, because the counts are so low that rounding to {sample_type} would change their total."

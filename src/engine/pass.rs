@@ -1,19 +1,21 @@
 //! A pass as a source: it reads what a region needs of the image before it, and has a device compute the region.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
 use super::dispatcher::{Dispatcher, Task};
 use super::fitting::FittedPass;
+use super::frame_runs::{PIXELS_PER_TASK, frame_runs};
 use super::pipeline::{Pipeline, aligned};
 use super::replaced::count_differences;
+use super::surveyor::PassSurveyor;
 use super::{ChosenValue, Notice};
 use crate::control::Control;
 use crate::error::Result;
 use crate::picture::{Axis, Block, Extent, Info, PagePosition, Region, Summary, mark_missing, move_off_marker};
 use crate::source::{Access, BlockLimits, Cached, Footprint, Source, Statistics, plan_blocks, read_filled};
-use crate::steps::{Operand, Parts, Scope};
+use crate::steps::{Operand, Parts, Scope, Survey};
 
 /// A device does about so many operations in the time that it takes to move a byte.
 const OPERATIONS_PER_BYTE: f64 = 8.0;
@@ -27,7 +29,11 @@ pub struct Pass {
     fitted: Arc<FittedPass>,
     info: Info,
     input: Arc<Cached>,
+    /// What its survey looks at. It is `input`, unless its step began in an earlier pass.
+    input_of_step: Arc<Cached>,
     images: Vec<Arc<Cached>>,
+    /// The further image that its survey has made.
+    surveyed_image: OnceLock<Arc<Cached>>,
     dispatcher: Arc<Dispatcher>,
     /// Its place among the recipe's passes.
     index: usize,
@@ -50,7 +56,7 @@ struct Inputs {
 impl Pass {
     pub fn new(
         fitted: Arc<FittedPass>,
-        input: Arc<Cached>,
+        [input, input_of_step]: [Arc<Cached>; 2],
         dispatcher: Arc<Dispatcher>,
         index: usize,
         share: f64,
@@ -60,6 +66,8 @@ impl Pass {
             images: fitted.images.iter().map(|image| Cached::new(image.clone(), dispatcher.block_limits())).collect(),
             fitted,
             input,
+            input_of_step,
+            surveyed_image: OnceLock::new(),
             dispatcher,
             index,
             share,
@@ -95,7 +103,10 @@ impl Pass {
         if let Some(pipeline) = &*slot {
             return Ok(pipeline.clone());
         }
-        let pipeline = Arc::new(self.fitted.pipeline(&self.measure(page, control)?));
+        let pipeline = Arc::new(match &self.fitted.survey {
+            Some(survey) => self.fitted.surveyed_pipeline(&self.run_survey(survey, control)?),
+            None => self.fitted.pipeline(&self.measure(page, control)?),
+        });
         *self.typical_pipeline.lock().unwrap() = Some(pipeline.clone());
         Ok(slot.insert(pipeline).clone())
     }
@@ -139,9 +150,46 @@ impl Pass {
         Ok(parts)
     }
 
+    /// Roughly how many operations all of it takes.
+    pub fn work(&self) -> f64 {
+        self.fitted.work
+    }
+
+    pub fn work_of_due_survey(&self) -> Option<f64> {
+        let survey = self.fitted.survey.as_ref().filter(|_| self.typical_pipeline.lock().unwrap().is_none())?;
+        // The first pass of its step has found the answer already.
+        Some(if self.fitted.continues_step { 0.0 } else { survey.work })
+    }
+
+    pub fn survey(&self, control: &Control) -> Result<()> {
+        self.pipeline(PagePosition::default(), control).map(drop)
+    }
+
+    fn run_survey(&self, survey: &Survey, control: &Control) -> Result<Parts> {
+        let start = Instant::now();
+        let surveyor =
+            PassSurveyor { fitted: &self.fitted, input: &self.input_of_step, dispatcher: &self.dispatcher, control };
+        let findings = (survey.run)(&surveyor)?;
+        if let Some(image) = findings.image {
+            self.surveyed_image.get_or_init(|| Cached::new(Arc::new(image), self.dispatcher.block_limits()));
+        }
+        let mut records = self.dispatcher.records();
+        records.add_statistics(self.index, start.elapsed(), Vec::new());
+        for notice in findings.notices {
+            records.report.add_notice(Notice::Step(notice));
+        }
+        Ok(findings.parts)
+    }
+
+    /// The parts of a region whose input is read in one piece.
+    fn split_by_input(&self, region: Region, control: &Control) -> Result<Vec<Region>> {
+        let Some(axis) = self.fitted.frame_axis else { return Ok(vec![region]) };
+        Ok(frame_runs(&*self.typical_pipeline(region.page(0), control)?, region, axis))
+    }
+
     fn source_of(&self, operand: Operand) -> &Cached {
         match operand {
-            Operand::Image(index) => &self.images[index],
+            Operand::Image(index) => self.surveyed_image.get().unwrap_or_else(|| &self.images[index]),
             _ => &self.input,
         }
     }
@@ -277,7 +325,9 @@ impl Source for Pass {
         let mut output = Block::new(region, self.info.sample_type)?;
         for block in blocks {
             for part in self.split_by_pipeline(block) {
-                self.compute(part, &mut output, control)?;
+                for run in self.split_by_input(part, control)? {
+                    self.compute(run, &mut output, control)?;
+                }
             }
         }
         Ok(output)
@@ -289,10 +339,20 @@ impl Source for Pass {
         let pipeline = self.typical_pipeline(region.page(0), control)?;
         let bytes = region.pixel_count().saturating_mul(self.info.sample_type.bytes());
         let cost = bytes as f64 + pipeline.work(region) / OPERATIONS_PER_BYTE;
-        let mut footprint = Footprint { bytes, cost, stored_pages: 0 };
-        for (&operand, needed) in pipeline.inputs.iter().zip(pipeline.regions(region)) {
-            footprint = footprint + self.source_of(operand).footprint(needed, control)?;
+        let mut all = Footprint { bytes, cost, stored_pages: 0 };
+        for (index, run) in self.split_by_input(region, control)?.into_iter().enumerate() {
+            let cost = if index == 0 { 0.0 } else { (PIXELS_PER_TASK * self.input.info().sample_type.bytes()) as f64 };
+            let mut own = Footprint { bytes, cost, stored_pages: 0 };
+            for (&operand, needed) in pipeline.inputs.iter().zip(pipeline.regions(run)) {
+                own = own + self.source_of(operand).footprint(needed, control)?;
+            }
+            // The input of one run is let go before that of the next is read.
+            all = Footprint {
+                bytes: all.bytes.max(own.bytes),
+                cost: all.cost + own.cost,
+                stored_pages: all.stored_pages + own.stored_pages,
+            };
         }
-        Ok(footprint)
+        Ok(all)
     }
 }

@@ -10,7 +10,7 @@ use super::{Notice, Report};
 use crate::control::Control;
 use crate::devices::Device;
 use crate::error::Result;
-use crate::picture::{Axis, Block, Info, PagePosition, Placement, Region, SampleType};
+use crate::picture::{Axis, Block, Info, Metadata, PagePosition, Placement, Region, SampleType};
 use crate::source::{Cached, Source};
 use crate::steps::{Accuracy, Recipe, Values};
 
@@ -66,6 +66,16 @@ impl Processed {
         &self.fitting.info
     }
 
+    /// That of `info`, less the frames that the reads so far could not place.
+    pub fn metadata(&self) -> Metadata {
+        let motions = &self.dispatcher.records().report.motions;
+        let unplaced: Vec<usize> =
+            motions.iter().filter(|frame| frame.motion.is_none()).map(|frame| frame.frame).collect();
+        let mut metadata = self.info().metadata.clone();
+        metadata.frames.leave_out(&unplaced);
+        metadata
+    }
+
     /// Where the input's pixels go, step by step.
     pub fn placements(&self) -> &[Placement] {
         &self.fitting.placements
@@ -96,8 +106,8 @@ impl Processed {
 
     /// The block is just this region, and has been checked.
     pub fn read(&self, region: Region, control: &Control) -> Result<Block> {
-        let control = control.part(self.info().extent.pixel_count() as f64 / region.pixel_count() as f64);
-        self.with_chain(|chain| chain.result.read(region, &control)?.cut_to(region))
+        let portion = region.pixel_count() as f64 / self.info().extent.pixel_count() as f64;
+        self.with_chain(|chain| chain.result.read(region, &chain.survey(portion, control)?)?.cut_to(region))
     }
 
     /// How far rounding errors can grow, as a multiple of the largest value read. None if every step is exact.
@@ -116,7 +126,9 @@ impl Processed {
 
     /// What happened in the latest read, also if that failed.
     pub fn report(&self) -> Report {
-        self.dispatcher.records().to_report(self.info().sample_type)
+        let mut report = self.dispatcher.records().to_report(self.info().sample_type);
+        report.combination = self.metadata().frames.combination();
+        report
     }
 
     /// `work` is run again from the start if a device turns out to have given wrong pixels.
@@ -137,12 +149,40 @@ impl Chain {
     fn new(input: &Arc<Cached>, fitting: &Fitting, dispatcher: &Arc<Dispatcher>) -> Self {
         let total_work: f64 = fitting.passes.iter().map(|pass| pass.work).sum();
         let mut chain = Self { result: input.clone(), passes: Vec::new() };
+        let mut input_of_step = input.clone();
         for (index, fitted) in fitting.passes.iter().enumerate() {
-            let pass =
-                Arc::new(Pass::new(fitted.clone(), chain.result, dispatcher.clone(), index, fitted.work / total_work));
+            if !fitted.continues_step {
+                input_of_step = chain.result.clone();
+            }
+            let inputs = [chain.result, input_of_step.clone()];
+            let pass = Arc::new(Pass::new(fitted.clone(), inputs, dispatcher.clone(), index, fitted.work / total_work));
             chain.result = Cached::new(pass.clone(), dispatcher.block_limits());
             chain.passes.push(pass);
         }
         chain
+    }
+
+    /// Runs the surveys that are due, each with its share of the progress. The control that it returns is for reading
+    /// this portion of the result.
+    pub fn survey(&self, portion: f64, control: &Control) -> Result<Control> {
+        // A survey reads all that the passes before it give, and they keep whatever was slow.
+        let mut due = Vec::new();
+        let mut later_work = 0.0;
+        for pass in &self.passes {
+            if let Some(work) = pass.work_of_due_survey() {
+                due.push((pass, work + std::mem::take(&mut later_work)));
+            }
+            later_work += pass.work();
+        }
+        if due.is_empty() {
+            return Ok(control.part(1.0 / portion));
+        }
+        let total = due.iter().map(|(_, work)| work).sum::<f64>() + portion * later_work;
+        for (pass, work) in due {
+            let own = control.part(work / total);
+            pass.survey(&own)?;
+            own.finish();
+        }
+        Ok(control.part(self.passes.iter().map(|pass| pass.work()).sum::<f64>() / total))
     }
 }

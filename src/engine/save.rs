@@ -13,7 +13,7 @@ use super::{Engine, Notice, Options, Processed, Report};
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::formats::{FileNotice, IfTaken, Output, Picture};
-use crate::picture::{Axis, Info, Plane, Region};
+use crate::picture::{Axis, Info, Metadata, Plane, Region};
 use crate::source::{Access, BlockLimits, Cached, FileImage, Source, Statistics, plan_blocks};
 use crate::steps::Recipe;
 
@@ -71,9 +71,10 @@ impl<'a> Saving<'a> {
             let written = result.with_chain(|chain| write_image(&result, chain, image, &mut output, gate, &control));
             control.finish();
             let own_report = result.report();
-            let mut history = result.info().metadata.history.clone();
+            let Metadata { mut history, frames, .. } = result.metadata();
             history.push(own_report.history(self.recipe));
             output.set_history(image, history);
+            output.set_frames(image, frames);
             for notice in self.picture.notices() {
                 report.add_notice(Notice::File(notice));
             }
@@ -102,7 +103,7 @@ fn write_image(
     let source = &*chain.result;
     let whole = source.info().extent.whole();
     let share_of_files = if chain.passes.is_empty() { 1.0 } else { SHARE_OF_FILES };
-    let of_steps = control.part(1.0 - share_of_files);
+    let of_steps = chain.survey(1.0, &control.part(1.0 - share_of_files))?;
 
     let mut losses = None;
     if !output.holds(source.info().sample_type) {

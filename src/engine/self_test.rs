@@ -1,13 +1,14 @@
 //! Every step and type on one device, against the reference on every pixel.
 
 use super::check::noise;
+use super::fitting::fit;
 use super::{Comparison, DeviceReport, Engine, Options};
 use crate::control::Control;
 use crate::devices::Device;
 use crate::error::{Error, Result};
 use crate::formats::Output;
-use crate::picture::{Axis, Extent, Info, PagePosition, SampleType, Size};
-use crate::source::MemoryImage;
+use crate::picture::{Axis, Extent, Info, PagePosition, Plane, SampleType, Size};
+use crate::source::{MemoryImage, Source};
 use crate::steps::{Recipe, STEPS, Step};
 
 /// Odd, and more than a few blocks each way.
@@ -72,14 +73,18 @@ impl Engine {
         let mut inputs = Vec::new();
         for sample_type in SampleType::ALL {
             let pixels = noise(extent.whole(), [sample_type; 2], 0)?;
-            inputs.push((sample_type, MemoryImage::new(Info::new(extent, sample_type), pixels.plane().clone())));
+            let image = |pixels| MemoryImage::new(Info::new(extent, sample_type), pixels);
+            inputs.push((sample_type, image(pixels.plane().clone()), image(drifting_spots(sample_type)?.into())));
         }
         let folder = second_images()?;
         let steps = SelfTest::steps();
         let mut tests = Vec::new();
         for step in &steps {
             let recipe = Recipe { steps: vec![step.with_files(|name| folder.path().join(name))] };
-            for (sample_type, input) in &inputs {
+            for (sample_type, noise, spots) in &inputs {
+                // Frames of noise cannot be placed, which would leave a step that aligns them little to do.
+                let aligns = fit(&recipe, noise.info(), None)?.passes.iter().any(|pass| pass.frame_axis.is_some());
+                let input = if aligns { spots } else { noise };
                 let unpaced = control.part(0.0);
                 let comparison = Comparison::new(self, input, PagePosition::default(), &recipe, &options, &unpaced)?;
                 tests.push(SelfTest {
@@ -96,6 +101,19 @@ impl Engine {
 
 pub(super) fn extent() -> Extent {
     Extent::of_page(SIZE).with(Axis::Z, SLICES).with(Axis::T, FRAMES)
+}
+
+/// All the pages, one below the other.
+fn drifting_spots(sample_type: SampleType) -> Result<Plane> {
+    let mut random = fastrand::Rng::with_seed(0);
+    let spots: Vec<[f64; 2]> =
+        (0..40).map(|_| [SIZE.width, SIZE.height].map(|length| length as f64 * random.f64())).collect();
+    Plane::from_fn(Size::new(SIZE.width, SIZE.height * extent().page_count()), sample_type, |x, row| {
+        let frame = (row / SIZE.height / SLICES) as f64;
+        let place = [x as f64 - 1.3 * frame, (row % SIZE.height) as f64 + 0.6 * frame];
+        let light = |spot: &[f64; 2]| (-((place[0] - spot[0]).powi(2) + (place[1] - spot[1]).powi(2)) / 4.0).exp();
+        10.0 + 80.0 * spots.iter().map(light).sum::<f64>()
+    })
 }
 
 /// A folder with the files that the steps' examples name.

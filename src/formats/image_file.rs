@@ -99,6 +99,10 @@ impl ImageFile {
         self.version.bytes as usize
     }
 
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.path.is_some() && self.path == other.path && self.version == other.version
+    }
+
     /// For one of more files than a process may keep open.
     pub fn close(&mut self) {
         self.file = None;

@@ -34,6 +34,7 @@ use std::path::{Path, PathBuf};
 
 pub use atomic::{IfTaken, make_folder, remove_unfinished_files, write_atomically};
 pub use cause::{DECODER_CRASHED, MOST_PAGES};
+pub use fits::exposure::exposure_of;
 pub use folder::Folder;
 pub use notice::FileNotice;
 pub use output::Output;
@@ -89,7 +90,7 @@ trait Reader: Send + Sync {
 trait Writer: Send + Sync {
     fn write(&self, file: &File, band: &Band, samples: &[u8]) -> Caused<()>;
 
-    /// `images` differ from those that it was created for only in their history.
+    /// `images` differ from those that it was created for only in their history, and in the frames that they combine.
     fn finish(&self, file: &File, images: &[Info]) -> Caused<Vec<FileNotice>>;
 }
 

@@ -12,7 +12,7 @@ use super::cause::MOST_PAGES;
 use super::page_files::PageFiles;
 use super::{Band, FileNotice, Format, Writer, Writing, fits, png, provenance, tiff};
 use crate::error::Result;
-use crate::picture::{Axis, Block, Info, SampleType};
+use crate::picture::{Axis, Block, Frames, Info, SampleType};
 use crate::platform::start_writing_back;
 
 /// Nothing appears on disk until `publish`. Several threads may write at once.
@@ -112,6 +112,11 @@ impl Output {
     /// Replaces the history that the image was created with.
     pub fn set_history(&mut self, image: usize, history: Vec<String>) {
         self.images[image].metadata.history = history;
+    }
+
+    /// Replaces the frames that the image was created with, since some may have been left out.
+    pub fn set_frames(&mut self, image: usize, frames: Frames) {
+        self.images[image].metadata.frames = frames;
     }
 
     /// Blocks may come in any order. Writing a region again replaces it.

@@ -110,6 +110,12 @@ impl Picture {
         &self.name
     }
 
+    /// Whether both were opened from the same files, and none had changed in between.
+    pub fn has_same_files(&self, other: &Self) -> bool {
+        self.files.len() == other.files.len()
+            && self.files.iter().zip(&other.files).all(|(own, other)| own.is_same_as(other))
+    }
+
     pub fn file_bytes(&self) -> usize {
         self.files.iter().map(ImageFile::bytes).sum()
     }

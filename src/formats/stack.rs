@@ -7,11 +7,12 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::FileNotice;
+use super::fits::exposure::total_exposure_of;
 use super::fits::wide_flags;
 use super::image_file::ImageFile;
 use super::slices::{SliceOrder, SlicePlace};
-use crate::error::{Error, Result};
-use crate::picture::{Axis, Calibration, Info, PageOrder, PagePosition, SampleType};
+use crate::error::{Error, Result, file_name};
+use crate::picture::{Axis, Calibration, FrameFacts, Frames, Info, PageOrder, PagePosition, SampleType};
 
 /// The files of a longer stack are opened for each read.
 const MOST_OPEN_FILES: usize = 16;
@@ -93,6 +94,20 @@ impl Stack {
         )))
     }
 
+    /// They are known where each file is one frame.
+    fn frames_of(&self, image: usize, stack: &Info) -> Frames {
+        let axis = if stack.extent.along(Axis::T) > 1 { Axis::T } else { Axis::Z };
+        if stack.extent.along(axis) != self.files.len() {
+            return Frames::Unknown;
+        }
+        let facts = |(number, file): (usize, &ImageFile)| FrameFacts {
+            number,
+            file: Some(file_name(file.name.as_ref())),
+            exposure: total_exposure_of(&file.contents.images[image].metadata),
+        };
+        Frames::Apart(axis, (1..).zip(&self.files).map(facts).collect())
+    }
+
     fn join(&mut self, image: usize, slice_order: Option<&SliceOrder>) -> Result<()> {
         let extent_in = |file: &ImageFile| file.contents.images[image].extent;
         self.require_alike("pixels", |file| extent_in(file).page_size())?;
@@ -123,6 +138,7 @@ impl Stack {
 
         let origins = place_pages(&mut info, &parts);
         merge_metadata(&mut info, &parts);
+        info.metadata.frames = self.frames_of(image, &info);
         if parts.iter().any(|part| part.sample_type != info.sample_type) && info.metadata.missing_marker.is_none() {
             FileNotice::Widened(info.sample_type).add_once(&mut self.notices);
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Axis, Extent, Optics, PagePosition, Placement, SampleType};
+use super::{Axis, Extent, Frames, Optics, PagePosition, Placement, SampleType};
 
 /// The size of a pixel.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -185,6 +185,7 @@ pub struct Metadata {
     pub optics: Optics,
     /// Of the pages that have one.
     pub labels: Arc<BTreeMap<PagePosition, String>>,
+    pub frames: Frames,
     /// Free text, which ImageJ calls the image's info.
     pub description: Arc<str>,
     /// The lines of ImageJ's description that have no field here, such as `mode`.
@@ -215,6 +216,7 @@ impl Metadata {
         self.z_is_depth |= matches!(placement.source_axis(Axis::Z), Axis::X | Axis::Y);
         let origin = self.origin.filter(|_| placement.keeps_page_plane());
         self.origin = origin.map(|origin| placement.result_from_input(origin));
+        self.frames = self.frames.after(placement);
         self.follow_channels(placement);
         self.follow_labels(placement);
         self.follow_imagej_properties(placement);

@@ -3,12 +3,14 @@
 mod bins;
 mod block;
 mod control_groups;
+mod frames;
 mod geometry;
 mod histogram;
 mod info;
 mod measure;
 mod metadata;
 mod missing;
+mod motion;
 mod noise;
 mod noise_model;
 mod optics;
@@ -30,6 +32,7 @@ mod summary;
 pub use bins::{Bins, nearest_whole};
 pub use block::Block;
 pub use control_groups::MemoryRoom;
+pub use frames::{Combination, FrameFacts, Frames};
 pub use geometry::{Corners, Rect, Size};
 pub use histogram::{Histogram, RoughHistogram};
 pub use info::Info;
@@ -37,6 +40,7 @@ pub use metadata::{
     Calibration, Channel, FitsAxis, FitsHeader, Metadata, MissingMarker, PageOrder, Provenance, WideFlag,
 };
 pub use missing::{fill_missing, mark_missing, move_off_marker};
+pub use motion::{Frame, Match, Motion, MotionModel, Template, cubic_weights};
 pub use noise::Noise;
 pub use noise_model::NoiseModel;
 pub use optics::Optics;

@@ -99,14 +99,18 @@ impl Plane {
         with_sample!(self.sample_type, T => self.samples::<T>()[y * self.size.width + x].into())
     }
 
+    /// Fills `floats` from a row, starting at this pixel.
+    pub fn copy_floats(&self, x: usize, y: usize, floats: &mut [f32]) {
+        with_sample!(self.sample_type, T => {
+            for (float, &sample) in floats.iter_mut().zip(&self.samples::<T>()[y * self.size.width + x..]) {
+                *float = f32::from(sample);
+            }
+        });
+    }
+
     pub fn floats_of_rows(&self, rows: Range<usize>) -> Result<Self> {
         let mut floats = Self::new(Size::new(self.size.width, rows.len()), SampleType::F32)?;
-        with_sample!(self.sample_type, T => floats.par_rows_mut::<f32>().for_each(|(y, row)| {
-            let samples = &self.samples::<T>()[(rows.start + y) * self.size.width..];
-            for (float, &sample) in row.iter_mut().zip(samples) {
-                *float = f64::from(sample) as f32;
-            }
-        }));
+        floats.par_rows_mut::<f32>().for_each(|(y, row)| self.copy_floats(0, rows.start + y, row));
         Ok(floats)
     }
 

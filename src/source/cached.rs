@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use super::spill::Spill;
-use super::{Access, BlockLimits, Footprint, Source, plan_blocks};
+use super::{Access, BlockLimits, Footprint, Matches, Source, Tracking, plan_blocks};
 use crate::control::Control;
 use crate::error::Result;
 use crate::picture::{Axis, Block, Info, PagePosition, Region};
@@ -28,6 +28,7 @@ pub struct Cached {
     pub(super) reductions: Mutex<Reductions>,
     /// Held while a channel is reduced, so that two threads do not both read it.
     pub(super) reducing: Mutex<()>,
+    pub(super) tracks: Mutex<Vec<(Tracking, Matches)>>,
 }
 
 #[derive(Default)]
@@ -51,6 +52,7 @@ impl Cached {
             fetching: Mutex::default(),
             reductions: Mutex::default(),
             reducing: Mutex::default(),
+            tracks: Mutex::default(),
         })
     }
 

@@ -6,6 +6,7 @@ mod filled;
 mod spill;
 mod statistics;
 mod stored;
+mod tracking;
 
 use std::ops::Add;
 
@@ -14,6 +15,7 @@ pub use cached::Cached;
 pub use filled::read_filled;
 pub use statistics::{Choice, Statistics};
 pub use stored::{FileImage, MemoryImage};
+pub use tracking::{Matches, Tracking};
 
 use crate::control::Control;
 use crate::error::Result;

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{KernelCall, Parts, StepNotice};
+use super::{KernelCall, Parts, StepNotice, Survey};
 use crate::error::Result;
-use crate::picture::{Calibration, SampleType};
+use crate::picture::{Axis, Calibration, SampleType};
 use crate::source::{Choice, Source, Statistics};
 
 pub struct Binding {
@@ -29,6 +29,12 @@ pub struct Binding {
     /// Whether a notice counts the pixels that it changes. It must keep their type and their places.
     pub counts_replaced: bool,
     pub values: Values,
+    /// What finds its real operations, if `work` only stands in for them.
+    pub survey: Option<Survey>,
+    /// The axis along which it moves each frame by itself.
+    pub frame_axis: Option<Axis>,
+    /// The rest of the step, which reads this part's result. Its survey is of the step's input.
+    pub next: Option<Box<Binding>>,
 }
 
 /// What becomes of the input's values. It tells whether rounding the result can change its total.
@@ -121,6 +127,9 @@ impl Binding {
             turns_freely: false,
             counts_replaced: false,
             values: Values::Kept,
+            survey: None,
+            frame_axis: None,
+            next: None,
         }
     }
 

@@ -1,6 +1,7 @@
 //! The steps: what each takes, what it computes, and how it is launched.
 
 mod across_pages;
+mod align;
 mod arithmetic;
 mod axis_weights;
 mod background;
@@ -9,11 +10,16 @@ mod bilateral;
 mod bin;
 mod binding;
 mod box_mean;
+mod calibrate;
 mod clahe;
 mod clahe_tables;
 mod convolve;
+mod dark_and_gain;
 mod declaration;
 mod deconvolve;
+mod drizzle;
+mod drop_mean;
+mod drops;
 mod ellipsoid;
 mod even_noise;
 mod flatten;
@@ -37,6 +43,8 @@ mod notice;
 mod operation;
 mod otsu;
 mod page_axes;
+mod page_maps;
+mod page_ranks;
 mod parts;
 mod pointwise;
 mod project;
@@ -59,10 +67,11 @@ mod square_fold;
 mod statistics;
 mod step;
 mod super_resolve;
+mod survey;
 mod threshold;
-mod turn;
 mod unsharp;
 mod view;
+mod warp;
 mod window;
 
 pub use binding::{Binding, Measured, Scope, Values, Work};
@@ -77,6 +86,7 @@ pub use parts::{Operand, Parts};
 pub use recipe::Recipe;
 pub use schedule::{Schedule, ScheduleKind};
 pub use step::Step;
+pub use survey::{Findings, Survey, Surveyor};
 pub use view::View;
 
 pub static STEPS: &[&Declaration] = &[
@@ -113,6 +123,9 @@ pub static STEPS: &[&Declaration] = &[
     &select::SELECT,
     &reslice::RESLICE,
     &arithmetic::ARITHMETIC,
+    &calibrate::CALIBRATE,
+    &align::ALIGN,
+    &drizzle::DRIZZLE,
     &set_scale::SET_SCALE,
     &kernel::KERNEL,
 ];

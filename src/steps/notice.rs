@@ -16,6 +16,16 @@ pub enum StepNotice {
     /// The pages were turned by a free angle, and their pixels were not square.
     UnevenCalibrationLost,
     OriginLost,
+    /// So many pixels of the flat in this file are not above 0.
+    UnlitFlat {
+        file: String,
+        count: usize,
+    },
+    /// In seconds.
+    OtherExposure {
+        dark: f64,
+        image: f64,
+    },
 }
 
 impl fmt::Display for StepNotice {
@@ -32,6 +42,14 @@ impl fmt::Display for StepNotice {
                 "The result has no pixel size, because rotate turned pixels that are not square. Resize them first.",
             ),
             Self::OriginLost => formatter.write_str("rotate left out the point from which positions count."),
+            Self::UnlitFlat { file, count } => write!(
+                formatter,
+                "The flat {file} has no light in {count} of its pixels, so those are missing in each calibrated frame."
+            ),
+            Self::OtherExposure { dark, image } => write!(
+                formatter,
+                "The dark was exposed for {dark} s and the image for {image} s, so hot pixels will not cancel."
+            ),
             Self::NewMissingPixels(file) => write!(
                 formatter,
                 "Some pixels are now missing: there {file} is missing or is a divisor of 0, or the result passes f32."

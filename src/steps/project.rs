@@ -1,5 +1,6 @@
 use super::gaussian::blur;
 use super::laplacian::Laplacian;
+use super::page_ranks::DEVIATION_PER_MEDIAN;
 use super::pointwise::Formula;
 use super::projection::{Method, Projection};
 use super::window::WindowFilter;
@@ -46,8 +47,6 @@ pub static PROJECT: Declaration = Declaration {
     bind,
 };
 
-/// The standard deviation of Gaussian noise over its median magnitude.
-const DEVIATION_PER_MEDIAN: f64 = 1.4826;
 /// Sharpness is judged after this blur, so that noise does not count as detail.
 const FOCUS_NOISE_SIGMA: f64 = 1.0;
 /// It is averaged over this one, so that neighbouring places come from the same page.

@@ -1,6 +1,7 @@
 //! The operation that gives each pixel from its values on all the pages along one axis.
 
 use super::kernels::kernel_file;
+use super::page_ranks::{PageRanks, median};
 use super::{Accuracy, Kernels, Operation, Schedule, TileLaunches};
 use crate::opencl::Argument;
 use crate::picture::{Axis, Extent, PagePosition, Patch, Patches, Placement, Rect, Region, SampleType};
@@ -56,11 +57,6 @@ impl Method {
     }
 }
 
-fn median(mut values: Vec<f32>) -> f32 {
-    values.sort_unstable_by(f32::total_cmp);
-    0.5 * values[(values.len() - 1) / 2] + 0.5 * values[values.len() / 2]
-}
-
 /// Which values are kept is decided in f32, so that one at the limit falls as it does on a device.
 fn clipped_mean(values: &[f64], deviations: f32) -> f64 {
     let middle = median(values.iter().map(|&value| value as f32).collect());
@@ -75,14 +71,8 @@ fn clipped_mean(values: &[f64], deviations: f32) -> f64 {
 }
 
 impl Projection {
-    fn rank_block(schedule: &Schedule) -> ([usize; 2], [usize; 2]) {
-        (schedule.pick([2, 1], [16, 1]), schedule.group([32, 1]))
-    }
-
-    /// The local memory that holds a group's values while they are ranked, if the device has that much.
-    fn cache_bytes(&self, schedule: &Schedule) -> Option<usize> {
-        let ([lanes, _], [items, _]) = Self::rank_block(schedule);
-        Some(self.count * lanes * items * size_of::<u32>()).filter(|&bytes| bytes <= schedule.local_bytes)
+    fn ranks(&self) -> PageRanks {
+        PageRanks { axis: self.axis, count: self.count }
     }
 }
 
@@ -139,9 +129,7 @@ impl Operation for Projection {
             Method::Sharpest => "SHARPEST",
         };
         let kernels = if self.method.needs_ranks() {
-            let (block, group) = Self::rank_block(schedule);
-            Kernels::new(&[kernel_file!("ranks.h"), kernel_file!("project_ranks.cl")], block, group)
-                .define_if(self.cache_bytes(schedule).is_some(), "CACHED")
+            self.ranks().kernels(schedule, &[kernel_file!("project_ranks.cl")])
         } else {
             // A GPU reads fastest with many work-items, which each load at least 8 bytes at a time.
             let lanes = schedule.pick(4.max(8 / input.bytes()), 16);
@@ -153,16 +141,15 @@ impl Operation for Projection {
     }
 
     fn launch(&self, tile: &mut TileLaunches) {
-        let second = tile.second.unwrap_or(tile.source);
-        let strides = Argument::Int2([tile.source, second].map(|view| view.stride(self.axis) as i32));
-        let count = Argument::int(self.count);
         if self.method.needs_ranks() {
             let deviations = if let Method::ClippedMean { deviations } = self.method { deviations } else { 0.0 };
-            // OpenCL takes no local memory of no size.
-            let cache = Argument::Local { bytes: self.cache_bytes(tile.schedule).unwrap_or(64) };
-            tile.launch_over_blocks("project", &[count, strides, Argument::Float(deviations), cache]);
-        } else {
-            tile.launch_over_blocks("project", &[count, strides, Argument::Int((self.method == Method::Mean).into())]);
+            let mut arguments = self.ranks().arguments(tile);
+            arguments.push(Argument::Float(deviations));
+            return tile.launch_over_blocks("project", &arguments);
         }
+        let second = tile.second.unwrap_or(tile.source);
+        let strides = Argument::Int2([tile.source, second].map(|view| view.stride(self.axis) as i32));
+        let divides = Argument::Int((self.method == Method::Mean).into());
+        tile.launch_over_blocks("project", &[Argument::int(self.count), strides, divides]);
     }
 }

@@ -1,10 +1,11 @@
+use super::page_maps::{PageMap, PageMaps};
 use super::rearrange::Rearrange;
-use super::turn::Turn;
+use super::warp::Warp;
 use super::{
     Binding, Declaration, Domain, Input, Measured, Operand, Parameter, Parts, Scope, Step, StepNotice, Value, Values,
 };
 use crate::error::Result;
-use crate::picture::{Extent, Orientation, Placement, skew_in_degrees};
+use crate::picture::{Extent, Motion, Orientation, Placement, skew_in_degrees};
 
 pub static ROTATE: Declaration = Declaration {
     name: "rotate",
@@ -28,7 +29,7 @@ fn bind(step: &Step, input: &Input) -> Result<Binding> {
     if degrees % 90.0 == 0.0 {
         return Ok(Binding::new(Parts::of(Rearrange(placement))));
     }
-    let turn = Turn { placement, degrees, repeats_edge: false };
+    let turn = turn(placement, degrees);
     let mut binding = Binding::new(Parts::default().then_on(&[Operand::InputWithMissing], turn));
     binding.notices.push(StepNotice::CornersCut);
     Ok(Binding { turns_freely: true, makes_missing: true, values: Values::INTERPOLATED, ..binding })
@@ -37,10 +38,17 @@ fn bind(step: &Step, input: &Input) -> Result<Binding> {
 fn levelling(extent: Extent) -> Binding {
     let measured = Measured::new(Scope::Page, move |statistics| {
         let degrees = statistics.choose("degrees", 0.0 - skew_in_degrees(&*statistics.page()?));
-        let turn = Turn { placement: Placement::unmoved(extent), degrees, repeats_edge: true };
+        let turn = Warp { repeats_edge: true, ..turn(Placement::unmoved(extent), degrees) };
         Ok(Parts::default().then_on(&[Operand::InputWithMissing], turn))
     });
     Binding { turns_freely: true, ..Binding::new(Measured { sees_missing: true, ..measured }) }
+}
+
+/// Clockwise about the middle, into a page of the size that the placement gives.
+fn turn(placement: Placement, degrees: f64) -> Warp {
+    let input = placement.from.rect().size();
+    let map = PageMap::new(Motion::turn(-degrees.to_radians()), input, placement.to.page_size(), [1.0; 2]);
+    Warp { placement, maps: PageMaps::alike(input, map), repeats_edge: false }
 }
 
 fn nearest_right_angle(extent: Extent, degrees: f64) -> Placement {

@@ -18,7 +18,7 @@ fn is_plain(declaration: &Declaration) -> bool {
 
 /// The steps that mean nothing on a single page have tests of their own too.
 fn suits_a_page(declaration: &Declaration) -> bool {
-    is_plain(declaration) && !["project", "reslice"].contains(&declaration.name)
+    is_plain(declaration) && !["project", "reslice", "align", "drizzle"].contains(&declaration.name)
 }
 
 fn plain_steps() -> Vec<&'static Declaration> {

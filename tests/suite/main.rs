@@ -1,5 +1,6 @@
 //! One binary holds every test, which keeps linking quick. A missing driver is a failure, never a skip.
 
+mod alignment;
 mod batches;
 mod binding;
 mod cache;
@@ -17,6 +18,8 @@ mod file_stacks;
 mod fits;
 mod fixtures;
 mod formats;
+mod moving_scenes;
+mod night;
 
 mod jobs;
 mod kernels;

@@ -47,3 +47,12 @@ fn a_comparison_and_the_self_test_show_progress() {
     });
     assert_shows_progress(|control| engine.self_test(&Device::builtin(), &options, control));
 }
+
+#[test]
+fn looking_for_frames_shows_progress_and_can_be_cancelled() {
+    let input = noise_stack([200, 1, 1, 128, 128], U16, 1);
+    let result = engine_without_drivers().process(input, &recipe("align"), &on_device("builtin")).unwrap();
+    let first_page = result.info().extent.page_size().whole().into();
+    assert_shows_progress(|control| result.read(first_page, control));
+    assert!(result.report().motions.is_empty(), "it went through all the frames");
+}

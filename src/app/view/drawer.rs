@@ -2,17 +2,18 @@
 
 use eframe::egui::Ui;
 
-use super::{devices_tab, editor_tab, folder_tab, log_tab, profile_tab, timing_tab};
+use super::{devices_tab, editor_tab, folder_tab, log_tab, motion_tab, profile_tab, timing_tab};
 use crate::app::settings::Tab;
 use crate::app::state::State;
 
 type Contents = fn(&mut Ui, &mut State);
 
 pub fn show(ui: &mut Ui, state: &mut State) {
-    let tabs: [(Tab, &str, Contents); 6] = [
+    let tabs: [(Tab, &str, Contents); 7] = [
         (Tab::Timing, "Timing", timing_tab::show),
         (Tab::BuildLog, "Build log", log_tab::show),
         (Tab::Profile, "Profile", profile_tab::show),
+        (Tab::Motion, "Motion", motion_tab::show),
         (Tab::KernelEditor, "Kernel editor", editor_tab::show),
         (Tab::Folder, "Folder", folder_tab::show),
         (Tab::Devices, "Devices", devices_tab::show),

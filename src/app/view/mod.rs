@@ -14,6 +14,7 @@ mod images_panel;
 mod invitation;
 mod layer;
 mod log_tab;
+mod motion_tab;
 mod overlays;
 mod parameter_row;
 mod profile_tab;

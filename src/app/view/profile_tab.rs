@@ -52,22 +52,23 @@ fn readings(ui: &mut Ui, readings: Readings) {
     });
 }
 
-/// Gives a low plot a few labels.
-fn round_step((least, most): (f64, f64)) -> f64 {
-    round_number((most - least) / 2.5)
+/// A plot that keeps its view, and has a few labels although it is low.
+pub fn low_plot(id: &str) -> Plot<'static> {
+    let round_step = |(least, most): (f64, f64)| round_number((most - least) / 2.5);
+    Plot::new(id)
+        .legend(Legend::default().position(Corner::LeftTop))
+        .custom_y_axes(vec![AxisHints::new_y().label_spacing(10.0..=12.0).min_thickness(44.0)])
+        .y_grid_spacer(egui_plot::uniform_grid_spacer(move |input| {
+            [1.0, 10.0, 100.0].map(|times| times * round_step(input.bounds))
+        }))
+        .allow_scroll(false)
+        .allow_drag(false)
+        .allow_zoom(false)
 }
 
 fn plot(ui: &mut Ui, Profile { unit, samples }: &Profile) {
-    let plot = Plot::new("profile")
-        .legend(Legend::default().position(Corner::LeftTop))
-        .custom_y_axes(vec![AxisHints::new_y().label_spacing(10.0..=12.0).min_thickness(44.0)])
-        .y_grid_spacer(egui_plot::uniform_grid_spacer(|input| {
-            [1.0, 10.0, 100.0].map(|times| times * round_step(input.bounds))
-        }))
-        .x_axis_label(format!("{} {unit} in all", brief(samples.last().map_or(0.0, |last| last.distance))))
-        .allow_scroll(false)
-        .allow_drag(false)
-        .allow_zoom(false);
+    let length = brief(samples.last().map_or(0.0, |last| last.distance));
+    let plot = low_plot("profile").x_axis_label(format!("{length} {unit} in all"));
     plot.show(ui, |plot| {
         for (side, name, colour) in
             [(0, "Before", Color32::from_gray(140)), (1, "After", Color32::from_rgb(50, 150, 240))]

@@ -8,6 +8,7 @@ use super::parameter_row;
 use super::widgets::{command_button, dropdown, warning};
 use crate::app::commands::{ADD_STEP, APPLY_TO_FOLDER};
 use crate::app::dialog::Dialog;
+use crate::app::settings::Tab;
 use crate::app::state::State;
 use crate::error::{Error, file_name};
 use crate::picture::SampleType;
@@ -71,6 +72,11 @@ pub fn outcome(ui: &mut Ui, state: &mut State) {
     } else {
         for chosen in state.preview.report.chosen.iter().take(MOST_LINES) {
             ui.weak(format!("Auto chose {chosen}."));
+        }
+        if let Some(story) = state.preview.report.motion_story()
+            && ui.link(story).on_hover_text("Plots each frame's motion.").clicked()
+        {
+            state.open_tab(Tab::Motion);
         }
         for notice in state.preview.report.notices().iter().take(MOST_LINES) {
             warning(ui, notice.to_string());

@@ -3,6 +3,7 @@
 mod axes;
 mod bayer;
 mod cards;
+pub mod exposure;
 mod header;
 mod pixel_cards;
 mod read;

@@ -6,6 +6,7 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::cards::{CARD_BYTES, Cards, card};
+use super::exposure::state_combination;
 use super::header::{Header, mandatory_cards, zero_of_wide_flags};
 use super::{BLOCK_BYTES, wide_flags};
 use crate::formats::cause::Caused;
@@ -109,7 +110,11 @@ impl Writer for FitsWriter {
         // From the last, so that making room for a long history moves only what is finished.
         for (unit, info) in self.units.iter().zip(images).rev() {
             let room = unit.data_start - unit.header_start;
-            let header = serialise(unit.cards.clone(), &info.metadata.history, room as usize);
+            let mut cards = unit.cards.clone();
+            if let Some(combination) = info.metadata.frames.combination() {
+                state_combination(&mut cards, combination);
+            }
+            let header = serialise(cards, &info.metadata.history, room as usize);
             let lack = header.len() as u64 - room;
             if lack > 0 {
                 move_later(file, unit.data_start, end, lack)?;

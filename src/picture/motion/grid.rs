@@ -1,0 +1,157 @@
+//! A part of a frame as floats, at some coarseness, which knows where it lies.
+
+use super::cubic_weights;
+use crate::picture::Size;
+
+/// Detail is what lies between two blurs. The first evens out noise and the grid of pixels, and the second is the
+/// background, with its vignetting.
+const FINE_SIGMA: f32 = 1.0;
+const WIDE_SIGMA: f32 = 3.5;
+/// What `detail` takes off each side.
+pub const DETAIL_MARGIN: usize = 9;
+/// Where less than this share of the background is known, as near an edge, there is no detail.
+const LEAST_KNOWN_SHARE: f32 = 0.95;
+
+/// Missing values are NaN.
+#[derive(Clone)]
+pub struct Grid {
+    pub size: Size,
+    pub values: Vec<f32>,
+    /// Where its first value lies, in the frame's pixels from the frame's middle.
+    pub origin: [f64; 2],
+    /// From one value to the next, in the frame's pixels.
+    pub step: f64,
+}
+
+/// A rectangle of a grid, which may reach past its edges.
+#[derive(Clone, Copy)]
+pub struct Window {
+    pub corner: [isize; 2],
+    pub size: Size,
+}
+
+impl Window {
+    pub fn grown(self, margin: usize) -> Self {
+        Self {
+            corner: self.corner.map(|start| start - margin as isize),
+            size: Size::new(self.size.width + 2 * margin, self.size.height + 2 * margin),
+        }
+    }
+}
+
+impl Grid {
+    pub fn at(&self, x: usize, y: usize) -> f32 {
+        self.values[y * self.size.width + x]
+    }
+
+    pub fn row(&self, y: usize) -> &[f32] {
+        &self.values[y * self.size.width..][..self.size.width]
+    }
+
+    pub fn place_of(&self, x: usize, y: usize) -> [f64; 2] {
+        [self.origin[0] + self.step * x as f64, self.origin[1] + self.step * y as f64]
+    }
+
+    /// The column and the row of a place.
+    pub fn locate(&self, place: [f64; 2]) -> [f64; 2] {
+        [(place[0] - self.origin[0]) / self.step, (place[1] - self.origin[1]) / self.step]
+    }
+
+    pub fn mapped(&self, map: impl Fn(f32) -> f32) -> Self {
+        Self { values: self.values.iter().map(|&value| map(value)).collect(), ..*self }
+    }
+
+    /// Each value is the mean of four.
+    pub fn halved(&self) -> Self {
+        let size = Size::new(self.size.width / 2, self.size.height / 2);
+        let mut values = Vec::with_capacity(size.area());
+        for y in 0..size.height {
+            extend_with_means(&mut values, self.row(2 * y), self.row(2 * y + 1));
+        }
+        Self { size, values, origin: self.origin.map(|start| start + self.step / 2.0), step: 2.0 * self.step }
+    }
+
+    /// It is smaller by `margin` on each side, which is as far as the blur reaches.
+    pub fn blurred(&self, sigma: f32, margin: usize) -> Self {
+        let radius = margin.min((3.0 * sigma).ceil() as usize);
+        let bell = |tap: usize| (-0.5 * ((tap as f32 - radius as f32) / sigma).powi(2)).exp();
+        let total: f32 = (0..=2 * radius).map(bell).sum();
+        let weights: Vec<f32> = (0..=2 * radius).map(|tap| bell(tap) / total).collect();
+        let size = Size::new(self.size.width - 2 * margin, self.size.height - 2 * margin);
+        let mut values = vec![0.0; size.area()];
+        let mut down = vec![0.0; self.size.width];
+        for (y, row) in values.chunks_exact_mut(size.width).enumerate() {
+            down.fill(0.0);
+            for (tap, &weight) in weights.iter().enumerate() {
+                add_weighted(&mut down, self.row(y + margin - radius + tap), weight);
+            }
+            for (tap, &weight) in weights.iter().enumerate() {
+                add_weighted(row, &down[margin - radius + tap..], weight);
+            }
+        }
+        Self { size, values, origin: self.place_of(margin, margin), step: self.step }
+    }
+
+    /// Without noise and background. It is smaller by `DETAIL_MARGIN` on each side.
+    pub fn detail(&self) -> Self {
+        // Taking off one of the values leaves a flat area at exactly 0, and not at its rounding errors.
+        let level = self.values.iter().copied().find(|value| value.is_finite()).unwrap_or(0.0);
+        let heights = self.mapped(|value| if value.is_finite() { value - level } else { 0.0 });
+        let mut fine = heights.blurred(FINE_SIGMA, DETAIL_MARGIN);
+        let wide = heights.blurred(WIDE_SIGMA, DETAIL_MARGIN);
+        if self.values.iter().all(|value| value.is_finite()) {
+            add_weighted(&mut fine.values, &wide.values, -1.0);
+            return fine;
+        }
+        let known = self.mapped(|value| f32::from(value.is_finite()));
+        let fine_shares = known.blurred(FINE_SIGMA, DETAIL_MARGIN).values;
+        let wide_shares = known.blurred(WIDE_SIGMA, DETAIL_MARGIN).values;
+        for (index, value) in fine.values.iter_mut().enumerate() {
+            let detail = *value / fine_shares[index] - wide.values[index] / wide_shares[index];
+            *value = if wide_shares[index] >= LEAST_KNOWN_SHARE { detail } else { f32::NAN };
+        }
+        fine
+    }
+
+    /// The value at a place, and its slopes for each step to the right and down. None near an edge or a missing value.
+    pub fn sample(&self, place: [f64; 2]) -> Option<(f64, [f64; 2])> {
+        let [x, y] = self.locate(place);
+        if !(x >= 1.0 && y >= 1.0 && x + 2.0 < self.size.width as f64 && y + 2.0 < self.size.height as f64) {
+            return None;
+        }
+        let (column, row) = (x as usize, y as usize);
+        let fractions = [x - column as f64, y - row as f64];
+        let [across, down] = fractions.map(cubic_weights);
+        let [slope_across, slope_down] = fractions.map(cubic_slopes);
+        let mut value = 0.0;
+        let mut slopes = [0.0; 2];
+        for tap in 0..4 {
+            let four = &self.row(row - 1 + tap)[column - 1..column + 3];
+            let weighted = |weights: [f64; 4]| (0..4).map(|index| weights[index] * f64::from(four[index])).sum::<f64>();
+            let in_row = weighted(across);
+            value += down[tap] * in_row;
+            slopes[0] += down[tap] * weighted(slope_across);
+            slopes[1] += slope_down[tap] * in_row;
+        }
+        value.is_finite().then_some((value, slopes))
+    }
+}
+
+/// Adds the mean of each square of four in two rows.
+pub fn extend_with_means(means: &mut Vec<f32>, upper: &[f32], lower: &[f32]) {
+    let squares = upper.as_chunks::<2>().0.iter().zip(lower.as_chunks::<2>().0);
+    means.extend(squares.map(|(upper, lower)| 0.25 * ((upper[0] + lower[0]) + (upper[1] + lower[1]))));
+}
+
+fn add_weighted(sums: &mut [f32], values: &[f32], weight: f32) {
+    for (sum, value) in sums.iter_mut().zip(values) {
+        *sum += weight * value;
+    }
+}
+
+/// The derivatives of `cubic_weights`.
+fn cubic_slopes(fraction: f64) -> [f64; 4] {
+    let rest = 1.0 - fraction;
+    let inner = |distance: f64| distance * (4.5 * distance - 5.0);
+    [rest * (1.5 * fraction - 0.5), inner(fraction), -inner(rest), fraction * (0.5 - 1.5 * rest)]
+}

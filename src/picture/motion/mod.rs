@@ -1,0 +1,62 @@
+//! Finds how one frame has moved against another.
+//!
+//! A search over all shifts, and all angles if need be, finds the match on a small copy of the frames, and judges whether
+//! it is the only one. Least squares then refine it on ever finer copies, in the places that have the most detail.
+
+mod angles;
+mod detail;
+mod fit;
+mod fourier;
+mod frame;
+mod grid;
+mod overview;
+mod search;
+mod template;
+
+pub use frame::Frame;
+pub use template::{Match, Template};
+
+/// A turn about the middle of the page, and then a shift. It takes a place in one frame to where that lies in another.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Motion {
+    /// In pixels, to the right and down.
+    pub shift: [f64; 2],
+    /// Clockwise.
+    pub radians: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum MotionModel {
+    Shift,
+    Rigid,
+}
+
+impl Motion {
+    pub fn turn(radians: f64) -> Self {
+        Self { shift: [0.0; 2], radians }
+    }
+
+    /// Gives where a place goes. Both count from the middle of the page.
+    pub fn mover(self) -> impl Fn([f64; 2]) -> [f64; 2] {
+        let (sine, cosine) = self.radians.sin_cos();
+        move |[x, y]| [cosine * x - sine * y + self.shift[0], sine * x + cosine * y + self.shift[1]]
+    }
+
+    pub fn followed_by(self, next: Self) -> Self {
+        let (sine, cosine) = (self.radians + next.radians).sin_cos();
+        Self { shift: next.mover()(self.shift), radians: sine.atan2(cosine) }
+    }
+}
+
+/// For the four pixels around a place that is this fraction of the way from the second to the third, by Keys's cubic.
+pub fn cubic_weights(fraction: f64) -> [f64; 4] {
+    let rest = 1.0 - fraction;
+    let inner = |distance: f64| 1.0 + distance * distance * (1.5 * distance - 2.5);
+    [-0.5 * fraction * rest * rest, inner(fraction), inner(rest), -0.5 * rest * fraction * fraction]
+}
+
+/// The value that this share of the values is below. There is at least one, and their order is changed.
+fn quantile(values: &mut [f32], share: f64) -> f32 {
+    let rank = ((values.len() - 1) as f64 * share) as usize;
+    *values.select_nth_unstable_by(rank, f32::total_cmp).1
+}

@@ -1,0 +1,66 @@
+use super::detail::{Point, telling_points};
+use super::fit::refine;
+use super::frame::Frame;
+use super::overview::overview;
+use super::search::Search;
+use super::{Motion, MotionModel};
+
+/// A smaller frame is all edge.
+const LEAST_SIDE: usize = 16;
+/// A frame that is less certain than this, in pixels, is not placed.
+const MOST_ERROR: f64 = 1.0;
+/// A coarse level has errors that its scatter does not show, so it prevails only over one that is so many times worse.
+const MISTRUST_OF_COARSE_LEVELS: f64 = 2.0;
+/// It also has at least this error, in its steps.
+const LEAST_ERROR: f64 = 0.01;
+
+/// What is kept of a frame in order to find it in others.
+pub struct Template {
+    model: MotionModel,
+    /// The finest first.
+    searches: Vec<Search>,
+    /// For each level, the points of each tile.
+    points: Vec<Vec<Vec<Point>>>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Match {
+    pub motion: Motion,
+    /// The standard error of a typical place, in pixels.
+    pub error: f64,
+}
+
+impl Match {
+    pub fn followed_by(self, next: Self) -> Self {
+        Self { motion: self.motion.followed_by(next.motion), error: self.error.hypot(next.error) }
+    }
+}
+
+impl Template {
+    pub fn new(frame: &Frame, model: MotionModel) -> Self {
+        let mut template = Self { model, searches: Vec::new(), points: Vec::new() };
+        let searched = frame.searched_level();
+        if frame.size_of(searched).width.min(frame.size_of(searched).height) < LEAST_SIDE {
+            return template;
+        }
+        let overviews: Vec<_> = (searched..frame.level_count()).map(|level| overview(frame, level)).collect();
+        template.points = (0..frame.level_count()).map(|level| telling_points(frame, level, &overviews[0])).collect();
+        template.searches = (searched..).zip(overviews).map(|(level, grid)| Search::new(level, grid, model)).collect();
+        template
+    }
+
+    /// Where its scene lies in a frame of the same size. None if that would be a guess.
+    pub fn find_in(&self, frame: &Frame) -> Option<Match> {
+        let rough = self.searches.iter().find_map(|search| search.find_in(frame))?;
+        let mut best: Option<(Match, f64)> = None;
+        for (level, tiles) in self.points.iter().enumerate().rev() {
+            let start = best.map_or(rough, |(best, _)| best.motion);
+            let Some(found) = refine(tiles, frame, level, start, self.model) else { continue };
+            let doubt = found.error.hypot(LEAST_ERROR * f64::from(1 << level));
+            if best.is_none_or(|(_, coarser)| doubt < MISTRUST_OF_COARSE_LEVELS * coarser) {
+                best = Some((found, doubt));
+            }
+        }
+        best.map(|(found, _)| found).filter(|found| found.error < MOST_ERROR)
+    }
+}
