@@ -23,7 +23,7 @@ INLINE Floats dropped(const Tile* tile, const PageMap* map, int column, int row,
     Floats down = drop_weight(1.0f - below, shape) / both_weights(below, shape);
     Floats upper = corners[0].vector + across * (corners[1].vector - corners[0].vector);
     Floats lower = corners[2].vector + across * (corners[3].vector - corners[2].vector);
-    return are_inside.vector & is_present(nearest) ? upper + down * (lower - upper) : (Floats)(NAN);
+    return (are_inside.vector & is_present(nearest)) ? upper + down * (lower - upper) + lift_of(map) : (Floats)(NAN);
 }
 
 KERNEL drops(TILE_PARAMETERS, MAP_PARAMETERS, float4 shape) {

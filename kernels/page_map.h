@@ -5,7 +5,7 @@ typedef struct {
     long x, y;
     long x_per_column, y_per_column;
     long x_per_row, y_per_row;
-    long is_placed, padding;
+    long is_placed, lift_bits;
 } PageMap;
 
 // `map_stride` is 0 where one map serves all pages. `page` is where the source starts in the input, and the input's size.
@@ -13,6 +13,9 @@ typedef struct {
 
 INLINE long place_x(const PageMap* map, int x, int y) { return map->x + x * map->x_per_column + y * map->x_per_row; }
 INLINE long place_y(const PageMap* map, int x, int y) { return map->y + x * map->y_per_column + y * map->y_per_row; }
+
+// It is added to every value.
+INLINE float lift_of(const PageMap* map) { return as_float((uint)map->lift_bits); }
 
 INLINE int whole_of(long place) { return (int)(place >> 32); }
 INLINE int nearest_to(long place) { return whole_of(place + 0x80000000L); }

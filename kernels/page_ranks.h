@@ -13,7 +13,11 @@ struct Values {
     Floats middle;
 };
 
-INLINE Values values_at(const Tile* tile, int x, int y, int count, int stride, local Keys* cache) {
+// `stride` leads from one page to the next.
+#define RANK_PARAMETERS int count, int stride, local Keys* cache
+#define VALUES_AT(tile, x, y) values_at(&tile, x, y, count, stride, cache)
+
+INLINE Values values_at(const Tile* tile, int x, int y, RANK_PARAMETERS) {
     bool whole = is_whole(tile, x, y, LANES, 1) || can_overrun(tile, y);
     Values values = {tile, source_row(tile, y + tile->shift_y), x + tile->shift_x, count, stride, whole,
                      cache + get_local_id(0), false, (Floats)(0.0f)};
@@ -58,7 +62,7 @@ INLINE Floats median(const Values* values) {
     FOR_EACH_PAGE(values) {
         Keys key = key_on(values, page);
         up_to_lower += key <= lower;
-        next = (key > lower) & (key < next) ? key : next;
+        next = ((key > lower) & (key < next)) ? key : next;
     }
     Keys upper = -up_to_lower > present >> 1 ? lower : next;
     Floats low = values->are_distances ? float_of_key(lower) : value_of(lower);

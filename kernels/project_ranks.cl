@@ -16,7 +16,7 @@ INLINE Floats clipped_mean(Values* values, float deviations) {
     values->are_distances = true;
     values->middle = middle;
     Floats spread = median(values);
-    if (any(spread == 0.0f)) spread = (spread == 0.0f) & are_whole_numbers(values) ? (Floats)(1.0f) : spread;
+    if (any(spread == 0.0f)) spread = ((spread == 0.0f) & are_whole_numbers(values)) ? (Floats)(1.0f) : spread;
     Floats limit = deviations * spread, sum = 0.0f;
     Ints kept = 0;
     FOR_EACH_PAGE(values) {
@@ -28,10 +28,10 @@ INLINE Floats clipped_mean(Values* values, float deviations) {
     return middle + sum / GREATER(to_floats(-kept), (Floats)(1.0f));
 }
 
-KERNEL project(TILE_PARAMETERS, int count, int stride, local Keys* cache, float deviations) {
+KERNEL project(TILE_PARAMETERS, RANK_PARAMETERS, float deviations) {
     OPEN_TILE(tile);
     FOR_EACH_BLOCK(tile, x, y) {
-        Values values = values_at(&tile, x, y, count, stride, cache);
+        Values values = VALUES_AT(tile, x, y);
 #ifdef MEDIAN
         store_floats_anywhere(&tile, x, y, median(&values));
 #else

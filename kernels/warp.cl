@@ -77,7 +77,7 @@ INLINE bool store_side_by_side(Tile* tile, const PageMap* map, int column, int r
 #ifndef IN_MOST
     if (!all(is_present(sum))) return false;
 #endif
-    store_floats(tile, column, row, base + sum, true);
+    store_floats(tile, column, row, base + sum + lift_of(map), true);
     return true;
 }
 
@@ -92,7 +92,7 @@ INLINE void warp_block(Tile* tile, const PageMap* map, int x, int y, int4 page, 
             values.lane[lane] = warped(tile, place_x(map, column, y), place_y(map, column, y), page, repeats_edge);
         }
     }
-    store_floats_anywhere(tile, x, y, values.vector);
+    store_floats_anywhere(tile, x, y, values.vector + lift_of(map));
 }
 
 KERNEL warp(TILE_PARAMETERS, MAP_PARAMETERS, int repeats_edge) {

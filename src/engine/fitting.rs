@@ -48,7 +48,7 @@ pub struct FittedPass {
     pub frame_axis: Option<Axis>,
     /// Of its input.
     pub frames: Frames,
-    /// Whether its step began in the pass before it.
+    /// Whether its step began in an earlier pass.
     pub continues_step: bool,
 }
 
@@ -203,17 +203,17 @@ impl Fitter<'_> {
             size: self.shape.extent.page_size(),
             sample_type: self.shape.sample_type,
             first_extent: self.first.extent,
+            first_type: self.first.sample_type,
         };
         let mut binding = step.bind(&input)?;
-        let next = binding.next.take();
+        let rest = std::mem::take(&mut binding.rest);
         self.add_part(index, step, binding, false)?;
-        next.map_or(Ok(()), |next| self.add_part(index, step, *next, true))
+        rest.into_iter().try_for_each(|part| self.add_part(index, step, part, true))
     }
 
     fn add_part(&mut self, index: usize, step: &Step, binding: Binding, continues_step: bool) -> Result<()> {
         if let Some(axis) = binding.frame_axis {
-            let frames = &mut self.fitting.info.metadata.frames;
-            *frames = Frames::Apart(axis, frames.along(axis, self.shape.extent.along(axis)));
+            self.fitting.info.metadata.frames.note_aligned(axis, self.shape.extent.along(axis));
         }
         let mut pass = FittedPass { continues_step, ..self.pass_of(index, step, &binding) };
         let pipeline = pass.pipeline(&Parts::default());

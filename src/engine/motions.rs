@@ -33,7 +33,7 @@ impl FrameMotion {
     pub(super) fn new(step: usize, facts: &FrameFacts, found: Option<Match>) -> Self {
         // Adding 0 takes the sign off a negative zero.
         let rounded = |number: f64| (number * 1e5).round() / 1e5 + 0.0;
-        let motion = found.map(|Match { motion, error }| MeasuredMotion {
+        let motion = found.map(|Match { motion, error, .. }| MeasuredMotion {
             x: rounded(motion.shift[0]),
             y: rounded(motion.shift[1]),
             degrees: rounded(motion.radians.to_degrees()),

@@ -104,6 +104,7 @@ impl Stack {
             number,
             file: Some(file_name(file.name.as_ref())),
             exposure: total_exposure_of(&file.contents.images[image].metadata),
+            is_aligned: false,
         };
         Frames::Apart(axis, (1..).zip(&self.files).map(facts).collect())
     }

@@ -14,6 +14,8 @@ pub struct FrameFacts {
     pub file: Option<String>,
     /// In seconds.
     pub exposure: Option<f64>,
+    /// Whether a step has moved it onto the first.
+    pub is_aligned: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -38,8 +40,19 @@ impl Frames {
     pub fn along(&self, axis: Axis, count: usize) -> Arc<[FrameFacts]> {
         match self {
             Self::Apart(own, list) if *own == axis => list.clone(),
-            _ => (1..=count).map(|number| FrameFacts { number, file: None, exposure: None }).collect(),
+            _ => {
+                (1..=count).map(|number| FrameFacts { number, file: None, exposure: None, is_aligned: false }).collect()
+            }
         }
+    }
+
+    pub fn note_aligned(&mut self, axis: Axis, count: usize) {
+        let aligned = |frame: &FrameFacts| FrameFacts { is_aligned: true, ..frame.clone() };
+        *self = Self::Apart(axis, self.along(axis, count).iter().map(aligned).collect());
+    }
+
+    pub fn are_aligned_along(&self, axis: Axis) -> bool {
+        matches!(self, Self::Apart(own, list) if *own == axis && list[0].is_aligned)
     }
 
     pub fn after(&self, placement: Placement) -> Self {

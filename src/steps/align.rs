@@ -20,8 +20,15 @@ pub static ALIGN: Declaration = Declaration {
             Value::Choice("first"),
         ),
         CHANNEL,
+        Parameter::new(
+            "background",
+            "level adds to each frame what brings its background to that of the mean frame, as a changing sky calls for.",
+            Domain::Choice(&["keep", "level"]),
+            Value::Choice("keep"),
+        )
+        .optional(),
     ],
-    examples: &["model=shift", "model=rigid,to=previous"],
+    examples: &["model=shift", "model=rigid,to=previous,background=level"],
     bind,
 };
 
@@ -43,8 +50,9 @@ pub const CHANNEL: Parameter = Parameter::new(
 fn bind(step: &Step, input: &Input) -> Result<Binding> {
     let tracking = Tracking { follows_previous: step.choice("to") == "previous", ..tracking(step, input)? };
     let extent = input.info.extent;
+    let levels_background = step.choice("background") == "level";
     let binding = tracked(input, tracking, move |matches| {
-        let maps = PageMaps::of_frames(tracking.axis, matches, extent.page_size(), extent.page_size());
+        let maps = PageMaps::of_frames(tracking.axis, matches, [extent.page_size(); 2], levels_background);
         let warp = Warp { placement: Placement::unmoved(extent), maps, repeats_edge: false };
         Parts::default().then_on(&[Operand::InputWithMissing], warp)
     });

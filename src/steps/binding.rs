@@ -33,8 +33,8 @@ pub struct Binding {
     pub survey: Option<Survey>,
     /// The axis along which it moves each frame by itself.
     pub frame_axis: Option<Axis>,
-    /// The rest of the step, which reads this part's result. Its survey is of the step's input.
-    pub next: Option<Box<Binding>>,
+    /// The rest of the step, in parts that each read the one before. Their surveys are of the step's input.
+    pub rest: Vec<Binding>,
 }
 
 /// What becomes of the input's values. It tells whether rounding the result can change its total.
@@ -129,7 +129,7 @@ impl Binding {
             values: Values::Kept,
             survey: None,
             frame_axis: None,
-            next: None,
+            rest: Vec::new(),
         }
     }
 

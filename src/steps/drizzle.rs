@@ -1,11 +1,12 @@
 use super::align::{CHANNEL, MODEL, tracked, tracking};
-use super::drop_mean::DropMean;
+use super::axis_weights::{AxisWeights, Taps};
 use super::drops::{DropShape, Drops};
 use super::page_maps::PageMaps;
-use super::projection::{Method, Projection};
+use super::separable::Separable;
+use super::soft_mean::SoftMean;
 use super::{Binding, Declaration, Domain, Input, Operand, Parameter, Parts, Step, Value};
 use crate::error::Result;
-use crate::picture::Size;
+use crate::picture::{Match, Size};
 use crate::source::Choice;
 
 pub static DRIZZLE: Declaration = Declaration {
@@ -36,8 +37,9 @@ pub static DRIZZLE: Declaration = Declaration {
 /// The automatic drops of all the frames have this area together, in pixels, unless they would be too small to matter.
 const AREA_OF_ALL_DROPS: f64 = 2.25;
 const LEAST_AUTO_DROP: f64 = 0.3;
-/// Where most counts are equal, as in a dim image, those that differ by so little are data and not outliers.
-const LEAST_OUTLIER_OF_COUNTS: f64 = 4.0;
+const KEPT_SIGMAS: f64 = 3.0;
+/// The blur of large drops is undone only so far, since more would mostly raise the noise.
+const MOST_SHARPENING: f64 = 0.06;
 
 fn bind(step: &Step, input: &Input) -> Result<Binding> {
     let tracking = tracking(step, input)?;
@@ -49,20 +51,27 @@ fn bind(step: &Step, input: &Input) -> Result<Binding> {
     let size = Size::new(width, height);
     let auto_drop = (AREA_OF_ALL_DROPS / count as f64).sqrt().clamp(LEAST_AUTO_DROP, 1.0);
     let shape = DropShape { drop: step.number_unless_auto("drop").unwrap_or(auto_drop), fine_pixel: 1.0 / scale };
-    let least_allowed = if input.sample_type.is_integer() { LEAST_OUTLIER_OF_COUNTS } else { 1e-30 };
+    let were_counts = input.first_type.is_integer();
+    // Neighbouring pixels draw on different frames, so a sky that changes would leave a grid if it were not levelled.
+    let maps = move |matches: &[Option<Match>]| PageMaps::of_frames(axis, matches, [coarse, size], true);
 
     let mut dropping = tracked(input, tracking, move |matches| {
-        let maps = PageMaps::of_frames(axis, matches, coarse, size);
-        Parts::default().then_on(&[Operand::InputWithMissing], Drops { maps, shape, output: size })
+        Parts::default().then_on(&[Operand::InputWithMissing], Drops { maps: maps(matches), shape, output: size })
     });
     // In a pass of its own, this reads the same rows of every frame, however far apart those lie in the input.
     let combining = tracked(input, tracking, move |matches| {
-        let maps = PageMaps::of_frames(axis, matches, coarse, size);
-        let mean = DropMean { axis, count, maps, shape, size, least_allowed };
-        Parts::default()
-            .then_on(&[Operand::InputWithMissing], Projection { axis, count, method: Method::Median })
-            .then_on(&[Operand::InputWithMissing, Operand::Output(0)], mean)
+        SoftMean { axis, count, size, sigmas: KEPT_SIGMAS, were_counts, drops: Some((maps(matches), shape)) }.parts()
     });
     dropping.choices.extend(step.is_auto("drop").then_some(Choice { parameter: "drop", value: auto_drop }));
-    Ok(Binding { next: Some(Box::new(combining)), ..dropping })
+    let sharpening = Binding::new(Parts::of(undoing_blur(size, shape)));
+    Ok(Binding { rest: vec![combining, sharpening], ..dropping })
+}
+
+/// A drop and a fine pixel are boxes, whose blur is drizzle's own and not the camera's. This has the opposite variance.
+fn undoing_blur(size: Size, shape: DropShape) -> Separable {
+    let variance = (1.0 + (shape.drop / shape.fine_pixel).powi(2)) / 12.0;
+    let side = -(variance / 2.0).min(MOST_SHARPENING);
+    let along =
+        |length: usize| AxisWeights::new(length, length, |_| Taps::normalised(-1, vec![side, 1.0 - 2.0 * side, side]));
+    Separable::new(along(size.width), along(size.height))
 }

@@ -23,9 +23,9 @@ impl DropShape {
         overlap.clamp(0.0, 1.0) + MIST * (1.0 - distance)
     }
 
-    /// Of the drops before and after a place.
-    pub fn weights(self, place: Place) -> [f64; 2] {
-        [self.weight(place.fraction()), self.weight(1.0 - place.fraction())]
+    /// Of the drops before and after a place that is this fraction of the way between them.
+    pub fn weights(self, fraction: f64) -> [f64; 2] {
+        [self.weight(fraction), self.weight(1.0 - fraction)]
     }
 
     /// What `kernels/drop.h` calls the shape.
@@ -50,8 +50,8 @@ impl Drops {
         }
         let mut sum = 0.0;
         let mut total = 0.0;
-        for (y, row_weight) in (place[1].whole()..).zip(self.shape.weights(place[1])) {
-            for (x, column_weight) in (place[0].whole()..).zip(self.shape.weights(place[0])) {
+        for (y, row_weight) in (place[1].whole()..).zip(self.shape.weights(place[1].fraction())) {
+            for (x, column_weight) in (place[0].whole()..).zip(self.shape.weights(place[0].fraction())) {
                 let value = if input.at(x, y).is_finite() { input.at(x, y) } else { nearest };
                 sum += row_weight * column_weight * value;
                 total += row_weight * column_weight;
@@ -71,14 +71,15 @@ impl Operation for Drops {
     }
 
     fn reference(&self, inputs: &[&Patches], page: PagePosition, output: Rect) -> Patch {
-        let map = self.maps.of_page(page);
-        Patch::from_fn(output, |x, y| {
-            map.map_or(f64::NAN, |map| self.value(inputs[0].page(page), map.place_of(x as usize, y as usize)))
-        })
+        self.maps.resample(page, output, |place| self.value(inputs[0].page(page), place))
     }
 
     fn accuracy(&self) -> Accuracy {
         Accuracy::Rounded { gain: 2.0 }
+    }
+
+    fn largest_constant(&self) -> f64 {
+        self.maps.largest_lift()
     }
 
     fn work_per_pixel(&self) -> f64 {

@@ -10,4 +10,5 @@ pub struct Input<'a> {
     pub sample_type: SampleType,
     /// Of the recipe's own input. An axis that an earlier step cut to one place is still there.
     pub first_extent: Extent,
+    pub first_type: SampleType,
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::TileLaunches;
 use crate::opencl::Argument;
-use crate::picture::{Axis, Match, Motion, PagePosition, Rect, Region, Size};
+use crate::picture::{Axis, Match, Motion, PagePosition, Patch, Rect, Region, Size};
 
 /// Places are whole numbers of these parts of a pixel, so that every device and every tile finds the same pixels.
 const PARTS: i64 = 1 << 32;
@@ -31,12 +31,14 @@ impl Place {
     }
 }
 
-/// Each field is along x and along y of the input.
+/// Each pair is along x and along y of the input.
 #[derive(Clone, Copy)]
 pub struct PageMap {
     origin: [i64; 2],
     per_column: [i64; 2],
     per_row: [i64; 2],
+    /// It is added to every value.
+    lift: f32,
 }
 
 impl PageMap {
@@ -52,6 +54,7 @@ impl PageMap {
             origin: in_parts(origin),
             per_column: in_parts(turn([pixel[0], 0.0])),
             per_row: in_parts(turn([0.0, pixel[1]])),
+            lift: 0.0,
         }
     }
 
@@ -75,11 +78,33 @@ impl PageMaps {
         Self { input, axis: None, maps: [Some(map)].into() }
     }
 
-    /// Brings each frame onto the first, on a grid of the size `output`.
-    pub fn of_frames(axis: Axis, matches: &[Option<Match>], input: Size, output: Size) -> Self {
+    /// Brings each frame onto the first, on a grid of the size `output`. It can also bring their backgrounds to their mean.
+    pub fn of_frames(
+        axis: Axis,
+        matches: &[Option<Match>],
+        [input, output]: [Size; 2],
+        levels_background: bool,
+    ) -> Self {
         let pixel = [input.width as f64 / output.width as f64, input.height as f64 / output.height as f64];
-        let map = |found: &Option<Match>| found.map(|found| PageMap::new(found.motion, input, output, pixel));
-        Self { input, axis: Some(axis), maps: matches.iter().map(map).collect() }
+        let rises: Vec<f64> = matches.iter().flatten().map(|found| found.rise).collect();
+        let mean_rise = rises.iter().sum::<f64>() / rises.len() as f64;
+        let map = |found: Match| PageMap {
+            lift: if levels_background { (mean_rise - found.rise) as f32 } else { 0.0 },
+            ..PageMap::new(found.motion, input, output, pixel)
+        };
+        Self { input, axis: Some(axis), maps: matches.iter().map(|found| found.map(map)).collect() }
+    }
+
+    /// A part of a page of the result, given the input's value at any place.
+    pub fn resample(&self, page: PagePosition, output: Rect, value: impl Fn([Place; 2]) -> f64 + Sync) -> Patch {
+        let map = self.of_page(page);
+        Patch::from_fn(output, |x, y| {
+            map.map_or(f64::NAN, |map| value(map.place_of(x as usize, y as usize)) + f64::from(map.lift))
+        })
+    }
+
+    pub fn largest_lift(&self) -> f64 {
+        self.maps.iter().flatten().map(|map| f64::from(map.lift.abs())).fold(0.0, f64::max)
     }
 
     pub fn of_page(&self, page: PagePosition) -> Option<&PageMap> {
@@ -113,7 +138,12 @@ impl PageMaps {
     pub fn table(&self, tile: &mut TileLaunches, pages: Region) -> Argument {
         let target = tile.target.rect();
         let entry = |map: &Option<PageMap>| match map {
-            Some(map) => [map.place_of(target.x, target.y).map(|place| place.0), map.per_column, map.per_row, [1, 0]],
+            Some(map) => [
+                map.place_of(target.x, target.y).map(|place| place.0),
+                map.per_column,
+                map.per_row,
+                [1, map.lift.to_bits().into()],
+            ],
             None => [[0; 2]; 4],
         };
         tile.table(&self.within(pages).iter().map(entry).collect::<Vec<_>>())

@@ -37,7 +37,7 @@ impl PageRanks {
             .define_if(self.cache_bytes(schedule).is_some(), "CACHED")
     }
 
-    /// The count, the stride and the cache that `values_at` takes.
+    /// What the kernels call the `RANK_PARAMETERS`.
     pub fn arguments(&self, tile: &TileLaunches) -> Vec<Argument> {
         // OpenCL takes no local memory of no size.
         let cache = Argument::Local { bytes: self.cache_bytes(tile.schedule).unwrap_or(64) };

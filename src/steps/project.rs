@@ -3,6 +3,7 @@ use super::laplacian::Laplacian;
 use super::page_ranks::DEVIATION_PER_MEDIAN;
 use super::pointwise::Formula;
 use super::projection::{Method, Projection};
+use super::soft_mean::SoftMean;
 use super::window::WindowFilter;
 use super::{Binding, Declaration, Domain, Input, Operand, Parameter, Parts, Step, Value};
 use crate::error::Result;
@@ -34,6 +35,14 @@ pub static PROJECT: Declaration = Declaration {
             Value::Number(3.0),
         )
         .optional(),
+        Parameter::new(
+            "limit",
+            "For clipped-mean. A soft limit is wider by the median's contrast with its neighbours, and fades out at twice \
+            that, which keeps the light of stars whose shape varies. Auto is soft after align, and else hard.",
+            Domain::Choice(&["auto", "hard", "soft"]),
+            Value::Choice("auto"),
+        )
+        .optional(),
     ],
     examples: &[
         "method=max",
@@ -42,6 +51,7 @@ pub static PROJECT: Declaration = Declaration {
         "method=std",
         "method=median",
         "method=clipped-mean",
+        "method=clipped-mean,limit=soft",
         "method=focus",
     ],
     bind,
@@ -64,11 +74,19 @@ fn bind(step: &Step, input: &Input) -> Result<Binding> {
         "clipped-mean" => Method::ClippedMean { deviations: (step.number("sigmas") * DEVIATION_PER_MEDIAN) as f32 },
         _ => Method::Sharpest,
     };
-    let projection = Projection { axis, count: input.info.extent.along(axis), method };
+    let count = input.info.extent.along(axis);
+    let projection = Projection { axis, count, method };
+    let is_soft = match step.choice("limit") {
+        "auto" => input.info.metadata.frames.are_aligned_along(axis),
+        limit => limit == "soft",
+    };
     let parts = if method == Method::Sharpest {
         let sharpness = sharpness(input.size);
         let operands = [Operand::InputWithMissing, sharpness.latest()];
         sharpness.then_on(&operands, projection)
+    } else if is_soft && matches!(method, Method::ClippedMean { .. }) {
+        let were_counts = input.first_type.is_integer();
+        SoftMean { axis, count, size: input.size, sigmas: step.number("sigmas"), were_counts, drops: None }.parts()
     } else {
         Parts::default().then_on(&[Operand::InputWithMissing], projection)
     };

@@ -46,14 +46,15 @@ impl Operation for Warp {
     }
 
     fn reference(&self, inputs: &[&Patches], page: PagePosition, output: Rect) -> Patch {
-        let map = self.maps.of_page(page);
-        Patch::from_fn(output, |x, y| {
-            map.map_or(f64::NAN, |map| self.value(inputs[0].page(page), map.place_of(x as usize, y as usize)))
-        })
+        self.maps.resample(page, output, |place| self.value(inputs[0].page(page), place))
     }
 
     fn accuracy(&self) -> Accuracy {
         Accuracy::Rounded { gain: 1.6 }
+    }
+
+    fn largest_constant(&self) -> f64 {
+        self.maps.largest_lift()
     }
 
     fn work_per_pixel(&self) -> f64 {

@@ -141,9 +141,37 @@ fn drizzle_finds_detail_that_the_aligned_mean_has_lost() {
     let crossed = above_sky(&frames, "drizzle");
     assert!(distance(&crossed, &truth) < 1.05 * distance(&fine, &truth));
 
+    // The sky brightens from frame to frame, by 46 in all.
+    for (index, frame) in frames.iter_mut().enumerate() {
+        frame.iter_mut().for_each(|value| *value += 2.0 * index as f64);
+    }
+    let levelled: Vec<f64> = above_sky(&frames, "drizzle").iter().map(|value| value - 23.0).collect();
+    assert!(distance(&levelled, &crossed) < 0.5, "a changing sky leaves a grid of {}", distance(&levelled, &crossed));
+
     let of_two = by_reference(&scene.series(&frames[..2]), "drizzle:scale=3,drop=0.1").0;
     let summary = of_two.plane().summary();
     assert!(summary.missing == 0 && summary.min > SKY / 2.0, "two frames leave holes: {summary:?}");
+}
+
+#[test]
+fn a_soft_limit_keeps_the_light_of_stars_in_changing_seeing_and_of_sparse_counts() {
+    let random = &mut Rng::with_seed(10);
+    let mut scene = MovingScene::stars(96, 15, 1.0, random);
+    let mut frames = Vec::new();
+    for (moved, sigma) in dithers(6, 4.0, random).into_iter().zip([1.7, 1.2, 1.25, 1.15, 1.2, 1.3]) {
+        scene.spots.iter_mut().for_each(|star| star.sigma = sigma);
+        frames.push(scene.frame(moved, random));
+    }
+    let flux = |frames: &[Vec<f64>], settings: &str| {
+        mean(&middle(by_reference(&scene.series(frames), &format!("align project:method={settings}")).0.plane()))
+    };
+    let all = flux(&frames, "mean") - SKY;
+    assert_near(flux(&frames, "clipped-mean") - SKY, all, 0.01, "the stars' flux");
+    assert!(flux(&frames, "clipped-mean,limit=hard") - SKY < 0.99 * all);
+
+    let dim = |frame: &Vec<f64>| frame.iter().map(|value| photons(value / 1000.0, random)).collect();
+    let sparse: Vec<Vec<f64>> = frames.iter().map(dim).collect();
+    assert_near(flux(&sparse, "clipped-mean"), flux(&sparse, "mean"), 0.01, "the photons");
 }
 
 /// Four frames of 51 x 51, of which one is turned and one cannot be placed.
@@ -159,7 +187,7 @@ fn small_series(sample_type: SampleType) -> Arc<MemoryImage> {
     stack([4, 1, 1, 51, 51], sample_type, &pixels)
 }
 
-const MOVING_STEPS: [&str; 2] = ["align:model=rigid", "drizzle:scale=1.5,model=rigid"];
+const MOVING_STEPS: [&str; 2] = ["align:model=rigid,background=level", "drizzle:scale=1.5,model=rigid"];
 
 #[test]
 fn the_kernels_match_their_references_and_tiles_leave_no_seam() {
@@ -238,18 +266,19 @@ impl Source for Watched {
 #[test]
 fn time_lapse_stands_still_although_nothing_of_the_first_frame_lasts() {
     let random = &mut Rng::with_seed(9);
-    let mut scene = MovingScene::cells(128, 8, random);
+    let mut scene = MovingScene::cells(128, 16, random);
     let moves: Vec<Move> = (0..9).map(|frame| [2.3 * f64::from(frame), -1.1 * f64::from(frame), 0.0]).collect();
     let mut frames = Vec::new();
     for (index, &moved) in moves.iter().enumerate() {
         frames.push(scene.frame(moved, random));
-        // An eighth of the granules go elsewhere in their cell.
-        for cell in scene.spots.chunks_exact_mut(21) {
-            for granule in (1..21).filter(|granule| granule % 8 == index) {
-                cell[granule].place = cell[0].place.map(|coordinate| coordinate + 7.0 * normal(random));
-            }
+        // An eighth of the cells give way to new ones.
+        if index < 8 {
+            let newcomers = MovingScene::cells(128, 2, random).spots;
+            scene.spots.drain(..newcomers.len());
+            scene.spots.extend(newcomers);
         }
     }
+    assert!(by_reference(&scene.series(&frames), "align").1.motions[8].motion.is_none());
     let (still, report) = by_reference(&scene.series(&frames), &preset("time-lapse"));
     let errors = scene.errors(&report, &moves);
     assert!(errors.iter().all(|error| error.is_some_and(|error| error < 0.2)), "{errors:?}");

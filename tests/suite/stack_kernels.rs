@@ -16,7 +16,7 @@ const AWKWARD_SHAPES: [[usize; 5]; 5] =
     [[1, 1, 2, 1, 1], [3, 2, 5, 7, 19], [7, 1, 1, 9, 33], [3, 1, 19, 3, 131], [1, 3, 6, 37, 1]];
 
 /// Between them, they use every kernel that reads across pages.
-const STEPS: [&str; 24] = [
+const STEPS: [&str; 25] = [
     "gaussian:sigma=1.3,z=0.9",
     "gaussian:sigma=0,t=2.2",
     "box:radius=2,z=3,t=1",
@@ -36,6 +36,7 @@ const STEPS: [&str; 24] = [
     "project:method=std",
     "project:method=median",
     "project:method=clipped-mean,sigmas=1",
+    "project:method=clipped-mean,sigmas=1,limit=soft",
     "select:z=2..3",
     "reslice select:t=2..3",
     "reslice:from=left",

@@ -38,7 +38,7 @@ struct Pair<'a> {
     weight: f64,
 }
 
-/// None if the level has too little in common with the template to settle on a motion.
+/// It leaves the rise at 0. None if the level has too little in common with the template to settle on a motion.
 pub fn refine(tiles: &[Vec<Point>], frame: &Frame, level: usize, start: Motion, model: MotionModel) -> Option<Match> {
     let step = f64::from(1 << level);
     let radius = frame.origin_of(0)[0].hypot(frame.origin_of(0)[1]);
@@ -60,7 +60,7 @@ pub fn refine(tiles: &[Vec<Point>], frame: &Frame, level: usize, start: Motion, 
         let [x, y, turn] = stride.map(|part| part * step * (LONGEST_STRIDE / length).min(1.0));
         motion = Motion { shift: [x, y], radians: turn / radius }.followed_by(motion);
         if length < SETTLED_STRIDE.max(error / 4.0) {
-            return Some(Match { motion, error: error * step });
+            return Some(Match { motion, error: error * step, rise: 0.0 });
         }
     }
     None

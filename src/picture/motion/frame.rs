@@ -55,6 +55,10 @@ impl<'a> Frame<'a> {
         [self.page.width, self.page.height].map(|length| (f64::from(1 << level) - length as f64) / 2.0)
     }
 
+    pub(super) fn values(&self, level: usize) -> Grid {
+        self.cut(level, Window { corner: [0, 0], size: self.size_of(level) })
+    }
+
     pub(super) fn detail(&self, level: usize, window: Window) -> Grid {
         let window = window.grown(DETAIL_MARGIN);
         if level > 0 {

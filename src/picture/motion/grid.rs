@@ -57,6 +57,13 @@ impl Grid {
         [(place[0] - self.origin[0]) / self.step, (place[1] - self.origin[1]) / self.step]
     }
 
+    /// None outside it.
+    pub fn nearest(&self, place: [f64; 2]) -> Option<f32> {
+        let [x, y] = self.locate(place).map(|index| index + 0.5);
+        let is_inside = (0.0..self.size.width as f64).contains(&x) && (0.0..self.size.height as f64).contains(&y);
+        is_inside.then(|| self.at(x as usize, y as usize))
+    }
+
     pub fn mapped(&self, map: impl Fn(f32) -> f32) -> Self {
         Self { values: self.values.iter().map(|&value| map(value)).collect(), ..*self }
     }

@@ -1,6 +1,7 @@
 use super::detail::{Point, telling_points};
 use super::fit::refine;
 use super::frame::Frame;
+use super::grid::Grid;
 use super::overview::overview;
 use super::search::Search;
 use super::{Motion, MotionModel};
@@ -14,6 +15,9 @@ const MISTRUST_OF_COARSE_LEVELS: f64 = 2.0;
 /// It also has at least this error, in its steps.
 const LEAST_ERROR: f64 = 0.01;
 
+/// The rise of the background is judged from about so many places.
+const MOST_RISES: usize = 30_000;
+
 /// What is kept of a frame in order to find it in others.
 pub struct Template {
     model: MotionModel,
@@ -21,6 +25,8 @@ pub struct Template {
     searches: Vec<Search>,
     /// For each level, the points of each tile.
     points: Vec<Vec<Vec<Point>>>,
+    /// Of the level that is searched first.
+    values: Grid,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -28,18 +34,24 @@ pub struct Match {
     pub motion: Motion,
     /// The standard error of a typical place, in pixels.
     pub error: f64,
+    /// How much brighter the background is.
+    pub rise: f64,
 }
 
 impl Match {
     pub fn followed_by(self, next: Self) -> Self {
-        Self { motion: self.motion.followed_by(next.motion), error: self.error.hypot(next.error) }
+        Self {
+            motion: self.motion.followed_by(next.motion),
+            error: self.error.hypot(next.error),
+            rise: self.rise + next.rise,
+        }
     }
 }
 
 impl Template {
     pub fn new(frame: &Frame, model: MotionModel) -> Self {
-        let mut template = Self { model, searches: Vec::new(), points: Vec::new() };
         let searched = frame.searched_level();
+        let mut template = Self { model, searches: Vec::new(), points: Vec::new(), values: frame.values(searched) };
         if frame.size_of(searched).width.min(frame.size_of(searched).height) < LEAST_SIDE {
             return template;
         }
@@ -61,6 +73,24 @@ impl Template {
                 best = Some((found, doubt));
             }
         }
-        best.map(|(found, _)| found).filter(|found| found.error < MOST_ERROR)
+        let (found, _) = best.filter(|(found, _)| found.error < MOST_ERROR)?;
+        Some(Match { rise: self.rise_in(frame, found.motion), ..found })
+    }
+
+    /// The mean of the middle half of the differences. Unlike their median, it is not held to whole counts.
+    fn rise_in(&self, frame: &Frame, motion: Motion) -> f64 {
+        let others = frame.values(frame.searched_level());
+        let mover = motion.mover();
+        let width = self.values.size.width;
+        let mut rises = Vec::new();
+        for (index, own) in
+            self.values.values.iter().enumerate().step_by(self.values.size.area().div_ceil(MOST_RISES) | 1)
+        {
+            let other = others.nearest(mover(self.values.place_of(index % width, index / width)));
+            rises.extend(other.map(|other| other - own).filter(|rise| rise.is_finite()));
+        }
+        rises.sort_unstable_by(f32::total_cmp);
+        let middle = &rises[rises.len() / 4..rises.len() - rises.len() / 4];
+        middle.iter().copied().map(f64::from).sum::<f64>() / middle.len().max(1) as f64
     }
 }
