@@ -141,7 +141,7 @@ pub struct Run {
     pub stack: bool,
     #[command(flatten)]
     pub missing: Missing,
-    /// The format of the files in an output folder: tif, png, fits, pgm or jpg
+    /// The format of the files in an output folder: tif, png, fits, pgm, jpg, mrc, nii or nii.gz
     #[arg(long, value_name = "EXT")]
     pub format: Option<String>,
     /// Replaces files that exist

@@ -138,5 +138,9 @@ fn image_entry(info: &Info) -> Value {
         "name": metadata.name, "axes": letters(info), "shape": shape(info), "type": type_of(info),
         "calibration": (size.is_some() || metadata.interval.is_some()).then_some(calibration),
         "channels": metadata.channels.iter().map(|channel| &channel.name).collect::<Vec<_>>(),
+        "optics": {
+            "na": metadata.optics.aperture, "index": metadata.optics.index,
+            "wavelengths": metadata.channels.iter().map(|channel| channel.wavelength).collect::<Vec<_>>(),
+        },
     })
 }

@@ -246,13 +246,13 @@ impl Planner<'_> {
 fn own_extension(inputs: &[PathBuf]) -> &OsStr {
     let first = &inputs[0];
     let named = Format::named_by(first);
+    let own = named.and_then(|format| format.extension_of(first));
     let is_one_file = |format: &Format| {
         Output::paths(&Path::new("*").with_extension(format.extensions[0]), inputs.len().min(2))
             .is_ok_and(|paths| paths.len() == 1)
     };
     match named.or_else(|| Picture::recognise(first)).filter(|format| format.is_writable() && is_one_file(format)) {
-        Some(_) if named.is_some() => first.extension().unwrap_or_default(),
-        Some(format) => OsStr::new(format.extensions[0]),
+        Some(format) => OsStr::new(own.unwrap_or(format.extensions[0])),
         None => OsStr::new("tif"),
     }
 }

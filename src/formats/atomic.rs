@@ -43,6 +43,10 @@ pub fn make_folder(folder: &Path) -> Result<()> {
         .map_err(|error| Error::Failed(format!("Cannot make the folder {}: {error}.", folder.display())))
 }
 
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
+}
+
 pub fn cannot_write(path: &Path, cause: impl Into<Cause>) -> Error {
     Error::CannotWrite { name: path.display().to_string(), cause: describe(&*cause.into()) }
 }
@@ -125,7 +129,7 @@ impl PendingFile {
     }
 
     fn folder(&self) -> &Path {
-        self.target.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
+        folder_of(&self.target)
     }
 
     fn take_nameless(&mut self) -> Option<File> {

@@ -29,8 +29,8 @@ impl Raster {
             Colour::Palette { entries, .. } => {
                 channel(0).iter().map(|&index| entries.get(index as usize).copied().map_or(0.0, luma)).collect()
             }
-            Colour::Rgb => {
-                let [red, green, blue] = [0, 1, 2].map(channel);
+            Colour::Rgb | Colour::Bgr => {
+                let [red, green, blue] = if self.colour == Colour::Rgb { [0, 1, 2] } else { [2, 1, 0] }.map(channel);
                 red.iter().zip(green).zip(blue).map(|((&red, green), blue)| luma([red, green, blue])).collect()
             }
             Colour::YCbCr => {

@@ -1,7 +1,7 @@
 //! One file of any format, with the reader for it.
 
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -9,11 +9,15 @@ use std::time::SystemTime;
 use super::cause::{Caused, MOST_PAGES, guarded, too_many_pages};
 use super::file_cursor::FileCursor;
 use super::raster::Fidelity;
-use super::{Band, Contents, FORMATS, Format, fits};
+use super::{Band, Contents, FORMATS, Format, fits, gzip, mrc, nd2, nifti};
 use crate::error::Result;
 use crate::picture::PagePosition;
 
-const HEAD_BYTES: u64 = 132;
+const HEAD_BYTES: u64 = 348;
+/// The formats that are read when the whole file is gzipped.
+const GZIPPED: [&Format; 3] = [&fits::FITS, &nifti::NIFTI, &mrc::MRC];
+/// Their older versions have no mark that tells them from other files.
+const KNOWN_BY_NAME: [&Format; 2] = [&mrc::MRC, &nd2::ND2];
 const CHANGED: &str = "it was changed after it was opened; open it again once it is complete";
 
 pub struct ImageFile {
@@ -76,13 +80,13 @@ impl ImageFile {
     }
 
     pub fn recognise(path: &Path) -> Option<&'static Format> {
-        format_of(&open_ordinary_file(path).ok()?).ok()
+        format_of(&open_ordinary_file(path).ok()?, Some(path)).ok()
     }
 
     fn from_file(name: &str, file: File, path: Option<&Path>) -> Caused<Self> {
         let version = Version::of(&file)?;
-        let format = format_of(&file)?;
-        let contents = (format.open)(&file, path)?;
+        let format = format_of(&file, path)?;
+        let contents = open_contents(format, &file, path)?;
         if contents.images.is_empty() {
             return Err(format!("this {} file holds no image", format.name).into());
         }
@@ -120,7 +124,7 @@ impl ImageFile {
         }
         let path = self.path.as_deref().expect("only a file with a path is closed");
         let file = open_ordinary_file(path)?;
-        let unpacked = if self.was_unpacked { (self.format.open)(&file, Some(path))?.unpacked } else { None };
+        let unpacked = if self.was_unpacked { open_contents(self.format, &file, Some(path))?.unpacked } else { None };
         self.read_from(&file, unpacked.as_ref(), band, target)
     }
 
@@ -152,16 +156,37 @@ pub fn open_ordinary_file(path: &Path) -> Caused<File> {
     }
 }
 
-fn format_of(file: &File) -> Caused<&'static Format> {
+fn open_contents(format: &Format, file: &File, path: Option<&Path>) -> Caused<Contents> {
+    if gzipped_format(file)?.is_none() {
+        return (format.open)(file, path);
+    }
+    let unpacked = gzip::unpack(file)?;
+    let contents = (format.open)(&unpacked, path)?;
+    Ok(Contents { unpacked: Some(unpacked), ..contents })
+}
+
+fn head_of(contents: impl Read) -> io::Result<Vec<u8>> {
     let mut head = Vec::new();
-    FileCursor::at(file, 0).take(HEAD_BYTES).read_to_end(&mut head)?;
+    contents.take(HEAD_BYTES).read_to_end(&mut head)?;
+    Ok(head)
+}
+
+fn gzipped_format(file: &File) -> Caused<Option<&'static Format>> {
+    if !head_of(FileCursor::at(file, 0))?.starts_with(gzip::MAGIC) {
+        return Ok(None);
+    }
+    let head = head_of(gzip::contents_of(file)).unwrap_or_default();
+    Ok(GZIPPED.into_iter().find(|format| (format.recognises)(&head)))
+}
+
+fn format_of(file: &File, path: Option<&Path>) -> Caused<&'static Format> {
+    let head = head_of(FileCursor::at(file, 0))?;
     if head.is_empty() {
         return Err("the file is empty".into());
     }
-    if head.starts_with(b"\x1f\x8b") && fits::is_gzipped(file) {
-        return Ok(&fits::FITS);
-    }
-    FORMATS.iter().copied().find(|format| (format.recognises)(&head)).ok_or_else(|| {
+    let by_content = gzipped_format(file)?.or(FORMATS.iter().copied().find(|format| (format.recognises)(&head)));
+    let by_name = || KNOWN_BY_NAME.into_iter().find(|format| path.is_some_and(|path| format.has_extension_of(path)));
+    by_content.or_else(by_name).ok_or_else(|| {
         let names: Vec<&str> = FORMATS.iter().map(|format| format.name).collect();
         format!("it is not an image in a format that Greyscope reads ({})", names.join(", ")).into()
     })

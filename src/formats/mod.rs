@@ -2,15 +2,23 @@
 
 mod atomic;
 mod cause;
+mod chunk_cache;
+mod czi;
 mod dicom;
 mod exif;
+mod fields;
 mod file_cursor;
 mod fits;
 mod folder;
 mod greys;
+mod gzip;
 mod image_file;
 mod jpeg;
+mod lif;
 mod meaning;
+mod mrc;
+mod nd2;
+mod nifti;
 mod notice;
 mod output;
 mod page_files;
@@ -22,10 +30,12 @@ mod png_text;
 mod pnm;
 mod provenance;
 mod raster;
+mod raw_rows;
 mod slices;
 mod stack;
 mod tiff;
 mod time_unit;
+mod xml;
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -118,7 +128,22 @@ struct PageEncoder {
     encode_history: fn(&[String]) -> Caused<Vec<u8>>,
 }
 
-type CreateWriter = fn(&Path, &[Info]) -> Box<dyn Writer>;
+/// What a writer is created for.
+#[derive(Clone, Copy)]
+struct Target<'a> {
+    path: &'a Path,
+    images: &'a [Info],
+}
+
+type CreateWriter = fn(Target) -> Caused<Box<dyn Writer>>;
+
+fn only_image<'a>(format: &Format, images: &'a [Info]) -> Caused<&'a Info> {
+    let [info] = images else {
+        let Format { name, .. } = format;
+        return Err(format!("{name} holds one image, and there are {}; TIFF holds them all", images.len()).into());
+    };
+    Ok(info)
+}
 
 enum Writing {
     OneFile(CreateWriter),
@@ -137,9 +162,23 @@ pub struct Format {
     room: Room,
 }
 
-/// DICOM is first, because its preamble may look like any other format.
-pub static FORMATS: &[&Format] =
-    &[&dicom::DICOM, &tiff::TIFF, &png::PNG, &fits::FITS, &pnm::PGM, &jpeg::JPEG, &pnm::PFM, &photo::BMP, &photo::WEBP];
+/// DICOM is first, because its preamble may look like any other format. MRC is last, because its mark is far in.
+pub static FORMATS: &[&Format] = &[
+    &dicom::DICOM,
+    &tiff::TIFF,
+    &png::PNG,
+    &fits::FITS,
+    &pnm::PGM,
+    &jpeg::JPEG,
+    &pnm::PFM,
+    &photo::BMP,
+    &photo::WEBP,
+    &nd2::ND2,
+    &czi::CZI,
+    &lif::LIF,
+    &nifti::NIFTI,
+    &mrc::MRC,
+];
 
 impl Format {
     pub fn is_writable(&self) -> bool {
@@ -154,7 +193,17 @@ impl Format {
     }
 
     pub fn has_extension_of(&self, path: &Path) -> bool {
-        path.extension().is_some_and(|found| self.extensions.iter().any(|own| found.eq_ignore_ascii_case(own)))
+        self.extension_of(path).is_some()
+    }
+
+    /// Which of its extensions a name has. One may have two parts, as `nii.gz` has.
+    pub fn extension_of<'a>(&self, path: &'a Path) -> Option<&'a str> {
+        let name = path.file_name()?.as_encoded_bytes();
+        self.extensions.iter().find_map(|own| {
+            let (stem, end) = name.split_at_checked(name.len().checked_sub(own.len())?)?;
+            let is_own = stem.len() > 1 && stem.ends_with(b".") && end.eq_ignore_ascii_case(own.as_bytes());
+            str::from_utf8(end).ok().filter(|_| is_own)
+        })
     }
 
     /// The format that a file's name claims.

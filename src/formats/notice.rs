@@ -27,6 +27,7 @@ pub enum FileNotice {
         stated: usize,
         complete: usize,
     },
+    PagesNeverTaken,
 
     /// Files that are not run by themselves, because another of their set stands for them all.
     PartOfSet(Vec<PathBuf>),
@@ -63,6 +64,9 @@ pub enum FileNotice {
         what: String,
     },
     NotCarried(String),
+    BytesWidened {
+        format: &'static str,
+    },
     ShownInverted,
     NumberedPages {
         format: &'static str,
@@ -139,6 +143,8 @@ impl FileNotice {
             Self::FramesAbsent { stated, complete } => {
                 format!("The file states {stated} frames, but only the first {complete} are complete, and were read.")
             }
+            Self::PagesNeverTaken => "The file lacks some pages, which were never taken. They are read as 0.".into(),
+            Self::BytesWidened { format } => format!("{format} has no u8, so the same values were written as u16."),
             Self::PartOfSet(paths) => {
                 format!(
                     "Read with the first file of their OME-TIFF set, and not again: {}.",

@@ -10,9 +10,9 @@ use rayon::prelude::*;
 use super::atomic::{IfTaken, PendingFile, cannot_write, holds_something};
 use super::cause::MOST_PAGES;
 use super::page_files::PageFiles;
-use super::{Band, FileNotice, Format, Writer, Writing, fits, png, provenance, tiff};
+use super::{Band, FileNotice, Format, Target, Writer, Writing, fits, mrc, nifti, png, provenance, tiff};
 use crate::error::Result;
-use crate::picture::{Axis, Block, Frames, Info, SampleType};
+use crate::picture::{Axis, Block, Frames, Info, Pose, SampleType};
 use crate::platform::start_writing_back;
 
 /// Nothing appears on disk until `publish`. Several threads may write at once.
@@ -59,7 +59,8 @@ impl Output {
         let sink = match format.writing.as_ref().expect("an output's format is writable") {
             Writing::OneFile(create) => {
                 let (file, pending) = PendingFile::create(path, if_taken)?;
-                Sink::OneFile { file, pending, writer: create(path, &images) }
+                let writer = create(Target { path, images: &images }).map_err(|cause| cannot_write(path, cause))?;
+                Sink::OneFile { file, pending, writer }
             }
             Writing::FilePerPage(encoder) => {
                 if if_taken == IfTaken::Replace {
@@ -220,8 +221,12 @@ impl Output {
                 cannot_hold("the FITS header with its sky coordinates").add_once(&mut notices);
             }
             let loses_axes = !self.takes_rows() && !info.page_axes().is_empty() && has_named_axes(info);
-            if format != tiff::TIFF.name && (loses_axes || has_annotations(info)) {
+            let loses_description = !metadata.description.is_empty() && !holds_poses(self.format);
+            if format != tiff::TIFF.name && (loses_axes || loses_description || has_annotations(info)) {
                 cannot_hold("the stack's description (channels, spacing, labels and LUTs)").add_once(&mut notices);
+            }
+            if !holds_poses(self.format) && metadata.poses.iter().any(Pose::says_more_than_spacing) {
+                cannot_hold("the volume's orientation and origin").add_once(&mut notices);
             }
             if metadata.shown_inverted && format != tiff::TIFF.name {
                 FileNotice::ShownInverted.add_once(&mut notices);
@@ -264,7 +269,12 @@ fn fit_metadata(format: &'static Format, info: &mut Info, notices: &mut Vec<File
     provenance::withhold_private_text(metadata);
     format.room.fit(format.name, metadata, notices);
     metadata.missing_marker.take_if(|marker| marker.sample_type != sample_type);
-    if let (Some(marker), Some(Writing::FilePerPage(_))) = (metadata.missing_marker, &format.writing) {
+    if metadata.is_turned_freely && std::mem::take(&mut metadata.poses).iter().any(Pose::says_more_than_spacing) {
+        metadata.note_unkept("the volume's orientation and origin, which do not follow a turn by any angle");
+    }
+    if let Some(marker) = metadata.missing_marker
+        && ![tiff::TIFF.name, fits::FITS.name].contains(&format.name)
+    {
         FileNotice::MarkerNotStated { format: format.name, value: marker.value }.add_once(notices);
     }
 }
@@ -277,5 +287,10 @@ fn has_named_axes(info: &Info) -> bool {
 fn has_annotations(info: &Info) -> bool {
     let metadata = &info.metadata;
     let describes_channels = metadata.channels.iter().any(|channel| channel.lut.is_some() || !channel.name.is_empty());
-    describes_channels || !metadata.labels.is_empty() || !metadata.description.is_empty()
+    describes_channels || !metadata.labels.is_empty()
+}
+
+/// These hold a short description too.
+fn holds_poses(format: &Format) -> bool {
+    [mrc::MRC.name, nifti::NIFTI.name].contains(&format.name)
 }

@@ -35,6 +35,7 @@ pub enum Colour {
     /// Zero is white.
     InvertedGrey,
     Rgb,
+    Bgr,
     YCbCr,
     Cmyk,
     Palette {
@@ -93,7 +94,7 @@ impl Raster {
     pub fn check(&self) -> Caused<()> {
         Plane::check_size(self.size)?;
         let colour_channels = match self.colour {
-            Colour::Rgb | Colour::YCbCr => 3,
+            Colour::Rgb | Colour::Bgr | Colour::YCbCr => 3,
             Colour::Cmyk => 4,
             _ => self.band + 1,
         };
@@ -115,10 +116,14 @@ impl Raster {
 
     /// Whether the stored bytes already are samples, apart from their byte order.
     pub fn holds_samples(&self) -> bool {
+        self.channels == 1 && self.has_plain_greys()
+    }
+
+    fn has_plain_greys(&self) -> bool {
         let sample_type = self.sample_type();
         let is_own_type =
             self.bits == 8 * sample_type.bytes() && (self.number == Number::Float) == (sample_type == SampleType::F32);
-        is_own_type && self.channels == 1 && self.colour == Colour::Grey
+        is_own_type && self.colour == Colour::Grey
     }
 
     /// Describes the page once it is turned as its file asks. `metadata` describes it as it was stored.
@@ -133,8 +138,12 @@ impl Raster {
     /// `fill` gets room for the stored bytes. Where they already are samples, that is `target` itself.
     pub fn decode(&self, target: &mut [u8], fill: impl FnOnce(&mut [u8]) -> Caused<()>) -> Caused<Fidelity> {
         let sample_type = self.sample_type();
-        if self.holds_samples() {
-            fill(target)?;
+        if self.holds_samples() || self.has_plain_greys() && !self.planar {
+            if self.channels == 1 {
+                fill(target)?;
+            } else {
+                self.pick_band(&self.stored(fill)?, target);
+            }
             if self.big_endian {
                 swap_bytes(target, sample_type.bytes());
             }
@@ -149,6 +158,16 @@ impl Raster {
             return Ok(self.convert_by_table(&bytes, target, |value| value * stretch));
         }
         Ok(self.convert(&bytes, target, sample_type, |value| value * stretch))
+    }
+
+    /// From pixels that have their channels side by side.
+    fn pick_band(&self, bytes: &[u8], target: &mut [u8]) {
+        with_sample!(self.sample_type(), T => {
+            let pixels = bytes.as_chunks::<{ size_of::<T>() }>().0.chunks_exact(self.channels);
+            for (sample, pixel) in target.as_chunks_mut().0.iter_mut().zip(pixels) {
+                *sample = pixel[self.band];
+            }
+        });
     }
 
     pub fn stored(&self, fill: impl FnOnce(&mut [u8]) -> Caused<()>) -> Caused<Vec<u8>> {

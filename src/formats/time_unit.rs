@@ -35,3 +35,10 @@ impl TimeUnit {
         format!("{:.14e}", seconds / self.seconds).parse().expect("a number that was just printed")
     }
 }
+
+/// The time from frame to frame, unless some step differs from it by more than a tenth.
+pub fn even_interval(times: &[f64]) -> Option<f64> {
+    let interval = (times.last()? - times.first()?) / (times.len() - 1) as f64;
+    let is_even = times.windows(2).all(|pair| (pair[1] - pair[0] - interval).abs() <= 0.1 * interval);
+    super::fields::if_positive(interval).filter(|_| is_even)
+}

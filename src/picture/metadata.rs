@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Axis, Extent, Frames, Optics, PagePosition, Placement, SampleType};
+use super::{Axis, Extent, Frames, Optics, PagePosition, Placement, Pose, SampleType};
 
 /// The size of a pixel.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -86,6 +86,11 @@ impl Channel {
     pub fn lut_of(colour: [u8; 3]) -> Vec<u8> {
         let ramp = |top: u8| (0..=255).map(move |level| (level * u32::from(top) / 255) as u8);
         colour.into_iter().flat_map(ramp).collect()
+    }
+
+    /// Instruments give white or black for a channel that has no colour.
+    pub fn lut_unless_grey(colour: [u8; 3]) -> Option<Vec<u8>> {
+        (colour != [0; 3] && colour != [255; 3]).then(|| Self::lut_of(colour))
     }
 }
 
@@ -176,6 +181,8 @@ pub struct Metadata {
     pub time_unit: Option<String>,
     /// The point, in pixels, from which calibrated positions count.
     pub origin: Option<[f64; 2]>,
+    /// Where the volume lies, in each space that its file names.
+    pub poses: Vec<Pose>,
     /// The range of values that the file asks to have shown, unless a channel has its own.
     pub window: Option<(f64, f64)>,
     /// Whether the file asks for high values to be shown dark.
@@ -217,6 +224,7 @@ impl Metadata {
         let origin = self.origin.filter(|_| placement.keeps_page_plane());
         self.origin = origin.map(|origin| placement.result_from_input(origin));
         self.frames = self.frames.after(placement);
+        self.poses = self.poses.iter().filter_map(|pose| pose.after(placement)).collect();
         self.follow_channels(placement);
         self.follow_labels(placement);
         self.follow_imagej_properties(placement);

@@ -7,11 +7,12 @@ use greyscope::picture::{Metadata, SampleType};
 use image::{ExtendedColorType, ImageEncoder};
 
 use crate::fixtures::{self, Element, TiffPage, dicom_element, dicom_item};
+use crate::instrument_fixtures::{self, Nd2};
 use crate::support::*;
 
 fn sound_files(sandbox: &Sandbox) -> Vec<Vec<u8>> {
     let (image, mut files) = (noise(24, 16, SampleType::U8, 1), Vec::new());
-    for name in ["a.png", "a.jpg", "a.pgm", "a.tif", "a.fits"] {
+    for name in ["a.png", "a.jpg", "a.pgm", "a.tif", "a.fits", "a.mrc", "a.nii", "a.nii.gz"] {
         let pages = if name.contains('i') { 2 } else { 1 };
         let metadata = Metadata { description: "one".into(), ..Metadata::default() };
         sandbox.save_pages(name, &vec![&*image; pages], &metadata);
@@ -40,6 +41,10 @@ fn sound_files(sandbox: &Sandbox) -> Vec<Vec<u8>> {
         fixtures::dicom_compressed("1.2.840.10008.1.2.4.50", &size, &sandbox.bytes("a.jpg")),
         fixtures::tiff_of(&[0, 1].map(micro_managers_page)),
         [b"Pf\n8 12\n-1\n", image.bytes()].concat(),
+        Nd2::default().bytes(),
+        Nd2 { is_compressed: true, ..Nd2::default() }.bytes(),
+        instrument_fixtures::czi_mosaic(),
+        instrument_fixtures::lif_of_tiles(48),
     ]);
     files
 }

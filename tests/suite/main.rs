@@ -21,6 +21,8 @@ mod formats;
 mod moving_scenes;
 mod night;
 
+mod instrument_fixtures;
+mod instruments;
 mod jobs;
 mod kernels;
 mod outcomes;

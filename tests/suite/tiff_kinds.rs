@@ -50,7 +50,7 @@ fn compressions_predictors_and_tiles_change_nothing() {
     let (expected, differences) = ([1000., 1001., 999.], [0x03, 0xe8, 0, 1, 0xff, 0xfe]);
     let deflate = fdeflate::compress_to_vec(&differences);
     let lzw = weezl::encode::Encoder::with_tiff_size_switch(weezl::BitOrder::Msb, 8).encode(&differences).unwrap();
-    let zstd = ruzstd::encoding::compress_to_vec(&differences[..], ruzstd::encoding::CompressionLevel::Fastest);
+    let zstd = zstd::bulk::compress(&differences, 1).unwrap();
     for (compression, data) in [(8, deflate), (5, lzw), (50000, zstd)] {
         check(tiff([3, 1], 16, &[(259, &[compression]), (317, &[2])], "", &data), U16, &expected);
     }

@@ -37,7 +37,7 @@ fn recognises(head: &[u8]) -> bool {
         [2 | 8, 0, 0..=0x20, 0, rest @ ..] | [0, 8, 0, 0..=0x20, rest @ ..] => elements::states_type(rest),
         _ => false,
     };
-    is_bare || head.starts_with(MAGIC) || head.get(PREAMBLE_BYTES..) == Some(MAGIC)
+    is_bare || head.starts_with(MAGIC) || head.get(PREAMBLE_BYTES..PREAMBLE_BYTES + MAGIC.len()) == Some(MAGIC)
 }
 
 pub fn series_of(path: &Path) -> Option<String> {

@@ -12,12 +12,6 @@ mod wcs_follow;
 pub mod wide_flags;
 mod write;
 
-use std::fs::File;
-use std::io::Read;
-
-use flate2::bufread::MultiGzDecoder;
-
-use super::file_cursor::FileCursor;
 use super::provenance::{AUTHOR, Room};
 use super::{Format, Writing};
 
@@ -32,8 +26,3 @@ pub static FITS: Format = Format {
     writing: Some(Writing::OneFile(write::create)),
     room: Room { holds_text: |key, text| key == AUTHOR && cards::holds_text(text), ..Room::NONE },
 };
-
-pub fn is_gzipped(file: &File) -> bool {
-    let mut head = [0; MAGIC.len()];
-    MultiGzDecoder::new(FileCursor::at(file, 0)).read_exact(&mut head).is_ok() && head == MAGIC
-}

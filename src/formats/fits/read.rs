@@ -1,19 +1,16 @@
 //! Each header with pixels is an image.
 
 use std::fs::File;
-use std::io::{self, Read};
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use fitsio_pure::hdu::{Hdu, HduInfo};
 use fitsio_pure::image::ImageData;
-use flate2::bufread::MultiGzDecoder;
 
 use super::cards::{CARD_BYTES, Cards, card, is_numbered, keyword, parse};
 use super::write::flip_top_bits;
-use super::{BLOCK_BYTES, axes, is_gzipped, wcs, wide_flags};
+use super::{BLOCK_BYTES, axes, wcs, wide_flags};
 use crate::formats::cause::{Caused, DAMAGED, TRUNCATED, describe};
-use crate::formats::file_cursor::FileCursor;
 use crate::formats::meaning::read_as_floats;
 use crate::formats::raster::{Fidelity, Number, Raster, reverse_rows, swap_bytes};
 use crate::formats::{Band, Contents, Reader};
@@ -24,8 +21,6 @@ const MOST_CARDS: usize = 200_000;
 /// The offset that makes 32 bits unsigned.
 const TOP_BIT: f64 = 2147483648.0;
 const SCANNED_BYTES: usize = 1 << 20;
-/// Deflate can make a thousand bytes of one.
-const MOST_INFLATED_BYTES: u64 = 64 << 30;
 /// An extension of integers with one of these words in its name holds flags or labels.
 const FLAG_WORDS: &[&str] = &[
     "DQ",
@@ -81,17 +76,6 @@ struct FitsReader {
     expanded: Mutex<Option<(usize, Expansion)>>,
 }
 
-pub fn open(file: &File, _: Option<&Path>) -> Caused<Contents> {
-    if !is_gzipped(file) {
-        return find_images(file);
-    }
-    let mut inflated = io::BufWriter::with_capacity(1 << 20, tempfile::tempfile()?);
-    io::copy(&mut MultiGzDecoder::new(FileCursor::at(file, 0)).take(MOST_INFLATED_BYTES), &mut inflated)?;
-    let inflated = inflated.into_inner()?;
-    let contents = find_images(&inflated)?;
-    Ok(Contents { unpacked: Some(inflated), ..contents })
-}
-
 /// What comes before an image in its file.
 #[derive(Default)]
 struct Earlier {
@@ -99,7 +83,7 @@ struct Earlier {
     placeholders: Vec<Vec<String>>,
 }
 
-fn find_images(file: &File) -> Caused<Contents> {
+pub fn open(file: &File, _: Option<&Path>) -> Caused<Contents> {
     let file_bytes = file.metadata()?.len() as usize;
     let mut reader = FitsReader { images: Vec::new(), expanded: Mutex::default() };
     let mut infos: Vec<Info> = Vec::new();

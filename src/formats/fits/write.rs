@@ -1,7 +1,6 @@
 //! Each image becomes one header and its data: the first the primary, and the others extensions.
 
 use std::fs::File;
-use std::path::Path;
 
 use rayon::prelude::*;
 
@@ -11,7 +10,7 @@ use super::header::{Header, mandatory_cards, zero_of_wide_flags};
 use super::{BLOCK_BYTES, wide_flags};
 use crate::formats::cause::Caused;
 use crate::formats::raster::{reverse_rows, swap_bytes};
-use crate::formats::{Band, FileNotice, Writer};
+use crate::formats::{Band, FileNotice, Target, Writer};
 use crate::picture::{Axis, Info, SampleType};
 use crate::platform::FileAt;
 
@@ -38,10 +37,10 @@ struct FitsWriter {
     notices: Vec<FileNotice>,
 }
 
-pub fn create(_: &Path, images: &[Info]) -> Box<dyn Writer> {
+pub fn create(target: Target) -> Caused<Box<dyn Writer>> {
     let mut writer = FitsWriter { units: Vec::new(), notices: Vec::new() };
     let mut header_start = 0;
-    for info in images {
+    for info in target.images {
         let empty_headers = empty_headers_before(info, header_start == 0);
         header_start += empty_headers.len() as u64;
         let Header { cards, page_order } = Header::of(info, header_start > 0, &mut writer.notices);
@@ -57,7 +56,7 @@ pub fn create(_: &Path, images: &[Info]) -> Box<dyn Writer> {
         writer.units.push(Unit { info: info.clone(), stored, cards, empty_headers, header_start, data_start, end });
         header_start = end;
     }
-    Box::new(writer)
+    Ok(Box::new(writer))
 }
 
 /// They keep the image in the place that it had, since programs ask for extensions by number.

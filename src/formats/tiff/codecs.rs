@@ -49,9 +49,7 @@ impl Codec {
             Self::PackBits => unpack_bits(data, rows),
             Self::Lzw => decompress_lzw(data, rows),
             Self::Deflate => inflate(data, rows),
-            Self::Zstd => {
-                ruzstd::decoding::StreamingDecoder::new(data).ok().and_then(|mut stream| stream.read_exact(rows).ok())
-            }
+            Self::Zstd => zstd::Decoder::with_buffer(data).and_then(|mut stream| stream.read_exact(rows)).ok(),
             Self::Fax { encoding, has_line_ends } => decode_fax(data, *encoding, *has_line_ends, chunk, rows),
             Self::Jpeg { tables } if chunk.bits == 8 => decode_jpeg(data, tables, chunk, rows),
             Self::Jpeg { .. } => return Err(format!("Greyscope does not read JPEG of {} bits", chunk.bits).into()),

@@ -10,7 +10,7 @@ use super::stated_values::GDAL_NO_DATA;
 use super::tags::{IMAGEJ_COUNTS, IMAGEJ_DATA};
 use super::{TIFF, imagej_write, ome_write, other_tags};
 use crate::formats::cause::Caused;
-use crate::formats::{Band, FileNotice, Writer};
+use crate::formats::{Band, FileNotice, Target, Writer};
 use crate::picture::{Axis, Calibration, Channel, Info, PageOrder, SampleType, Size};
 use crate::platform::FileAt;
 
@@ -65,7 +65,7 @@ struct TiffWriter {
     end_of_pixels: u64,
 }
 
-pub fn create(path: &Path, images: &[Info]) -> Box<dyn Writer> {
+pub fn create(Target { path, images }: Target) -> Caused<Box<dyn Writer>> {
     let dialect = choose_dialect(path, images);
     let mut spaces = Vec::new();
     let mut end = HEADER_BYTES;
@@ -78,7 +78,7 @@ pub fn create(path: &Path, images: &[Info]) -> Box<dyn Writer> {
         });
         end = end.saturating_add((info.page_bytes() as u64).saturating_mul(info.extent.page_count() as u64));
     }
-    Box::new(TiffWriter { dialect, spaces, end_of_pixels: end })
+    Ok(Box::new(TiffWriter { dialect, spaces, end_of_pixels: end }))
 }
 
 fn as_stored(info: &Info, dialect: Dialect) -> Info {

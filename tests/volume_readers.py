@@ -1,0 +1,114 @@
+"""volume_readers.py BINARY: files from mrcfile and nibabel go through Greyscope, and the same libraries must find the
+right values and geometry in what it writes."""
+
+import io
+import sys
+import tempfile
+from pathlib import Path
+
+import mrcfile
+import nibabel
+import numpy as np
+from instrument_files import check, greyscope
+from scipy import ndimage
+from scipy.spatial.transform import Rotation
+
+BINARY = Path(sys.argv[1]).resolve()
+RANDOM = np.random.default_rng(1)
+MOVES = [
+    ["select:z=3..14"],
+    ["bin:factor=2"],
+    ["resize:scale=1.5,z=2,filter=bilinear"],
+    ["reslice"],
+    ["reslice:from=left", "bin:factor=2"],
+]
+MIRRORS = [["rotate:degrees=90"], ["flip", "reslice"]]
+
+
+def run(source: Path, target: Path, *steps: str) -> None:
+    options = [f"--step={step}" for step in steps]
+    greyscope(BINARY, "run", source, "-o", target, "--device", "builtin", "--overwrite", *options)
+
+
+def noise(shape: tuple[int, ...], kind: str) -> np.ndarray:
+    return RANDOM.integers(0 if "u" in kind else -100, 100, shape).astype(kind)
+
+
+def blob() -> np.ndarray:
+    z, y, x = np.indices((16, 20, 24))
+    return np.exp(-((z - 8) ** 2 + (y - 8.5) ** 2 + (x - 14) ** 2) / 4).astype("f4")
+
+
+def test_mrc_keeps_values_and_is_valid(folder: Path) -> None:
+    for kind in ("i1", "i2", ">i2", "u2", "f2", "f4", ">f4"):
+        for shape in ((5, 7), (3, 5, 7), (2, 3, 5, 7)):
+            values = noise(shape, kind)
+            mrcfile.write(folder / "in.mrc", values, overwrite=True, voxel_size=(1.5, 2, 3))
+            check(BINARY, folder / "in.mrc")
+            run(folder / "in.mrc", folder / "out.mrc")
+            report = io.StringIO()
+            assert mrcfile.validate(folder / "out.mrc", report), report.getvalue()
+            with mrcfile.open(folder / "out.mrc") as file:
+                assert np.array_equal(file.data, values) and file.voxel_size.item()[:2] == (1.5, 2)
+                assert len(shape) == 2 or file.voxel_size.z == 3
+
+
+def centre_of_map(path: Path) -> np.ndarray:
+    """Along the cell's edges, in ångströms."""
+    with mrcfile.open(path) as file:
+        edges = np.array(file.header[["mapc", "mapr", "maps"]].item()) - 1
+        centre = np.zeros(3)
+        centre[edges] = np.add(ndimage.center_of_mass(file.data)[::-1], file.nstart.item())
+        return centre * file.voxel_size.item() + file.header.origin.item()
+
+
+def test_a_map_stays_in_place(folder: Path) -> None:
+    for starts, origin in (((-4, 6, 10), (0, 0, 0)), ((0, 0, 0), (1.25, -30, 7))):
+        with mrcfile.new(folder / "in.mrc", blob(), overwrite=True) as file:
+            file.voxel_size = (1.5, 2, 3)
+            file.nstart = starts
+            file.header.origin = origin
+        for steps in MOVES:
+            run(folder / "in.mrc", folder / "out.mrc", *steps)
+            assert np.allclose(centre_of_map(folder / "out.mrc"), centre_of_map(folder / "in.mrc"), atol=0.03), steps
+
+
+def test_nifti_keeps_values(folder: Path) -> None:
+    cases = [(kind, (7, 5, 3)) for kind in ("u1", "i1", "i2", "u2", "i4", "f4", "f8")]
+    cases += [("i2", shape) for shape in ((7, 5), (7, 5, 3, 2), (7, 5, 3, 2, 4), (40000, 15))]
+    for kind, shape in cases:
+        values = noise(shape, kind)
+        image = (nibabel.Nifti2Image if shape[0] > 32767 else nibabel.Nifti1Image)(values, np.diag([2, 3, 4, 1]))
+        image.to_filename(folder / "in.nii")
+        check(BINARY, folder / "in.nii")
+        for name in ("out.nii", "out.nii.gz"):
+            run(folder / "in.nii", folder / name)
+            found = nibabel.load(folder / name)
+            assert np.array_equal(found.get_fdata(), values) and np.array_equal(found.affine, image.affine), shape
+
+
+def test_a_scan_stays_in_place_in_both_its_spaces(folder: Path) -> None:
+    def centres(path: Path) -> list[np.ndarray]:
+        image = nibabel.load(path)
+        centre = [*ndimage.center_of_mass(image.get_fdata()), 1]
+        return [image.get_qform() @ centre, image.get_sform() @ centre]
+
+    image = nibabel.Nifti1Image(blob().T, None)
+    rigid, sheared = (nibabel.affines.from_matvec(Rotation.random(rng=seed).as_matrix() * [-1, 2, 3]) for seed in (1, 2))
+    rigid[:3, 3] = [10, -20, 30]
+    sheared[0, 1] += 0.3
+    image.set_qform(rigid, "scanner")
+    image.set_sform(sheared, "mni")
+    image.to_filename(folder / "in.nii")
+    for steps in MOVES + MIRRORS:
+        run(folder / "in.nii", folder / "out.nii", *steps)
+        assert np.allclose(centres(folder / "out.nii"), centres(folder / "in.nii"), atol=0.03), steps
+        header = nibabel.load(folder / "out.nii").header
+        assert (header["qform_code"], header["sform_code"]) == (1, 4)
+
+
+tests = [test for name, test in list(globals().items()) if name.startswith("test_")]
+for test in tests:
+    with tempfile.TemporaryDirectory() as folder:
+        test(Path(folder))
+print(f"{len(tests)} passed, 0 failed")
