@@ -1,6 +1,6 @@
 # Sourced by the scripts beside it. On Debian and Ubuntu, installs whichever of the named packages are missing.
 
-BUILD_PACKAGES=(gcc libc6-dev)
+BUILD_PACKAGES=(gcc g++ libc6-dev)
 # OpenCL on the CPU, and what the window loads when it opens.
 RUN_PACKAGES=(ocl-icd-libopencl1 pocl-opencl-icd
     libgl1 libegl1 libgl1-mesa-dri libx11-6 libx11-xcb1 libxcursor1 libxi6 libxkbcommon-x11-0)

@@ -109,7 +109,7 @@ def read_zarr(path: Path) -> Iterator[Expected]:
         scale = np.array(level["coordinateTransformations"][0]["scale"])
         scale = scale * pyramid.get("coordinateTransformations", [{"scale": 1}])[0]["scale"]
         axes = list(zip(pyramid["axes"], scale, strict=True))
-        spacing = {a["name"]: size * MICROMETRES[a["unit"]] for a, size in axes if a.get("unit") in MICROMETRES}
+        spacing = {a["name"].lower(): size * MICROMETRES[a["unit"]] for a, size in axes if a.get("unit") in MICROMETRES}
         yield Expected(as_tczyx(node[level["path"]][...], "".join(a["name"] for a, _ in axes).upper()), spacing)
         return
     parts = described.get("plate", {}).get("wells") or described.get("well", {}).get("images")

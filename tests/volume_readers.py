@@ -1,14 +1,18 @@
-"""volume_readers.py BINARY: files from mrcfile and nibabel go through Greyscope, and the same libraries must find the
+"""volume_readers.py BINARY: files from mrcfile, nibabel and zarr-python go through Greyscope, and the same libraries must find the
 right values and geometry in what it writes."""
 
 import io
+import json
 import sys
 import tempfile
 from pathlib import Path
 
 import mrcfile
 import nibabel
+import numcodecs
 import numpy as np
+import tifffile
+import zarr
 from instrument_files import check, greyscope
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
@@ -94,7 +98,9 @@ def test_a_scan_stays_in_place_in_both_its_spaces(folder: Path) -> None:
         return [image.get_qform() @ centre, image.get_sform() @ centre]
 
     image = nibabel.Nifti1Image(blob().T, None)
-    rigid, sheared = (nibabel.affines.from_matvec(Rotation.random(rng=seed).as_matrix() * [-1, 2, 3]) for seed in (1, 2))
+    rigid, sheared = (
+        nibabel.affines.from_matvec(Rotation.random(rng=seed).as_matrix() * [-1, 2, 3]) for seed in (1, 2)
+    )
     rigid[:3, 3] = [10, -20, 30]
     sheared[0, 1] += 0.3
     image.set_qform(rigid, "scanner")
@@ -105,6 +111,83 @@ def test_a_scan_stays_in_place_in_both_its_spaces(folder: Path) -> None:
         assert np.allclose(centres(folder / "out.nii"), centres(folder / "in.nii"), atol=0.03), steps
         header = nibabel.load(folder / "out.nii").header
         assert (header["qform_code"], header["sform_code"]) == (1, 4)
+
+
+def write_image(group: zarr.Group, values: np.ndarray, axes: str, **storage: object) -> None:
+    kinds = {"t": ("time", "second"), "c": ("channel", None)}
+    described = [dict(zip(("name", "type", "unit"), (axis, *kinds.get(axis, ("space", "nanometer"))))) for axis in axes]
+    scale = {"type": "scale", "scale": list(range(1, len(axes) + 1))}
+    ome = {"multiscales": [{"axes": described, "datasets": [{"path": "s0", "coordinateTransformations": [scale]}]}]}
+    group.attrs.update({"ome": ome} if group.metadata.zarr_format == 3 else ome)
+    group.create_array("s0", shape=values.shape, dtype=values.dtype, **storage)[...] = values
+
+
+def test_zarr_is_read_however_it_is_stored(folder: Path) -> None:
+    codecs = zarr.codecs
+    cases = [
+        (2, "u2", {"compressors": numcodecs.Blosc("lz4", shuffle=1)}),
+        (2, ">i2", {"compressors": numcodecs.Blosc("zstd", shuffle=2)}),
+        (2, "u1", {"compressors": numcodecs.Blosc("blosclz")}),
+        (2, "f8", {"compressors": numcodecs.Zlib()}),
+        (2, "i1", {"compressors": numcodecs.GZip()}),
+        (2, "u4", {"compressors": numcodecs.Zstd()}),
+        (3, "f2", {"compressors": None}),
+        (3, "f4", {"compressors": codecs.GzipCodec()}),
+        (3, "u2", {"compressors": codecs.ZstdCodec(), "shards": (1, 2, 4, 16, 32)}),
+        (3, "i2", {"compressors": codecs.BloscCodec(), "shards": (2, 1, 2, 8, 16)}),
+    ]
+    for number, (version, kind, storage) in enumerate(cases):
+        values = noise((2, 3, 5, 21, 35), kind)
+        # Chunks that hold only the fill value are left out.
+        values[1, :2, :4, :16] = 0
+        group = zarr.create_group(folder / f"{number}.zarr", zarr_format=version)
+        write_image(group, values, "tczyx", chunks=(1, 1, 2, 8, 16), **storage)
+        check(BINARY, folder / f"{number}.zarr")
+    write_image(zarr.create_group(folder / "last.zarr"), noise((9, 11, 3), "u2"), "yxc", chunks=(4, 5, 2))
+    check(BINARY, folder / "last.zarr")
+
+
+def test_a_plate_has_an_image_for_each_field(folder: Path) -> None:
+    plate = zarr.create_group(folder / "in.zarr")
+    plate.attrs["ome"] = {"plate": {"wells": [{"path": "A/1"}, {"path": "B/3"}]}}
+    for name in ("A/1", "B/3"):
+        well = plate.create_group(name, attributes={"ome": {"well": {"images": [{"path": "0"}, {"path": "1"}]}}})
+        for field in "01":
+            write_image(well.create_group(field), noise((2, 6, 7), "u2"), "cyx")
+    run(folder / "in.zarr", folder / "out.zarr")
+    for name in ("in.zarr", "out.zarr"):
+        check(BINARY, folder / name)
+        images = json.loads(greyscope(BINARY, "info", folder / name, "--json"))["images"]
+        assert [image["name"] for image in images] == ["A/1/0", "A/1/1", "B/3/0", "B/3/1"]
+    assert np.array_equal(zarr.open(folder / "out.zarr/3/0")[...], plate["B/3/1/s0"][...])
+
+
+def test_each_level_of_the_pyramid_is_half_of_the_one_before(folder: Path) -> None:
+    for kind, shape, axes in (("u2", (2, 2077, 1101), "CYX"), ("f4", (7, 3, 301, 270), "TZYX")):
+        values = noise(shape, kind)
+        if kind == "f4":
+            values[..., 5, 4:9] = np.nan
+        tifffile.imwrite(folder / "in.ome.tif", values, photometric="minisblack", metadata={"axes": axes})
+        run(folder / "in.ome.tif", folder / "out.zarr")
+        group = zarr.open_group(folder / "out.zarr", mode="r")
+        for level in group.attrs["ome"]["multiscales"][0]["datasets"]:
+            assert np.allclose(group[level["path"]][...], values, equal_nan=True), level
+            longer_side = max(values.shape[-2:])
+            margins = [(0, 0)] * (values.ndim - 2) + [(0, length % 2) for length in values.shape[-2:]]
+            even = np.pad(values.astype("f8"), margins, "edge")
+            values = np.nanmean([even[..., y::2, x::2] for y in (0, 1) for x in (0, 1)], axis=0)
+            values = values if kind == "f4" else values.round()
+        assert 128 < longer_side <= 256
+
+
+def test_tifffile_reads_tiles_and_compression(folder: Path) -> None:
+    for kind in ("u1", "i2", "f4"):
+        values = noise((2, 3, 530, 601), kind)
+        tifffile.imwrite(folder / "in.ome.tif", values, photometric="minisblack", metadata={"axes": "CZYX"})
+        for options in (["--tiled"], ["--compress=deflate"], ["--tiled", "--compress=zstd"]):
+            greyscope(BINARY, "run", folder / "in.ome.tif", "-o", folder / "out.tif", "--overwrite", *options)
+            with tifffile.TiffFile(folder / "out.tif") as file:
+                assert np.array_equal(file.asarray(), values) and file.pages[0].is_tiled == ("--tiled" in options)
 
 
 tests = [test for name, test in list(globals().items()) if name.startswith("test_")]

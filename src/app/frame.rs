@@ -81,6 +81,8 @@ pub struct Camera {
     zoom: Zoom,
     /// What the canvas last showed, and at what zoom.
     pub region: Corners,
+    /// The same, as a part of the input.
+    pub input_region: Corners,
     pub shown_zoom: f64,
     /// The result's width then. When a step changes it, the picture stays as large on the screen.
     width: Option<usize>,
@@ -88,7 +90,8 @@ pub struct Camera {
 
 impl Default for Camera {
     fn default() -> Self {
-        Self { centre: [0.5; 2], zoom: Zoom::Fit, region: [[0.0; 2], [1.0; 2]], shown_zoom: 1.0, width: None }
+        let whole = [[0.0; 2], [1.0; 2]];
+        Self { centre: [0.5; 2], zoom: Zoom::Fit, region: whole, input_region: whole, shown_zoom: 1.0, width: None }
     }
 }
 

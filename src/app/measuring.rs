@@ -47,7 +47,9 @@ pub struct ProfileSample {
 impl State {
     /// The input and the result, each with where the input's points lie in it.
     pub fn measured_planes(&self) -> Vec<(&Arc<Plane>, Frame)> {
-        let Some(input) = self.input.as_ref().map(|input| &input.shown.plane) else { return Vec::new() };
+        // An overview's pixels are not the image's.
+        let loaded = self.input.as_ref().filter(|input| !input.is_overview());
+        let Some(input) = loaded.map(|input| &input.shown.plane) else { return Vec::new() };
         let result = self.preview.result.as_ref().filter(|_| self.preview.visible_part.is_none()).zip(self.after());
         let result =
             result.map(|(result, (plane, _))| (plane, Frame::result_from_input(input.size(), &result.placements)));

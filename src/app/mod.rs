@@ -3,6 +3,7 @@
 mod background;
 mod clipboard;
 mod commands;
+mod detail;
 mod device_tasks;
 mod dialog;
 mod display;

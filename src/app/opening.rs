@@ -11,8 +11,8 @@ use super::frame::Camera;
 use super::state::{Message, State};
 use crate::engine::{Control, Destinations};
 use crate::error::{Error, Result, file_name};
-use crate::formats::{FileNotice, Picture};
-use crate::picture::{Axis, Metadata, PagePosition, Region};
+use crate::formats::{FileNotice, Folder, Picture};
+use crate::picture::{Axis, Metadata, PagePosition, Region, Size};
 use crate::source::{BlockLimits, Cached, FileImage};
 use crate::steps::Recipe;
 use crate::user_kernel::UserKernel;
@@ -20,6 +20,10 @@ use crate::user_kernel::UserKernel;
 const SAMPLE: &[u8] = include_bytes!("../../assets/sample.png");
 
 const MOST_RECENT: usize = 10;
+
+/// A page with more pixels is not loaded. It is shown from an overview, with about so many pixels a side.
+const MOST_LOADED_PIXELS: usize = 200_000_000;
+const OVERVIEW_SIDE: usize = 1024;
 
 #[derive(Clone)]
 pub enum Source {
@@ -98,6 +102,8 @@ pub struct Input {
     /// Counted through all the images.
     pub page: usize,
     pub position: PagePosition,
+    /// Of the page, of which `shown` may be only an overview.
+    pub size: Size,
     pub shown: Shown,
     pub metadata: Metadata,
     pub notices: Vec<FileNotice>,
@@ -121,17 +127,24 @@ impl Input {
             Some(open) => open.pixels,
             None => Cached::new(Arc::new(FileImage { picture: picture.clone(), index: image }), BlockLimits::new(None)),
         };
-        let region = Region::in_page(position, picture.images()[image].extent.page_size().whole());
-        let block = pixels.read_and_keep(region, &Control::default())?.cut_to(region)?;
+        let size = picture.images()[image].extent.page_size();
+        let is_huge = size.area() > MOST_LOADED_PIXELS;
+        let overview = if is_huge { picture.read_overview(image, position, OVERVIEW_SIDE)? } else { None };
+        let region = Region::in_page(position, size.whole());
+        let plane = match overview {
+            Some(overview) => Arc::new(overview),
+            None => pixels.read_and_keep(region, &Control::default())?.cut_to(region)?.plane().clone(),
+        };
         let mut metadata = picture.images()[image].metadata.clone();
         metadata.window = metadata.window_of(position.c);
-        let shown = Shown::new(block.plane().clone(), &metadata);
+        let shown = Shown::new(plane, &metadata);
         Ok(Self {
             source,
             format: picture.format.name,
             page_count: picture.page_count(),
             page,
             position,
+            size,
             shown,
             metadata,
             notices: picture.notices(),
@@ -139,6 +152,10 @@ impl Input {
             pixels,
             picture,
         })
+    }
+
+    pub fn is_overview(&self) -> bool {
+        self.shown.plane.size() != self.size
     }
 
     /// What the pages run along, the fastest first, and how many there are of each.
@@ -239,9 +256,11 @@ impl State {
                     input.shown.keep_adjustment(&earlier.shown);
                 }
                 self.input = Some(input);
+                self.preview.detail = None;
             }
             (Ok(input), None) => {
                 (self.input, self.preview.result, self.preview.visible_part) = (Some(input), None, None);
+                self.preview.detail = None;
                 (self.camera, self.measuring.line, self.measuring.rectangle) = (Camera::default(), None, None);
                 if let Some(file) = source.file() {
                     self.recent.retain(|known| known != file);
@@ -261,7 +280,7 @@ impl State {
 }
 
 fn images_at(path: PathBuf) -> Result<Vec<PathBuf>> {
-    if !path.is_dir() {
+    if !Folder::is_at(&path) {
         return Ok(vec![path]);
     }
     let images = Destinations::images_in(&path)?;

@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use super::detail::{Detail, View};
 use super::display::{ColourMap, Look, Palette, Shown, Stretch};
 use super::frame::Frame;
-use super::request::{BoundRecipe, Outcome, Request, VisiblePart};
+use super::request::{BoundRecipe, Computed, Outcome, Request, VisiblePart};
 use super::state::{DeviceEntry, State};
 use crate::devices::DeviceChoice;
 use crate::engine::{Control, DeviceReport, Engine, Report};
@@ -31,6 +32,8 @@ pub struct Preview {
     pub result: Option<Outcome>,
     /// The visible part of a newer result, drawn over the older.
     pub visible_part: Option<VisiblePart>,
+    /// In place of both, where the input is an overview.
+    pub detail: Option<Detail>,
     pub report: Report,
     /// Why the last run has no result.
     pub error: Option<Error>,
@@ -58,7 +61,8 @@ impl Preview {
 impl State {
     /// What the window is set to compute.
     pub fn request(&self) -> Option<Request> {
-        Some(Request::new(self.input.as_ref()?, self.recipe(), self.options()))
+        let view = View { before: self.camera.input_region, after: self.camera.region };
+        Some(Request::new(self.input.as_ref()?, view, self.recipe(), self.options()))
     }
 
     /// The result, if it is that of the image and the steps as they are now.
@@ -133,7 +137,7 @@ impl State {
         }
     }
 
-    fn receive_preview(&mut self, request: Request, result: Result<Outcome>, report: Report) {
+    fn receive_preview(&mut self, request: Request, result: Result<Computed>, report: Report) {
         for attempt in &report.attempts {
             self.record_device(attempt.clone(), Some(&request));
         }
@@ -144,10 +148,16 @@ impl State {
         match (result, input) {
             (Err(Error::Cancelled), _) if preview.error == Some(Error::Cancelled) => {
                 preview.result = None;
+                preview.detail.iter_mut().for_each(|detail| detail.after = None);
                 preview.visible_part = None;
             }
             (Err(Error::Cancelled), _) | (_, None) => preview.requested = None,
-            (Ok(mut outcome), Some(input)) => {
+            (Ok(Computed::Detail(detail)), Some(_)) => {
+                preview.detail = Some(*detail);
+                preview.report = report;
+                preview.error = None;
+            }
+            (Ok(Computed::Page(mut outcome)), Some(input)) => {
                 // Of a user's kernel, nobody knows what the values mean until they are there.
                 if request.recipe.has_kernel() {
                     outcome.has_own_window = !input.shown.suits(&outcome.shown);
@@ -155,7 +165,7 @@ impl State {
                 if let Some(earlier) = preview.result.as_ref().filter(|earlier| earlier.has_own_window) {
                     outcome.shown.keep_adjustment(&earlier.shown);
                 }
-                preview.result = Some(outcome);
+                preview.result = Some(*outcome);
                 preview.visible_part = None;
                 preview.report = report;
                 preview.error = None;
@@ -166,6 +176,7 @@ impl State {
                 let stays = |earlier: &Outcome| request.recipe.has_kernel() && earlier.request.is_same_page(&request);
                 preview.result.take_if(|earlier| !stays(earlier));
                 preview.visible_part = None;
+                preview.detail.iter_mut().for_each(|detail| detail.after = None);
                 preview.report = report;
                 preview.error = Some(error);
             }
@@ -209,10 +220,9 @@ impl State {
     pub fn palettes(&self) -> Option<[Palette; 2]> {
         let before = self.input.as_ref()?.shown.window;
         let own = self.preview.result.as_ref().filter(|result| result.has_own_window);
-        Some(
-            [before, own.map_or(before, |result| result.shown.window)]
-                .map(|window| Palette { window, look: self.look }),
-        )
+        let detail = self.preview.detail.as_ref().filter(|detail| detail.has_own_window);
+        let own = own.map(|result| &result.shown).or(detail.and_then(|detail| Some(&detail.after.as_ref()?.0)));
+        Some([before, own.map_or(before, |shown| shown.window)].map(|window| Palette { window, look: self.look }))
     }
 
     /// What stands on the right of the canvas.
@@ -226,11 +236,12 @@ impl State {
 
     /// The newest result's size, and where the input lies in it.
     pub fn geometry(&self) -> Option<(Size, Frame)> {
-        let (input, Preview { visible_part, result, .. }) = (self.input.as_ref()?.shown.plane.size(), &self.preview);
+        let (input, Preview { visible_part, result, .. }) = (self.input.as_ref()?.size, &self.preview);
         let placements = visible_part
             .as_ref()
             .map(|visible_part| &visible_part.placements)
-            .or(result.as_ref().map(|result| &result.placements));
+            .or(result.as_ref().map(|result| &result.placements))
+            .or(self.preview.detail.as_ref().map(|detail| &detail.placements));
         let placements = placements.map_or(&[][..], Vec::as_slice);
         Some((placements.last().map_or(input, |last| last.to.page_size()), Frame::result_from_input(input, placements)))
     }

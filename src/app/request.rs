@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use super::detail::{Detail, View};
 use super::display::Shown;
 use super::opening::Input;
 use crate::engine::{Comparison, Control, Engine, Options, Processed, Report};
@@ -20,8 +21,15 @@ pub struct Request {
     /// It is weak, because a request outlives its image in the table of timings.
     pixels: Weak<Cached>,
     page: PagePosition,
+    /// Of a page that is too large to load, only this is computed.
+    view: Option<View>,
     pub recipe: Recipe,
     pub options: Options,
+}
+
+pub enum Computed {
+    Page(Box<Outcome>),
+    Detail(Box<Detail>),
 }
 
 /// A whole page of the result, checked.
@@ -45,8 +53,9 @@ pub struct VisiblePart {
 }
 
 impl Request {
-    pub fn new(input: &Input, recipe: Recipe, options: Options) -> Self {
-        Self { pixels: Arc::downgrade(&input.pixels), page: input.position, recipe, options }
+    pub fn new(input: &Input, view: View, recipe: Recipe, options: Options) -> Self {
+        let view = input.is_overview().then_some(view);
+        Self { pixels: Arc::downgrade(&input.pixels), page: input.position, view, recipe, options }
     }
 
     pub fn is_same_page(&self, other: &Self) -> bool {
@@ -59,7 +68,7 @@ impl Request {
     }
 
     pub fn is_same(&self, other: &Self) -> bool {
-        self.is_same_work(other) && self.options == other.options
+        self.is_same_work(other) && self.options == other.options && self.view == other.view
     }
 
     /// An image that has been closed is no longer wanted.
@@ -94,10 +103,11 @@ impl BoundRecipe {
         visible: Corners,
         show: impl FnOnce(VisiblePart),
         control: &Control,
-    ) -> (Result<Outcome>, Report) {
+    ) -> (Result<Computed>, Report) {
         let mut bound = self.0.lock().unwrap();
-        let earlier =
-            bound.take().filter(|(earlier, _)| Request { page: request.page, ..earlier.clone() }.is_same(request));
+        let earlier = bound.take().filter(|(earlier, _)| {
+            Request { page: request.page, view: request.view, ..earlier.clone() }.is_same(request)
+        });
         let processed = match earlier {
             Some((_, processed)) => Ok(processed),
             None => request
@@ -108,7 +118,14 @@ impl BoundRecipe {
             Ok(processed) => processed,
             Err(error) => return (Err(error), Report::default()),
         };
-        let outcome = compute_page(&processed, request, visible, show, control);
+        let outcome = match request.view {
+            Some(view) => request.pixels().and_then(|pixels| {
+                Ok(Computed::Detail(Box::new(Detail::compute(&pixels, &processed, request.page, view, control)?)))
+            }),
+            None => {
+                compute_page(&processed, request, visible, show, control).map(|page| Computed::Page(Box::new(page)))
+            }
+        };
         let report = processed.report();
         if matches!(outcome, Ok(_) | Err(Error::Cancelled)) {
             *bound = Some((request.clone(), processed));

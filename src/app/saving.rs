@@ -43,6 +43,9 @@ impl State {
         });
         let ending = match saved {
             Saved::Data if format == "FITS" => "result.fits",
+            Saved::Data if format == "MRC" => "result.mrc",
+            Saved::Data if format == "NIfTI" => "result.nii",
+            Saved::Data if format == "OME-Zarr" => "result.zarr",
             Saved::Data => "result.tif",
             Saved::AsShown => "shown.png",
             Saved::Recipe => "recipe.toml",

@@ -8,7 +8,7 @@ use super::tell;
 use crate::devices::{Catalog, Device, DeviceChoice, Launcher};
 use crate::engine::{Control, Engine, Options, Shard};
 use crate::error::{Error, Result};
-use crate::formats::Picture;
+use crate::formats::{Compression, Folder, Picture};
 use crate::picture::SampleType;
 use crate::steps::{Recipe, ScheduleKind, Step};
 use crate::user_kernel::{Definition, UserKernel};
@@ -116,7 +116,7 @@ impl Inputs {
     fn open_as_stated(&self) -> Result<Picture> {
         match &self.paths[..] {
             paths if self.stack => Picture::open_stack(paths),
-            [path] if path.is_dir() => {
+            [path] if Folder::is_at(path) => {
                 let cause = "it is a folder; add --stack to take its images as one stack".into();
                 Err(Error::CannotRead { name: path.display().to_string(), cause })
             }
@@ -141,16 +141,22 @@ pub struct Run {
     pub stack: bool,
     #[command(flatten)]
     pub missing: Missing,
-    /// The format of the files in an output folder: tif, png, fits, pgm, jpg, mrc, nii or nii.gz
+    /// The format of the files in an output folder: tif, png, fits, pgm, jpg, zarr, mrc, nii or nii.gz
     #[arg(long, value_name = "EXT")]
     pub format: Option<String>,
+    /// Writes TIFF in tiles, which viewers of large images read in parts
+    #[arg(long)]
+    pub tiled: bool,
+    /// Compresses TIFF, without loss
+    #[arg(long, value_name = "METHOD", ignore_case = true)]
+    pub compress: Option<Compression>,
     /// Replaces files that exist
     #[arg(long)]
     pub overwrite: bool,
-    /// Leaves out inputs whose outputs exist, which resumes an interrupted run
+    /// Leaves out inputs whose outputs exist, and the finished chunks of a Zarr output, which resumes an interrupted run
     #[arg(long, conflicts_with = "overwrite")]
     pub skip_existing: bool,
-    /// Takes share I of N, counted from 1, so that N commands split the inputs between them
+    /// Takes share I of N, counted from 1, so that N commands split the inputs, or one Zarr output, between them
     #[arg(long, value_name = "I/N", default_value = "1/1")]
     pub shard: Shard,
     #[command(flatten)]

@@ -1,20 +1,21 @@
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use super::arguments::Inputs;
 use super::{Answer, table, tell};
+use crate::control::Control;
 use crate::error::Result;
 use crate::formats::Picture;
-use crate::picture::{Axis, Extent, Info, Summary};
-
-/// The pixels are read in parts of about this size, so that memory does not grow with the file.
-const PART_BYTES: usize = 16 << 20;
+use crate::picture::{Info, Summary};
+use crate::source::{Access, BlockLimits, FileImage, Source, plan_blocks};
 
 /// The size and type are the first image's. The values are those of all pages, less the missing ones.
 pub fn describe(inputs: &Inputs) -> Result<Answer> {
-    let picture = inputs.open()?;
+    let picture = Arc::new(inputs.open()?);
     let mut all = Summary::EMPTY;
-    for image in 0..picture.images().len() {
-        all = all.merged(summarise(&picture, image)?);
+    for index in 0..picture.images().len() {
+        all = all.merged(summarise(FileImage { picture: picture.clone(), index })?);
     }
     let notices: Vec<String> = picture.notices().iter().map(ToString::to_string).collect();
     notices.iter().for_each(tell);
@@ -34,20 +35,12 @@ pub fn describe(inputs: &Inputs) -> Result<Answer> {
     Ok(Answer { text: table(&rows), json, status: 0 })
 }
 
-fn summarise(picture: &Picture, image: usize) -> Result<Summary> {
-    let info = &picture.images()[image];
-    let mut part = Extent::of_page(info.extent.page_size());
-    if picture.reads_rows(image) {
-        part = part.with(Axis::Y, part.along(Axis::Y).min(PART_BYTES.div_ceil(info.row_bytes())));
-    }
-    let mut page_count = (PART_BYTES / info.page_bytes()).max(1);
-    for axis in Axis::OF_PAGES.into_iter().rev() {
-        part = part.with(axis, page_count.min(info.extent.along(axis)));
-        page_count /= part.along(axis);
-    }
+fn summarise(image: FileImage) -> Result<Summary> {
+    let control = Control::default();
+    let limits = BlockLimits { may_cut_rows: image.access() == Access::Direct, ..BlockLimits::new(None) };
     let mut summary = Summary::EMPTY;
-    for region in info.extent.whole().parts(part) {
-        summary = summary.merged(picture.read(image, region)?.plane().summary());
+    for region in plan_blocks(&image, image.info().extent.whole(), limits, &control)? {
+        summary = summary.merged(image.read(region, &control)?.plane().summary());
     }
     Ok(summary)
 }

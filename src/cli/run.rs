@@ -8,9 +8,9 @@ use super::arguments::{Run, discover};
 use super::progress::with_bar;
 use super::{Answer, exit_status, milliseconds, tell};
 use crate::devices::{Catalog, DeviceChoice, Launcher, Needs};
-use crate::engine::{Batch, Control, Destinations, Engine, Existing, FileJob, FileReport, Options};
+use crate::engine::{Batch, Control, Destinations, Engine, Existing, FileJob, FileReport, Notice, Options};
 use crate::error::{Error, Result};
-use crate::formats::Output;
+use crate::formats::{FileNotice, Format, Output, Packing};
 
 pub fn run(arguments: Run) -> Result<Answer> {
     let recipe = arguments.work.recipe()?;
@@ -30,6 +30,11 @@ pub fn run(arguments: Run) -> Result<Answer> {
     for job in &mut all.jobs {
         job.missing.clone_from(&arguments.missing.values);
     }
+    let packing = Packing { is_tiled: arguments.tiled, compression: arguments.compress };
+    let takes_packing = |job: &FileJob| Format::named_by(&job.output).is_some_and(Format::takes_packing);
+    if packing != Packing::default() && !all.jobs.iter().any(takes_packing) {
+        return Err(Error::Usage("--tiled and --compress are for TIFF, and no output is one.".into()));
+    }
     let jobs = all.share(arguments.shard, &arguments.output);
     let has_many = all.jobs.len() > 1;
     let control = Control::default();
@@ -44,7 +49,8 @@ pub fn run(arguments: Run) -> Result<Answer> {
     };
 
     let engine = Engine::new(catalog);
-    let batch = Batch::new(&engine, &recipe, &options, &control, existing);
+    let batch =
+        Batch::new(&engine, &recipe, &options, &control, existing).with_packing(packing).with_shard(arguments.shard);
     batch.reserve_names(&all.jobs);
     let reports = with_bar(&control, |bar| run_and_tell(&batch, &jobs, has_many, bar));
     let statuses: Vec<u8> = reports.iter().filter_map(|file| file.outputs.as_ref().err()).map(exit_status).collect();
@@ -96,7 +102,13 @@ fn tell_of_file(job: &FileJob, file: &FileReport, is_one_of_many: bool, stories_
                 } else {
                     format!(", computed on {}", device.place())
                 };
-                tell(format_args!("Wrote {}{place}.", Output::describe_paths(outputs)));
+                let is_share = file
+                    .report
+                    .notices()
+                    .iter()
+                    .any(|notice| matches!(notice, Notice::File(FileNotice::StoreUnfinished { .. })));
+                let what = if is_share { "a share of " } else { "" };
+                tell(format_args!("Wrote {what}{}{place}.", Output::describe_paths(outputs)));
             }
         }
     }

@@ -8,10 +8,10 @@ use std::thread;
 
 use super::gate::Gate;
 use super::save::Saving;
-use super::{Engine, FileJob, Notice, Options, Report};
+use super::{Engine, FileJob, Notice, Options, Report, Shard};
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::formats::{IfTaken, Output, Picture, make_folder};
+use crate::formats::{IfTaken, Output, OutputSettings, Packing, Picture, make_folder};
 use crate::steps::Recipe;
 
 /// What to do where an output's name is taken.
@@ -35,6 +35,8 @@ pub struct Batch<'a> {
     options: &'a Options,
     control: &'a Control,
     existing: Existing,
+    packing: Packing,
+    shard: Shard,
     gate: Gate,
     /// The names of the outputs, which no other input's numbered pages may take.
     claimed: Mutex<HashSet<PathBuf>>,
@@ -48,7 +50,27 @@ impl<'a> Batch<'a> {
         control: &'a Control,
         existing: Existing,
     ) -> Self {
-        Self { engine, recipe, options, control, existing, gate: Gate::default(), claimed: Mutex::default() }
+        Self {
+            engine,
+            recipe,
+            options,
+            control,
+            existing,
+            packing: Packing::default(),
+            shard: Shard::WHOLE,
+            gate: Gate::default(),
+            claimed: Mutex::default(),
+        }
+    }
+
+    /// For the outputs that are TIFFs.
+    pub fn with_packing(self, packing: Packing) -> Self {
+        Self { packing, ..self }
+    }
+
+    /// For a job that `is_one_store`, of which this process then computes only a share.
+    pub fn with_shard(self, shard: Shard) -> Self {
+        Self { shard, ..self }
     }
 
     /// Keeps numbered pages from taking these jobs' names, also where another process runs them.
@@ -87,7 +109,7 @@ impl<'a> Batch<'a> {
         let mut report = Report::default();
         let save = || {
             let saving = Saving::new(self.engine, picture, self.recipe, self.options)?;
-            let output = saving.write(path, self.if_taken(), &self.gate, self.control, &mut report)?;
+            let output = saving.write(path, self.settings(), Shard::WHOLE, &self.gate, self.control, &mut report)?;
             confirm(&report)?;
             output.publish()
         };
@@ -112,15 +134,17 @@ impl<'a> Batch<'a> {
             make_folder(folder)?;
         }
         let _permit = self.gate.enter(least_bytes);
-        saving.write(&job.output, self.if_taken(), &self.gate, control, report)?.publish()
+        let shard = if job.is_one_store() { self.shard } else { Shard::WHOLE };
+        saving.write(&job.output, self.settings(), shard, &self.gate, control, report)?.publish()
     }
 
-    fn if_taken(&self) -> IfTaken {
-        match self.existing {
+    fn settings(&self) -> OutputSettings {
+        let if_taken = match self.existing {
             Existing::Refuse => IfTaken::Refuse,
             Existing::Overwrite => IfTaken::Replace,
             Existing::Skip => IfTaken::Keep,
-        }
+        };
+        OutputSettings { packing: self.packing, ..if_taken.into() }
     }
 
     /// Takes the names of a job's numbered pages.

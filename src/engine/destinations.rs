@@ -26,6 +26,11 @@ pub struct FileJob {
 }
 
 impl FileJob {
+    /// Whether its output is a store that was named by itself, whose chunks shards can share out.
+    pub fn is_one_store(&self) -> bool {
+        !self.makes_folder && names_store(&self.output)
+    }
+
     pub fn open(&self) -> Result<Picture> {
         Ok(Picture::open_stack(&self.inputs)?.with_missing(&self.missing))
     }
@@ -52,10 +57,10 @@ impl Destinations {
     fn plan_with(inputs: &[PathBuf], output: &Path, extension: Option<&str>, makes_stacks: bool) -> Result<Self> {
         let extension = extension.map(|extension| extension.trim_start_matches('.'));
         let wanted = extension.map(|extension| Format::for_output(Path::new(&format!("*.{extension}")))).transpose()?;
-        let names_folder = output.is_dir()
-            || output.as_os_str().as_encoded_bytes().ends_with(b"/")
-            || wanted.is_some() && output.extension().is_none();
-        let is_one_file = matches!(inputs, [input] if !input.is_dir());
+        let looks_like_folder = output.is_dir() || output.as_os_str().as_encoded_bytes().ends_with(b"/");
+        let names_folder =
+            looks_like_folder && !names_store(output) || wanted.is_some() && output.extension().is_none();
+        let is_one_file = matches!(inputs, [input] if !Folder::is_at(input));
         if !names_folder && (is_one_file || Format::named_by(output).is_some()) {
             return Self::one_result(inputs, output, wanted);
         }
@@ -111,7 +116,8 @@ impl Destinations {
 
     /// The jobs of one shard. `output` is as for `plan`.
     pub fn share(&self, shard: Shard, output: &Path) -> Vec<FileJob> {
-        let is_own = |job: &&FileJob| shard.takes(job.output.strip_prefix(output).unwrap_or(&job.output));
+        let is_own =
+            |job: &&FileJob| job.is_one_store() || shard.takes(job.output.strip_prefix(output).unwrap_or(&job.output));
         self.jobs.iter().filter(is_own).cloned().collect()
     }
 
@@ -164,7 +170,7 @@ impl Planner<'_> {
         let inputs = Folder::one_of_each_set(inputs.into(), &mut self.notices);
         for input in &inputs {
             let parent = input.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
-            if input.is_dir() {
+            if Folder::is_at(input) {
                 self.add_folder(input, output, &output.join(name_of_folder(input)))?;
             } else if !self.makes_stacks {
                 self.add_file(input, output);
@@ -240,6 +246,10 @@ impl Planner<'_> {
             missing: Vec::new(),
         });
     }
+}
+
+fn names_store(path: &Path) -> bool {
+    Format::named_by(path).is_some_and(Format::is_store)
 }
 
 /// A result keeps its input's format, unless that is only read or cannot hold a stack in one file.

@@ -311,6 +311,11 @@ impl Source for Pass {
         }
     }
 
+    fn chunk(&self) -> Extent {
+        let is_unchanged = |axis: Axis| self.info.extent.along(axis) == self.fitted.input.extent.along(axis);
+        Extent::from_fn(|axis| if is_unchanged(axis) { self.input.chunk().along(axis) } else { 1 })
+    }
+
     fn read(&self, region: Region, control: &Control) -> Result<Block> {
         let is_kernel = self.fitted.is_kernel();
         let region = if is_kernel { region.with_rect(self.info.extent.page_size().whole()) } else { aligned(region) };

@@ -7,18 +7,25 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
+use sha2::{Digest, Sha256};
+
 use super::gate::Gate;
 use super::processed::Chain;
-use super::{Engine, Notice, Options, Processed, Report};
+use super::shard::wanted_parts;
+use super::{Engine, Notice, Options, Processed, Report, Shard};
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::formats::{FileNotice, IfTaken, Output, Picture};
+use crate::formats::{FileNotice, Output, OutputSettings, Picture};
 use crate::picture::{Axis, Info, Metadata, Plane, Region};
-use crate::source::{Access, BlockLimits, Cached, FileImage, Source, Statistics, plan_blocks};
+use crate::source::{Access, BlockLimits, Cached, FileImage, Source, Statistics, plan_blocks_of_bands};
 use crate::steps::Recipe;
 
 /// More would only wait for the device or the disk.
 const MOST_BLOCKS_UNDER_WAY: usize = 6;
+/// An output's bands can make blocks far larger than is wanted. Fewer of those are under way, within this.
+const MOST_BYTES_OF_BANDS: usize = 512 << 20;
+/// A page that has grown by more than this must fit in memory, or a slip in a scale would fill the disk.
+const MOST_GROWTH_OF_A_PAGE: usize = 64;
 /// The share of the progress that goes to reading and writing, where there are steps as well.
 const SHARE_OF_FILES: f64 = 0.1;
 
@@ -35,8 +42,10 @@ impl<'a> Saving<'a> {
         for index in 0..picture.images().len() {
             let image = Arc::new(FileImage { picture: picture.clone(), index });
             let result = engine.bind(Cached::new(image, BlockLimits::new(options.memory)), recipe, options)?;
-            // The limit on a page's size holds although it goes out in blocks, or a slip in a scale would fill the disk.
-            Plane::check_room(result.info().extent.page_size(), result.info().sample_type)?;
+            let size = result.info().extent.page_size();
+            if size.area() > MOST_GROWTH_OF_A_PAGE * picture.images()[index].extent.page_size().area() {
+                Plane::check_room(size, result.info().sample_type)?;
+            }
             results.push(result);
         }
         Ok(Self { picture, recipe, results })
@@ -47,10 +56,12 @@ impl<'a> Saving<'a> {
     }
 
     /// Returns the output whole, but not yet under its name. `report` says what happened, also when that fails.
+    /// `shard` is the share of a store's bands to compute.
     pub fn write(
         self,
         path: &Path,
-        if_taken: IfTaken,
+        settings: OutputSettings,
+        shard: Shard,
         gate: &Gate,
         control: &Control,
         report: &mut Report,
@@ -64,11 +75,28 @@ impl<'a> Saving<'a> {
             // The output leaves room for about as long a history as it is told of now.
             info.metadata.history.push(Report::default().history(self.recipe));
         }
-        let mut output = Output::create_with(path, &infos, if_taken)?;
+        let job = identify_job(&self.picture, self.recipe, &infos);
+        let mut output =
+            Output::create_with(path, &infos, OutputSettings { job, is_shared: !shard.is_whole(), ..settings })?;
+        let band_counts: Vec<usize> =
+            (0..infos.len()).map(|image| infos[image].extent.count_parts(output.band(image))).collect();
+        let share = shard.bands_among(band_counts.iter().sum());
+        let mut earlier_bands = 0;
         let total_pixels: usize = infos.iter().map(|info| info.extent.pixel_count()).sum();
         for (image, result) in results.into_iter().enumerate() {
             let control = control.part(result.info().extent.pixel_count() as f64 / total_pixels as f64);
-            let written = result.with_chain(|chain| write_image(&result, chain, image, &mut output, gate, &control));
+            let is_wanted =
+                |number: usize| share.contains(&(earlier_bands + number)) && !output.has_band(image, number);
+            let wanted = output.is_store().then(|| (0..band_counts[image]).map(is_wanted).collect());
+            earlier_bands += band_counts[image];
+            let task = ImageTask { result: &result, recipe: self.recipe, image, wanted };
+            let mut is_first_try = true;
+            let written = result.with_chain(|chain| {
+                if !std::mem::take(&mut is_first_try) {
+                    output.withdraw(image)?;
+                }
+                write_image(&task, chain, &mut output, gate, &control)
+            });
             control.finish();
             let own_report = result.report();
             let Metadata { mut history, frames, .. } = result.metadata();
@@ -92,14 +120,31 @@ impl<'a> Saving<'a> {
     }
 }
 
-fn write_image(
-    result: &Processed,
-    chain: &Chain,
+/// Every process that is given the same files and steps finds the same text, whatever its device and memory.
+fn identify_job(picture: &Picture, recipe: &Recipe, results: &[Info]) -> String {
+    let mut hash = Sha256::new();
+    hash.update(picture.describe_version());
+    hash.update(Report::default().history(recipe));
+    for info in results {
+        hash.update(format!("{} of {}", info.extent, info.sample_type));
+    }
+    format!("{:x}", hash.finalize())
+}
+
+struct ImageTask<'a> {
+    result: &'a Processed,
+    recipe: &'a Recipe,
+    /// Its place in the output.
     image: usize,
-    output: &mut Output,
-    gate: &Gate,
-    control: &Control,
-) -> Result<()> {
+    /// For a store, whether each band is this process's to compute.
+    wanted: Option<Vec<bool>>,
+}
+
+fn write_image(task: &ImageTask, chain: &Chain, output: &mut Output, gate: &Gate, control: &Control) -> Result<()> {
+    let &ImageTask { result, recipe, image, .. } = task;
+    if task.wanted.as_ref().is_some_and(|wanted| !wanted.contains(&true)) {
+        return Ok(());
+    }
     let source = &*chain.result;
     let whole = source.info().extent.whole();
     let share_of_files = if chain.passes.is_empty() { 1.0 } else { SHARE_OF_FILES };
@@ -123,14 +168,24 @@ fn write_image(
     if has_steps && !is_one_piece && result.dispatcher.uses_gpu(control)? {
         limits = limits.for_gpu();
     }
-    let blocks = plan_blocks(source, whole, limits, &of_steps)?;
+    let band = output.band(image);
+    let mut blocks = plan_blocks_of_bands(source, whole, band, limits, &of_steps)?;
     let block_bytes = source.footprint(blocks[0], &of_steps)?.bytes;
+    if let Some(wanted) = &task.wanted {
+        let is_wanted = |region: Region| wanted[whole.extent().number_of_part(region, band)];
+        blocks = blocks.into_iter().flat_map(|block| wanted_parts(block, band, &is_wanted)).collect();
+    }
+    if output.takes_rows() && band.along(Axis::Y) > 1 {
+        limits.most_bytes = limits.most_bytes.min(MOST_BYTES_OF_BANDS);
+    }
     let threads = (rayon::current_num_threads() + 1).min(MOST_BLOCKS_UNDER_WAY);
     let threads = threads.min(blocks.len()).min(limits.most_bytes / block_bytes).max(1);
     gate.note_need(threads * block_bytes);
     let output = &*output;
     for_each_block(&blocks, threads, |region| {
-        output.write(image, &source.read(region, &of_steps)?.cut_to(region)?)?;
+        let block = source.read(region, &of_steps)?.cut_to(region)?;
+        output.note_history(image, || result.report().history(recipe))?;
+        output.write(image, &block)?;
         control.part(share_of_files / blocks.len() as f64).finish();
         Ok(())
     })?;

@@ -9,7 +9,7 @@ use std::sync::{LazyLock, Mutex, MutexGuard};
 
 use tempfile::TempPath;
 
-use super::cause::{Cause, describe};
+use super::cause::{Cause, Caused, describe};
 use crate::error::{Error, Result};
 use crate::platform::{allow_many_files, give_name, nameless_file_in};
 
@@ -31,7 +31,19 @@ pub fn remove_unfinished_files() -> MutexGuard<'static, BTreeSet<PathBuf>> {
 }
 
 pub fn write_atomically(path: &Path, contents: &[u8], overwrite: bool) -> Result<()> {
-    let (mut file, mut pending) = PendingFile::create(path, IfTaken::replace_if(overwrite))?;
+    write_whole(path, contents, IfTaken::replace_if(overwrite))
+}
+
+/// Of several processes that write it at once, the first wins.
+pub fn write_unless_taken(path: &Path, contents: &[u8]) -> Caused<()> {
+    write_whole(path, contents, IfTaken::Keep).map_err(|error| match error {
+        Error::CannotWrite { cause, .. } => cause.into(),
+        other => other.into(),
+    })
+}
+
+fn write_whole(path: &Path, contents: &[u8], if_taken: IfTaken) -> Result<()> {
+    let (mut file, mut pending) = PendingFile::create(path, if_taken)?;
     file.write_all(contents).map_err(|error| cannot_write(path, error))?;
     pending.close(file)?;
     PendingFile::publish(vec![pending])

@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::image_file::ImageFile;
-use super::{FileNotice, Format, Picture};
+use super::{FileNotice, Format, Picture, zarr};
 use crate::error::{Error, Result, file_name};
 
 /// Each list is in natural order of names. Hidden files are in none.
@@ -18,6 +18,11 @@ pub struct Folder {
 }
 
 impl Folder {
+    /// A Zarr store is a folder to the system, and one file here.
+    pub fn is_at(path: &Path) -> bool {
+        path.is_dir() && !zarr::is_store(path)
+    }
+
     pub fn list(path: &Path) -> Result<Self> {
         let entries = fs::read_dir(path).and_then(Iterator::collect::<io::Result<Vec<_>>>);
         let mut entries =
@@ -28,7 +33,7 @@ impl Folder {
         for entry in entries {
             let path = entry.path();
             // Links to folders are not followed, since they can form a loop.
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) && !zarr::is_store(&path) {
                 folder.subfolders.push(path);
             } else if is_image(&path) {
                 folder.images.push(path);
@@ -43,7 +48,7 @@ impl Folder {
     pub fn files_of_stack(paths: &[PathBuf], notices: &mut Vec<FileNotice>) -> Result<Vec<PathBuf>> {
         let mut all = Self::default();
         for path in paths {
-            if !path.is_dir() {
+            if !Self::is_at(path) {
                 all.images.push(path.clone());
                 continue;
             }

@@ -7,17 +7,20 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::cause::{Caused, MOST_PAGES, guarded, too_many_pages};
+use super::chunk_cache::Chunk;
 use super::file_cursor::FileCursor;
 use super::raster::Fidelity;
-use super::{Band, Contents, FORMATS, Format, fits, gzip, mrc, nd2, nifti};
+use super::{Band, Contents, FORMATS, Format, fits, gzip, mrc, nd2, nifti, zarr};
 use crate::error::Result;
-use crate::picture::PagePosition;
+use crate::picture::{PagePosition, Region};
 
 const HEAD_BYTES: u64 = 348;
 /// The formats that are read when the whole file is gzipped.
 const GZIPPED: [&Format; 3] = [&fits::FITS, &nifti::NIFTI, &mrc::MRC];
 /// Their older versions have no mark that tells them from other files.
 const KNOWN_BY_NAME: [&Format; 2] = [&mrc::MRC, &nd2::ND2];
+/// A million pixels each way. A store or a sparse file can claim any size in a few bytes.
+const MOST_PAGE_PIXELS: usize = 1 << 40;
 const CHANGED: &str = "it was changed after it was opened; open it again once it is complete";
 
 pub struct ImageFile {
@@ -67,7 +70,14 @@ impl OtherFile {
 impl ImageFile {
     pub fn open(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
-        guarded(|| name.clone(), || Self::from_file(&name, open_ordinary_file(path)?, Some(path)))
+        let open = || {
+            if zarr::is_unfinished(path) {
+                return Err("the store is unfinished; run what writes it again with --skip-existing".into());
+            }
+            let path = zarr::description_in(path).unwrap_or(path.into());
+            Self::from_file(&name, open_ordinary_file(&path)?, Some(&path))
+        };
+        guarded(|| name.clone(), open)
     }
 
     pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Self> {
@@ -80,6 +90,9 @@ impl ImageFile {
     }
 
     pub fn recognise(path: &Path) -> Option<&'static Format> {
+        if zarr::is_store(path) {
+            return Some(&zarr::ZARR);
+        }
         format_of(&open_ordinary_file(path).ok()?, Some(path)).ok()
     }
 
@@ -94,6 +107,10 @@ impl ImageFile {
         if page_count > MOST_PAGES {
             return Err(too_many_pages());
         }
+        let mut sizes = contents.images.iter().map(|info| info.extent.page_size());
+        if let Some(size) = sizes.find(|size| size.area() > MOST_PAGE_PIXELS) {
+            return Err(format!("it claims a page of {size} pixels, which is outside the limit of 2^40").into());
+        }
         let was_unpacked = contents.unpacked.is_some();
         let path = path.map(PathBuf::from);
         Ok(Self { name: name.into(), format, contents, path, file: Some(file), was_unpacked, version })
@@ -107,6 +124,16 @@ impl ImageFile {
         self.path.is_some() && self.path == other.path && self.version == other.version
     }
 
+    /// Its length and the time of its last change.
+    pub fn describe_version(&self) -> String {
+        let age = self.version.modified.and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
+        format!("{} bytes at {}", self.version.bytes, age.unwrap_or_default().as_secs())
+    }
+
+    pub fn decode_ahead(&self, image: usize, region: Region) -> Result<Vec<Chunk>> {
+        guarded(|| self.name.clone(), || self.contents.reader.decode_ahead(image, region))
+    }
+
     /// For one of more files than a process may keep open.
     pub fn close(&mut self) {
         self.file = None;
@@ -114,7 +141,18 @@ impl ImageFile {
     }
 
     pub fn read(&self, image: usize, page: PagePosition, rows: Range<usize>, target: &mut [u8]) -> Result<Fidelity> {
-        let band = Band { image, page: self.contents.images[image].index_of(page), rows };
+        self.read_level(image, page, 0, rows, target)
+    }
+
+    pub fn read_level(
+        &self,
+        image: usize,
+        page: PagePosition,
+        level: usize,
+        rows: Range<usize>,
+        target: &mut [u8],
+    ) -> Result<Fidelity> {
+        let band = Band { image, page: self.contents.images[image].index_of(page), level, rows };
         guarded(|| self.name_of(&band), || self.read_band(&band, target))
     }
 
@@ -180,6 +218,9 @@ fn gzipped_format(file: &File) -> Caused<Option<&'static Format>> {
 }
 
 fn format_of(file: &File, path: Option<&Path>) -> Caused<&'static Format> {
+    if path.is_some_and(zarr::is_description) {
+        return Ok(&zarr::ZARR);
+    }
     let head = head_of(FileCursor::at(file, 0))?;
     if head.is_empty() {
         return Err("the file is empty".into());

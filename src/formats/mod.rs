@@ -36,6 +36,7 @@ mod stack;
 mod tiff;
 mod time_unit;
 mod xml;
+mod zarr;
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -47,12 +48,14 @@ pub use cause::{DECODER_CRASHED, MOST_PAGES};
 pub use fits::exposure::exposure_of;
 pub use folder::Folder;
 pub use notice::FileNotice;
-pub use output::Output;
+pub use output::{Output, OutputSettings};
 pub use picture::Picture;
+pub use tiff::{Compression, Packing};
 
 use crate::error::{Error, Result};
-use crate::picture::{Info, Metadata, SampleType, Size};
+use crate::picture::{Extent, Info, Metadata, Region, SampleType, Size};
 use cause::Caused;
+use chunk_cache::Chunk;
 use provenance::Room;
 use raster::Fidelity;
 use slices::SlicePlace;
@@ -82,6 +85,8 @@ struct Band {
     image: usize,
     /// Counted in the file's order, within the image.
     page: usize,
+    /// In the image's pyramid, where 0 is the full resolution.
+    level: usize,
     rows: Range<usize>,
 }
 
@@ -92,12 +97,32 @@ trait Reader: Send + Sync {
         false
     }
 
+    /// What it decodes at once, however little of that is asked for.
+    fn chunk(&self, _image: usize) -> Extent {
+        Extent::ONE
+    }
+
+    /// The page sizes of the image's pyramid, from level 1 on. Any rows can be read of those.
+    fn reduced_sizes(&self, _image: usize) -> Vec<Size> {
+        Vec::new()
+    }
+
+    /// For chunks that span pages. While the result is held, the region's pages share them.
+    fn decode_ahead(&self, _image: usize, _region: Region) -> Caused<Vec<Chunk>> {
+        Ok(Vec::new())
+    }
+
     /// Fills `target` with samples of the image's type.
     fn read(&self, file: &File, band: &Band, target: &mut [u8]) -> Caused<Fidelity>;
 }
 
 /// Lays all the images out in one file before any pixel is known, so that bands may come in any order.
 trait Writer: Send + Sync {
+    /// A band starts at a multiple of this, and ends at one or at the page's end.
+    fn row_step(&self, _image: usize) -> usize {
+        1
+    }
+
     fn write(&self, file: &File, band: &Band, samples: &[u8]) -> Caused<()>;
 
     /// `images` differ from those that it was created for only in their history, and in the frames that they combine.
@@ -133,6 +158,7 @@ struct PageEncoder {
 struct Target<'a> {
     path: &'a Path,
     images: &'a [Info],
+    packing: Packing,
 }
 
 type CreateWriter = fn(Target) -> Caused<Box<dyn Writer>>;
@@ -148,6 +174,8 @@ fn only_image<'a>(format: &Format, images: &'a [Info]) -> Caused<&'a Info> {
 enum Writing {
     OneFile(CreateWriter),
     FilePerPage(PageEncoder),
+    /// A folder of chunks.
+    Store,
 }
 
 pub struct Format {
@@ -176,6 +204,7 @@ pub static FORMATS: &[&Format] = &[
     &nd2::ND2,
     &czi::CZI,
     &lif::LIF,
+    &zarr::ZARR,
     &nifti::NIFTI,
     &mrc::MRC,
 ];
@@ -183,6 +212,14 @@ pub static FORMATS: &[&Format] = &[
 impl Format {
     pub fn is_writable(&self) -> bool {
         self.writing.is_some()
+    }
+
+    pub fn is_store(&self) -> bool {
+        matches!(self.writing, Some(Writing::Store))
+    }
+
+    pub fn takes_packing(&self) -> bool {
+        self.name == tiff::TIFF.name
     }
 
     fn holds(&self, sample_type: SampleType) -> bool {

@@ -64,6 +64,12 @@ pub enum FileNotice {
         what: String,
     },
     NotCarried(String),
+    /// So many of a store's bands have been written, by all its shards.
+    StoreUnfinished {
+        written: usize,
+        total: usize,
+    },
+    FinishedByAnother,
     BytesWidened {
         format: &'static str,
     },
@@ -145,6 +151,11 @@ impl FileNotice {
             }
             Self::PagesNeverTaken => "The file lacks some pages, which were never taken. They are read as 0.".into(),
             Self::BytesWidened { format } => format!("{format} has no u8, so the same values were written as u16."),
+            Self::StoreUnfinished { written, total } => format!(
+                "This share is done, and the store has {written} of its {total} rows of chunks. \
+                 The shard that writes the last one finishes it."
+            ),
+            Self::FinishedByAnother => "Another run of the same job has finished the store.".into(),
             Self::PartOfSet(paths) => {
                 format!(
                     "Read with the first file of their OME-TIFF set, and not again: {}.",

@@ -6,16 +6,37 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use rayon::prelude::*;
+use serde_json::Value;
 
 use super::atomic::{IfTaken, PendingFile, cannot_write, holds_something};
 use super::cause::MOST_PAGES;
 use super::page_files::PageFiles;
-use super::{Band, FileNotice, Format, Target, Writer, Writing, fits, mrc, nifti, png, provenance, tiff};
+use super::zarr::StoreWriter;
+use super::{
+    Band, FileNotice, Format, Packing, Target, Writer, Writing, fits, mrc, nifti, png, provenance, tiff, zarr,
+};
 use crate::error::Result;
-use crate::picture::{Axis, Block, Frames, Info, Pose, SampleType};
+use crate::picture::{Axis, Block, Extent, Frames, Info, Pose, SampleType};
 use crate::platform::start_writing_back;
 
-/// Nothing appears on disk until `publish`. Several threads may write at once.
+#[derive(Clone)]
+pub struct OutputSettings {
+    /// A run that resumes another, or overlaps one, keeps what it finds.
+    pub if_taken: IfTaken,
+    pub packing: Packing,
+    /// For a store: what tells this job from every other, so that no store gets the chunks of two.
+    pub job: String,
+    /// For a store: whether other processes write the rest of it.
+    pub is_shared: bool,
+}
+
+impl From<IfTaken> for OutputSettings {
+    fn from(if_taken: IfTaken) -> Self {
+        Self { if_taken, packing: Packing::default(), job: String::new(), is_shared: false }
+    }
+}
+
+/// Nothing but an unfinished store appears on disk until `publish`. Several threads may write at once.
 pub struct Output {
     format: &'static Format,
     paths: Vec<PathBuf>,
@@ -24,13 +45,20 @@ pub struct Output {
     sink: Option<Sink>,
     /// For each page of each image, the rows that have been written.
     written: Mutex<Vec<Vec<Vec<Range<usize>>>>>,
-    closed: Vec<PendingFile>,
+    closed: Option<Closed>,
     notices: Vec<FileNotice>,
 }
 
 enum Sink {
     OneFile { file: File, pending: PendingFile, writer: Box<dyn Writer> },
     FilePerPage(PageFiles),
+    Store(StoreWriter),
+}
+
+enum Closed {
+    Files(Vec<PendingFile>),
+    /// With the descriptions that will make it whole.
+    Store(StoreWriter, Vec<(String, Value)>),
 }
 
 impl Output {
@@ -41,14 +69,15 @@ impl Output {
 
     /// Whether an earlier run has left all of these files.
     pub fn exists(paths: &[PathBuf]) -> bool {
-        paths.iter().all(|path| holds_something(path))
+        paths.iter().all(|path| holds_something(path) || zarr::description_in(path).is_some())
     }
 
-    /// A run that resumes another, or overlaps one, keeps the files that it finds.
-    pub fn create_with(path: &Path, images: &[Info], if_taken: IfTaken) -> Result<Self> {
+    pub fn create_with(path: &Path, images: &[Info], settings: impl Into<OutputSettings>) -> Result<Self> {
+        let settings = settings.into();
+        let OutputSettings { if_taken, packing, .. } = settings;
         let format = Format::for_output(path)?;
         let paths = Self::paths(path, images.iter().map(|info| info.extent.page_count()).sum())?;
-        for path in &paths {
+        for path in paths.iter().filter(|_| !format.is_store()) {
             if_taken.check(path)?;
         }
         let mut notices = Vec::new();
@@ -59,9 +88,11 @@ impl Output {
         let sink = match format.writing.as_ref().expect("an output's format is writable") {
             Writing::OneFile(create) => {
                 let (file, pending) = PendingFile::create(path, if_taken)?;
-                let writer = create(Target { path, images: &images }).map_err(|cause| cannot_write(path, cause))?;
+                let writer =
+                    create(Target { path, images: &images, packing }).map_err(|cause| cannot_write(path, cause))?;
                 Sink::OneFile { file, pending, writer }
             }
+            Writing::Store => Sink::Store(StoreWriter::create(path, &images, &settings)?),
             Writing::FilePerPage(encoder) => {
                 if if_taken == IfTaken::Replace {
                     notices.extend(first_old_page(path, paths.len()).map(FileNotice::OldPagesRemain));
@@ -70,12 +101,12 @@ impl Output {
             }
         };
         let written = Mutex::new(images.iter().map(|info| vec![Vec::new(); info.extent.page_count()]).collect());
-        Ok(Self { format, paths, images, sink: Some(sink), written, closed: Vec::new(), notices })
+        Ok(Self { format, paths, images, sink: Some(sink), written, closed: None, notices })
     }
 
     /// The files that so many pages become: `path`, or numbered files where the format holds one page.
     pub fn paths(path: &Path, page_count: usize) -> Result<Vec<PathBuf>> {
-        if page_count == 1 || matches!(Format::for_output(path)?.writing, Some(Writing::OneFile(_))) {
+        if page_count == 1 || matches!(Format::for_output(path)?.writing, Some(Writing::OneFile(_) | Writing::Store)) {
             return Ok(vec![path.into()]);
         }
         let digits = digits_for(page_count);
@@ -90,7 +121,38 @@ impl Output {
 
     /// Whether `write` takes any band of whole rows. Otherwise it takes whole pages.
     pub fn takes_rows(&self) -> bool {
-        matches!(self.format.writing, Some(Writing::OneFile(_)))
+        matches!(self.format.writing, Some(Writing::OneFile(_) | Writing::Store))
+    }
+
+    /// The least that `write` takes of an image. A block is made of whole bands.
+    pub fn band(&self, image: usize) -> Extent {
+        let page = Extent::of_page(self.images[image].extent.page_size());
+        match self.sink.as_ref().expect("it is not closed") {
+            Sink::OneFile { writer, .. } => page.with(Axis::Y, writer.row_step(image)),
+            Sink::FilePerPage(_) => page,
+            Sink::Store(store) => store.band(image),
+        }
+    }
+
+    pub fn is_store(&self) -> bool {
+        self.format.is_store()
+    }
+
+    /// Whether the band with this number is left from an earlier run, as only a store's can be.
+    pub fn has_band(&self, image: usize, number: usize) -> bool {
+        matches!(&self.sink, Some(Sink::Store(store)) if store.has_band(image, number))
+    }
+
+    /// A store may be finished by another process, which needs to know how this one computed its share.
+    pub fn note_history(&self, image: usize, line: impl FnOnce() -> String) -> Result<()> {
+        let Some(Sink::Store(store)) = &self.sink else { return Ok(()) };
+        store.note_history(image, line()).map_err(|cause| cannot_write(&self.paths[0], cause))
+    }
+
+    /// What has been written of the image may be wrong, so no later run is to keep it.
+    pub fn withdraw(&self, image: usize) -> Result<()> {
+        let Some(Sink::Store(store)) = &self.sink else { return Ok(()) };
+        store.withdraw(image).map_err(|cause| cannot_write(&self.paths[0], cause))
     }
 
     pub fn holds(&self, sample_type: SampleType) -> bool {
@@ -127,18 +189,23 @@ impl Output {
         let whole = info.extent.whole();
         let rows = region.along(Axis::Y);
         assert!(whole.contains(region) && region.along(Axis::X) == whole.along(Axis::X), "a block has whole rows");
-        assert!(self.takes_rows() || rows == whole.along(Axis::Y), "this format takes whole pages");
+        let band = self.band(image);
+        for axis in Axis::ALL {
+            let is_edge = |place: usize| place.is_multiple_of(band.along(axis)) || place == info.extent.along(axis);
+            assert!(is_edge(region.along(axis).start) && is_edge(region.along(axis).end), "a block has whole bands");
+        }
         assert_eq!(block.sample_type(), info.sample_type);
         match self.sink.as_ref().expect("it is not closed") {
             Sink::OneFile { file, writer, .. } => {
                 for page in region.pages() {
-                    let band = Band { image, page: info.index_of(page), rows: rows.clone() };
+                    let band = Band { image, page: info.index_of(page), level: 0, rows: rows.clone() };
                     let written = writer.write(file, &band, block.bytes_of(page));
                     written.map_err(|cause| cannot_write(&self.paths[0], cause))?;
                 }
                 // The file is synced before it gets its name, and the disk can do most of that beside the job.
                 start_writing_back(file);
             }
+            Sink::Store(store) => store.write(image, block).map_err(|cause| cannot_write(&self.paths[0], cause))?,
             Sink::FilePerPage(files) => {
                 let pages = (0..region.page_count()).into_par_iter().map(|index| region.page(index));
                 pages.try_for_each(|page| files.write(image, info, page, block.bytes_of(page)))?;
@@ -163,7 +230,7 @@ impl Output {
 
     /// Completes the files, still without their names, and returns what they do not have of the images.
     pub fn close(&mut self) -> Result<Vec<FileNotice>> {
-        if self.sink.is_some() && !self.is_complete() {
+        if self.sink.is_some() && !self.is_store() && !self.is_complete() {
             return Err(cannot_write(&self.paths[0], "some of its pixels were never computed"));
         }
         let Some(sink) = self.sink.take() else { return Ok(Vec::new()) };
@@ -176,9 +243,15 @@ impl Output {
                     notice.add_once(&mut notices);
                 }
                 pending.close(file)?;
-                self.closed = vec![pending];
+                self.closed = Some(Closed::Files(vec![pending]));
             }
-            Sink::FilePerPage(files) => self.closed = files.close(&self.images, &mut notices)?,
+            Sink::FilePerPage(files) => self.closed = Some(Closed::Files(files.close(&self.images, &mut notices)?)),
+            Sink::Store(store) => {
+                let (own, descriptions) =
+                    store.close(&self.images).map_err(|cause| cannot_write(&self.paths[0], cause))?;
+                notices.extend(own);
+                self.closed = Some(Closed::Store(store, descriptions));
+            }
         }
         Ok(notices)
     }
@@ -186,10 +259,12 @@ impl Output {
     /// Gives the files their names, and returns those.
     pub fn publish(mut self) -> Result<Vec<PathBuf>> {
         self.close()?;
-        if self.closed.is_empty() {
-            return Err(cannot_write(&self.paths[0], "it could not be completed"));
+        match self.closed.ok_or_else(|| cannot_write(&self.paths[0], "it could not be completed"))? {
+            Closed::Files(files) => PendingFile::publish(files)?,
+            Closed::Store(store, descriptions) => {
+                store.publish(&descriptions).map_err(|cause| cannot_write(&self.paths[0], cause))?;
+            }
         }
-        PendingFile::publish(self.closed)?;
         Ok(self.paths)
     }
 
@@ -222,8 +297,15 @@ impl Output {
             }
             let loses_axes = !self.takes_rows() && !info.page_axes().is_empty() && has_named_axes(info);
             let loses_description = !metadata.description.is_empty() && !holds_poses(self.format);
-            if format != tiff::TIFF.name && (loses_axes || loses_description || has_annotations(info)) {
-                cannot_hold("the stack's description (channels, spacing, labels and LUTs)").add_once(&mut notices);
+            if format != tiff::TIFF.name
+                && !self.is_store()
+                && (loses_axes || loses_description || has_annotations(info))
+            {
+                let what = match holds_poses(self.format) {
+                    true => "the channels' names and colours, or the pages' labels",
+                    false => "the stack's description (channels, spacing, labels and LUTs)",
+                };
+                cannot_hold(what).add_once(&mut notices);
             }
             if !holds_poses(self.format) && metadata.poses.iter().any(Pose::says_more_than_spacing) {
                 cannot_hold("the volume's orientation and origin").add_once(&mut notices);

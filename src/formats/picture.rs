@@ -13,8 +13,8 @@ use super::meaning::read_as_floats;
 use super::raster::Fidelity;
 use super::stack::{PageOrigin, Stack};
 use super::{FileNotice, Folder, Format, Output};
-use crate::error::Result;
-use crate::picture::{Axis, Block, Info, PagePosition, Plane, Region, Sample, SampleType, Size, with_sample};
+use crate::error::{Result, file_name};
+use crate::picture::{Axis, Block, Extent, Info, PagePosition, Plane, Region, Sample, SampleType, Size, with_sample};
 
 /// Several threads may read it at once.
 pub struct Picture {
@@ -145,6 +145,47 @@ impl Picture {
         self.reads_rows[image]
     }
 
+    /// What is decoded at once, however little of it is asked for.
+    pub fn chunk(&self, image: usize) -> Extent {
+        let chunk = self.files[0].contents.reader.chunk(image);
+        // The files of a stack may lie along any axis.
+        if self.origins.is_some() { Extent::of_page(chunk.page_size()) } else { chunk }
+    }
+
+    /// It changes when one of the files does, or what counts as missing in them.
+    pub fn describe_version(&self) -> String {
+        let files =
+            self.files.iter().map(|file| format!("{} of {}", file_name(file.name.as_ref()), file.describe_version()));
+        files.chain(self.markers.iter().map(f32::to_string)).collect::<Vec<_>>().join(", ")
+    }
+
+    /// A page with at least `least_side` pixels along its longer side, and fewer than twice that. It comes from the
+    /// file's pyramid, or else is every so many pixels of every so many rows. None if the page only comes whole.
+    pub fn read_overview(&self, image: usize, page: PagePosition, least_side: usize) -> Result<Option<Plane>> {
+        let [file] = &self.files[..] else { return Ok(None) };
+        let info = &file.contents.images[image];
+        let longer_side = |size: Size| size.width.max(size.height);
+        let reduced = (1..).zip(file.contents.reader.reduced_sizes(image));
+        let suitable = reduced.filter(|&(_, size)| longer_side(size) >= least_side).min_by_key(|(_, size)| size.area());
+        let full = self.reads_rows(image).then_some((0, info.extent.page_size()));
+        let Some((level, size)) = suitable.or(full) else { return Ok(None) };
+        let step = (longer_side(size) / least_side).max(1);
+        let reduced_size = Size::new(size.width.div_ceil(step), size.height.div_ceil(step));
+        let mut overview = Plane::new(reduced_size, info.sample_type)?;
+        // Each pixel is the one in the middle of those that it covers.
+        let middle = |index: usize, count: usize, length: usize| (2 * index + 1) * length / (2 * count);
+        with_sample!(info.sample_type, T => overview.par_rows_mut::<T>().try_for_each(|(y, row)| {
+            let mut samples = vec![T::nearest(0.0); size.width];
+            let source = middle(y, reduced_size.height, size.height);
+            file.read_level(image, page, level, source..source + 1, bytemuck::cast_slice_mut(&mut samples))?;
+            for (x, sample) in row.iter_mut().enumerate() {
+                *sample = samples[middle(x, reduced_size.width, size.width)];
+            }
+            Ok(())
+        }))?;
+        Ok(Some(overview))
+    }
+
     /// What opening and reading have changed so far, each once.
     pub fn notices(&self) -> Vec<FileNotice> {
         self.notices.lock().unwrap().clone()
@@ -158,6 +199,7 @@ impl Picture {
         let rows = if self.reads_rows(image) { region.along(Axis::Y) } else { whole.along(Axis::Y) };
         let region = region.with(Axis::X, whole.along(Axis::X)).with(Axis::Y, rows.clone());
         let mut block = guarded(|| self.name.clone(), || Ok(Block::new(region, info.sample_type)?))?;
+        let _held = if self.origins.is_none() { self.files[0].decode_ahead(image, region)? } else { Vec::new() };
         block.par_pages_mut().try_for_each(|(page, target)| self.read_rows(image, page, rows.clone(), target))?;
         Ok(block)
     }

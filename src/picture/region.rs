@@ -35,6 +35,8 @@ impl Axis {
 pub struct Extent([usize; 5]);
 
 impl Extent {
+    pub const ONE: Self = Self([1; 5]);
+
     pub fn from_fn(length: impl FnMut(Axis) -> usize) -> Self {
         Self(Axis::ALL.map(length))
     }
@@ -71,6 +73,18 @@ impl Extent {
     /// How many samples apart neighbours along an axis are, in memory that holds just this extent.
     pub fn stride(self, axis: Axis) -> usize {
         self.0[axis as usize + 1..].iter().product()
+    }
+
+    /// How many parts `Region::parts` cuts the whole into.
+    pub fn count_parts(self, part: Self) -> usize {
+        Axis::ALL.iter().map(|&axis| self.along(axis).div_ceil(part.along(axis))).product()
+    }
+
+    /// The place among those parts of the one in which a region starts.
+    pub fn number_of_part(self, region: Region, part: Self) -> usize {
+        Axis::ALL.iter().fold(0, |number, &axis| {
+            number * self.along(axis).div_ceil(part.along(axis)) + region.along(axis).start / part.along(axis)
+        })
     }
 
     pub fn whole(self) -> Region {

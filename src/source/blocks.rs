@@ -57,6 +57,17 @@ struct Cut {
 
 /// The blocks are alike, except for smaller ones at the far ends.
 pub fn plan_blocks(source: &dyn Source, region: Region, limits: BlockLimits, control: &Control) -> Result<Vec<Region>> {
+    plan_blocks_of_bands(source, region, Extent::ONE, limits, control)
+}
+
+/// The same, for an output that takes only whole bands of this extent.
+pub fn plan_blocks_of_bands(
+    source: &dyn Source,
+    region: Region,
+    band: Extent,
+    limits: BlockLimits,
+    control: &Control,
+) -> Result<Vec<Region>> {
     let mut cut = evaluate(source, region, region.extent(), control)?;
     let least_cost = cut.cost;
     while cut.footprint.bytes > limits.wanted_bytes {
@@ -64,8 +75,7 @@ pub fn plan_blocks(source: &dyn Source, region: Region, limits: BlockLimits, con
         let mut best: Option<Cut> = None;
         for axis in [Axis::T, Axis::C, Axis::Z, Axis::Y] {
             let length = cut.extent.along(axis);
-            let half =
-                if axis == Axis::Y { length.div_ceil(2).next_multiple_of(LEAST_ROWS) } else { length.div_ceil(2) };
+            let half = length.div_ceil(2).next_multiple_of(step_along(axis, length, band, source.chunk()));
             if half >= length || axis == Axis::Y && !limits.may_cut_rows {
                 continue;
             }
@@ -89,6 +99,16 @@ pub fn plan_blocks(source: &dyn Source, region: Region, limits: BlockLimits, con
         }
     }
     Ok(region.parts(cut.extent))
+}
+
+/// A block of this length is cut at a multiple of the result: of the band's length, and if it can be of the chunk's.
+fn step_along(axis: Axis, length: usize, band: Extent, chunk: Extent) -> usize {
+    let mut step = band.along(axis);
+    if axis == Axis::Y && !step.is_multiple_of(LEAST_ROWS) {
+        step *= LEAST_ROWS;
+    }
+    let chunk = chunk.along(axis);
+    if chunk < length && chunk.is_multiple_of(step) { chunk } else { step }
 }
 
 fn evaluate(source: &dyn Source, region: Region, extent: Extent, control: &Control) -> Result<Cut> {

@@ -9,7 +9,7 @@ use super::spill::Spill;
 use super::{Access, BlockLimits, Footprint, Matches, Source, Tracking, plan_blocks};
 use crate::control::Control;
 use crate::error::Result;
-use crate::picture::{Axis, Block, Info, PagePosition, Region};
+use crate::picture::{Axis, Block, Extent, Info, PagePosition, Region};
 
 const MOST_KEPT_BYTES: usize = 256 << 20;
 /// The bands of one page are still being read when those of the next begin.
@@ -54,6 +54,15 @@ impl Cached {
             reducing: Mutex::default(),
             tracks: Mutex::default(),
         })
+    }
+
+    /// Whether to ask it for just the rows that are needed, and not for whole pages to keep.
+    pub(super) fn is_read_by_rows(&self) -> bool {
+        match self.access() {
+            Access::Direct => true,
+            Access::Computed => self.info().page_bytes() > MOST_KEPT_BYTES,
+            Access::WholePages => false,
+        }
     }
 
     /// Reads whole pages, and keeps them for later reads while there is room.
@@ -135,6 +144,10 @@ impl Source for Cached {
 
     fn access(&self) -> Access {
         self.source.access()
+    }
+
+    fn chunk(&self) -> Extent {
+        self.source.chunk()
     }
 
     fn read(&self, region: Region, control: &Control) -> Result<Block> {

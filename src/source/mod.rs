@@ -10,7 +10,7 @@ mod tracking;
 
 use std::ops::Add;
 
-pub use blocks::{BlockLimits, plan_blocks};
+pub use blocks::{BlockLimits, plan_blocks, plan_blocks_of_bands};
 pub use cached::Cached;
 pub use filled::read_filled;
 pub use statistics::{Choice, Statistics};
@@ -19,12 +19,17 @@ pub use tracking::{Matches, Tracking};
 
 use crate::control::Control;
 use crate::error::Result;
-use crate::picture::{Axis, Block, Info, Region};
+use crate::picture::{Axis, Block, Extent, Info, Region};
 
 pub trait Source: Send + Sync {
     fn info(&self) -> &Info;
 
     fn access(&self) -> Access;
+
+    /// What it decodes at once. Blocks that are cut at multiples of this share no chunk.
+    fn chunk(&self) -> Extent {
+        Extent::ONE
+    }
 
     /// The block covers the region, and may hold more.
     fn read(&self, region: Region, control: &Control) -> Result<Block>;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use super::{Access, BlockLimits, Cached, Source, plan_blocks};
+use super::{BlockLimits, Cached, Source, plan_blocks};
 use crate::control::Control;
 use crate::error::Result;
 use crate::picture::{Axis, Block, Plane, Reducer, Region, SampleType, Summary, Swatch, fill_missing};
@@ -86,7 +86,7 @@ impl<'a> Statistics<'a> {
     }
 
     fn reduce_all<R: Reducer>(&self) -> Result<R> {
-        let may_cut_rows = self.source.access() == Access::Direct;
+        let may_cut_rows = self.source.is_read_by_rows();
         let parts =
             plan_blocks(self.source, self.region, BlockLimits { may_cut_rows, ..self.source.limits }, self.control)?;
         let mut reduced = R::default();
@@ -115,9 +115,9 @@ impl<'a> Statistics<'a> {
     /// What is slow to get is kept, since the step is about to read it again.
     fn read(&self, part: Region) -> Result<Block> {
         self.control.check()?;
-        match self.source.access() {
-            Access::Direct => self.source.read(part, self.control),
-            Access::Computed | Access::WholePages => self.source.read_and_keep(part, self.control),
+        match self.source.is_read_by_rows() {
+            true => self.source.read(part, self.control),
+            false => self.source.read_and_keep(part, self.control),
         }
     }
 
@@ -166,7 +166,7 @@ impl<'a> Statistics<'a> {
     }
 
     fn parts_to_read(&self, swatches: &[Region]) -> Result<Vec<Region>> {
-        if self.source.access() == Access::Direct {
+        if self.source.is_read_by_rows() {
             return Ok(swatches.into());
         }
         let mut pages: Vec<Region> = swatches.iter().map(|swatch| swatch.with_rect(self.region.rect())).collect();

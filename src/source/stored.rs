@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Access, Source};
+use super::{Access, Footprint, Source};
 use crate::control::Control;
 use crate::error::Result;
 use crate::formats::Picture;
-use crate::picture::{Block, Info, Plane, Region};
+use crate::picture::{Block, Extent, Info, Plane, Region};
 
 /// One of the images of a file, or of a stack of files.
 pub struct FileImage {
@@ -26,6 +26,18 @@ impl Source for FileImage {
     fn read(&self, region: Region, control: &Control) -> Result<Block> {
         control.check()?;
         self.picture.read(self.index, region)
+    }
+
+    fn chunk(&self) -> Extent {
+        self.picture.chunk(self.index)
+    }
+
+    /// A part of a chunk costs as much as all of it. The chunks at a block's edges are its neighbours' too, and are kept.
+    fn footprint(&self, region: Region, _: &Control) -> Result<Footprint> {
+        let chunk = self.chunk();
+        let least = |axis| chunk.along(axis).min(self.info().extent.along(axis));
+        let decoded = Extent::from_fn(|axis| region.extent().along(axis).max(least(axis)));
+        Ok(Footprint { stored_pages: region.page_count(), ..Footprint::of_stored(self.info(), decoded.whole()) })
     }
 }
 

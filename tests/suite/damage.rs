@@ -124,11 +124,13 @@ fn a_header_that_promises_too_much_is_refused() {
     let sandbox = Sandbox::new();
     let files = [
         (fixtures::tiff([4_000_000_000, 1], 8, &[], "", &[0; 2]), "outside the limit"),
-        (fixtures::tiff([9_000_000, 9_000_000], 16, &[], "", &[0; 2]), "of memory"),
+        (fixtures::tiff([9_000_000, 9_000_000], 16, &[], "", &[0; 2]), "outside the limit"),
+        (fixtures::tiff([900_000, 900_000], 16, &[], "", &[0; 2]), "truncated"),
+        (fixtures::tiff([900_000, 900_000], 16, &[(259, &[5])], "", &[0; 2]), "of memory"),
         (fixtures::tiff([1, 1], 8, &[], "ImageJ=1\nimages=999999999", &[0; 2]), "1000000 pages"),
         (fixtures::fits("SIMPLE=T; BITPIX=8; NAXIS=2; NAXIS1=90000; NAXIS2=90000", &[0]), "truncated"),
         (fixtures::tiff([1, 1], 8, &[(277, &[65281])], "", &[0; 2]), "65281 samples"),
-        (b"P5 9000000 9000000 255 x".into(), "of memory"),
+        (b"P5 900000 900000 255 x".into(), "of memory"),
     ];
     files.iter().enumerate().for_each(|(index, (file, _))| sandbox.write(&format!("in/{index}"), file));
     for (error, (_, cause)) in errors(&sandbox).iter().zip(files) {

@@ -33,6 +33,7 @@ mod scenes;
 mod stack_definitions;
 mod stack_jobs;
 mod stack_kernels;
+mod stores;
 mod super_resolve;
 mod support;
 mod surroundings;

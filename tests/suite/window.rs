@@ -50,6 +50,19 @@ fn a_dropped_image_is_run_edited_and_saved() {
 }
 
 #[test]
+fn a_page_larger_than_memory_is_computed_only_where_it_is_in_view() {
+    let sandbox = Sandbox::pocl();
+    crate::stores::write_empty_array(&sandbox, "huge.zarr", &[200_000, 2000], &[512, 2000]);
+    let mut user = User::new(&sandbox);
+    user.drop_file("huge.zarr");
+    user.sees("2000 x 200000");
+    user.sees("too large to load");
+    assert_eq!(user.count(", checked"), 0);
+    user.clicks("1:1");
+    user.sees(", checked");
+}
+
+#[test]
 fn each_device_has_its_timing_and_its_log() {
     let sandbox = Sandbox::faulty_gpu("warning");
     let mut user = User::new(&sandbox);

@@ -14,7 +14,7 @@ use crate::app::opening::Source;
 use crate::app::settings::{Mode, Tab};
 use crate::app::state::State;
 use crate::error::Error;
-use crate::picture::Size;
+use crate::picture::{self, Size};
 
 /// A right-drag this long moves the level by the window's width, or makes the window e times as wide.
 const WINDOW_DRAG: f64 = 300.0;
@@ -24,6 +24,7 @@ pub struct Canvas {
     /// From the middle, as a share of the width.
     split: f32,
     before: Layer,
+    before_detail: Layer,
     after: Layer,
     visible_part: Layer,
     source: Option<Source>,
@@ -64,7 +65,8 @@ impl Canvas {
         let (area, response) =
             ui.allocate_exact_size(ui.available_size().max(vec2(16.0, 16.0)), Sense::click_and_drag());
         response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Image, true, "Canvas"));
-        let has_after = state.preview.result.is_some() || state.preview.visible_part.is_some();
+        let has_detail = state.preview.detail.as_ref().is_some_and(|detail| detail.after.is_some());
+        let has_after = state.preview.result.is_some() || state.preview.visible_part.is_some() || has_detail;
         let is_held =
             ui.input(|input| input.key_down(Key::B) && input.modifiers.is_none()) && !ui.ctx().text_edit_focused();
         let is_side_by_side = state.layout.mode == Mode::SideBySide && has_after && !is_held;
@@ -85,6 +87,7 @@ impl Canvas {
         navigate(ui, state, &response, panes);
         let panes = lay_out(state);
         state.camera.region = panes[1].result.seen_through(panes[1].area);
+        state.camera.input_region = panes[0].input.seen_through(panes[0].area);
 
         if state.camera.region.as_flattened().iter().any(|part| !(0.0..=1.0).contains(part)) {
             ui.painter().rect_filled(area, 0.0, ui.visuals().extreme_bg_color);
@@ -93,11 +96,17 @@ impl Canvas {
         if left.width() > 0.0 {
             let (Some(input), Some([palette, _])) = (&state.input, state.palettes()) else { return };
             self.before.paint(&painters[0], panes[0].input, &input.shown.plane, palette);
+            match state.preview.detail.as_ref().and_then(|detail| detail.before.as_ref()) {
+                Some((plane, rect)) => {
+                    self.before_detail.paint(&painters[0], frame_of(*rect, input.size, panes[0].input), plane, palette);
+                }
+                None => self.before_detail = Layer::default(),
+            }
             caption(
                 &painters[0],
                 area.left_top() + vec2(8.0, 8.0),
                 Align2::LEFT_TOP,
-                &format!("Before  {}", input.shown.plane.size()),
+                &format!("Before  {}", input.size),
             );
         }
         if right.width() > 0.0 {
@@ -105,6 +114,8 @@ impl Canvas {
         }
         if state.preview.error.as_ref().is_some_and(|error| *error != Error::Cancelled) && !has_after {
             caption(ui.painter(), area.right_top() + vec2(-8.0, 8.0), Align2::RIGHT_TOP, "No result: see the steps");
+        } else if state.preview.detail.is_some() && !has_after {
+            caption(ui.painter(), area.right_top() + vec2(-8.0, 8.0), Align2::RIGHT_TOP, "Zoom in to see the result");
         }
         painters.iter().zip(panes).for_each(|(painter, pane)| overlays::measures(painter, state, pane));
         overlays::scale_bar(&ui.painter_at(area), state, panes[0], result_from_input);
@@ -133,11 +144,11 @@ impl Canvas {
             Some((plane, palette)) => self.after.paint(painter, pane.result, plane, palette),
             None => self.after = Layer::default(),
         }
-        if let (Some(visible_part), Some([_, palette])) = (&state.preview.visible_part, state.palettes()) {
-            let fraction = |x: usize, y: usize| [x as f64 / size.width as f64, y as f64 / size.height as f64];
-            let (rect, whole) = (visible_part.rect, pane.result);
-            let part = whole.part([fraction(rect.x, rect.y), fraction(rect.columns().end, rect.rows().end)]);
-            self.visible_part.paint(painter, part, &visible_part.plane, palette);
+        let detail = state.preview.detail.as_ref().and_then(|detail| detail.after.as_ref());
+        let part = state.preview.visible_part.as_ref().map(|part| (&part.plane, part.rect));
+        let part = part.or(detail.map(|(shown, rect)| (&shown.plane, *rect)));
+        if let (Some((plane, rect)), Some([_, palette])) = (part, state.palettes()) {
+            self.visible_part.paint(painter, frame_of(rect, size, pane.result), plane, palette);
         } else {
             self.visible_part = Layer::default();
         }
@@ -148,6 +159,12 @@ impl Canvas {
         };
         caption(painter, pane.area.right_top() + vec2(-8.0, 8.0), Align2::RIGHT_TOP, &title);
     }
+}
+
+/// Where a part of an image of this size lies.
+fn frame_of(rect: picture::Rect, size: Size, whole: Frame) -> Frame {
+    let fraction = |x: usize, y: usize| [x as f64 / size.width as f64, y as f64 / size.height as f64];
+    whole.part([fraction(rect.x, rect.y), fraction(rect.columns().end, rect.rows().end)])
 }
 
 fn controls(ui: &mut Ui, state: &mut State) {

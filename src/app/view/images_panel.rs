@@ -43,11 +43,17 @@ fn metadata(ui: &mut Ui, input: &Input) {
     let (plane, (least, most)) = (&input.shown.plane, input.shown.range);
     let mut rows = vec![
         ("Format", format!("{}, {}", input.format, plane.sample_type())),
-        ("Size", plane.size().to_string()),
-        ("Values", format!("{} to {}", exact(least), exact(most))),
+        ("Size", input.size.to_string()),
+        (
+            if input.is_overview() { "Overview's values" } else { "Values" },
+            format!("{} to {}", exact(least), exact(most)),
+        ),
     ];
     rows.extend((input.page_count > 1).then(|| ("Pages", input.page_count.to_string())));
-    rows.extend((input.shown.missing > 0).then(|| ("Missing", format!("{} pixels", input.shown.missing))));
+    rows.extend(
+        (input.shown.missing > 0 && !input.is_overview())
+            .then(|| ("Missing", format!("{} pixels", input.shown.missing))),
+    );
     rows.extend(input.metadata.calibration.as_ref().map(|calibration| ("Scale", calibration.to_string())));
     rows.extend(
         input.metadata.window.map(|(black, white)| ("Window", format!("{} to {}", exact(black), exact(white)))),
@@ -62,6 +68,11 @@ fn metadata(ui: &mut Ui, input: &Input) {
     rows.extend(metadata.labels.get(&input.position).map(|label| ("Label", label.chars().take(200).collect())));
     rows.extend(metadata.imagej_properties.iter().take(30).map(|(name, value)| (&**name, value.clone())));
     names_and_values(ui, "metadata", rows);
+    if input.is_overview() {
+        ui.label(
+            "This page is too large to load. Zoom in to see its own pixels and the result. Saving computes all of it.",
+        );
+    }
     input.notices.iter().for_each(|notice| drop(warning(ui, notice.to_string())));
     lines(ui, "History", input.metadata.history.iter().map(String::as_str));
     lines(

@@ -26,7 +26,7 @@ pub fn measures(painter: &Painter, state: &State, pane: Pane) {
 
 /// In pixels of the input, where it has no calibration.
 pub fn scale_bar(painter: &Painter, state: &State, pane: Pane, result_from_input: Frame) {
-    let Some(size) = state.input.as_ref().map(|input| input.shown.plane.size()) else { return };
+    let Some(size) = state.input.as_ref().map(|input| input.size) else { return };
     let ([x, y], unit) = state.calibration().map_or(([1.0; 2], "px".into()), |pixel| ([pixel.x, pixel.y], pixel.unit));
     let is_turned = result_from_input.map([1.0, 0.0])[0] == result_from_input.map([0.0; 2])[0];
     let per_point = [x * size.width as f64, y * size.height as f64][usize::from(is_turned)]

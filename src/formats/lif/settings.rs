@@ -6,6 +6,8 @@ use crate::formats::fields::if_positive;
 use crate::formats::xml::{all_at, number_in};
 use crate::picture::{Channel, Optics};
 
+/// In nanometres. The middle of a wider band says little of the light that it detects.
+const WIDEST_BAND: f64 = 100.0;
 const COLOURS: [(&str, [u8; 3]); 6] = [
     ("Red", [255, 0, 0]),
     ("Green", [0, 255, 0]),
@@ -59,13 +61,17 @@ fn confocal_channels(image: Node) -> Vec<Channel> {
             }
             let band = bands.iter().copied().find(|band| band.attribute("Channel") == detector.attribute("Channel"));
             let dye = band.and_then(|band| band.attribute("DyeName")).unwrap_or_default();
-            let middle =
-                |band: Node| Some(number_in::<f64>(band, "LeftWorld")?.midpoint(number_in(band, "RightWorld")?));
-            let wavelength = band.and_then(middle).and_then(if_positive);
+            let wavelength = band.and_then(middle_of);
             channels.push(Channel { name: dye.trim_start_matches("Leica/").into(), wavelength, ..Channel::default() });
         }
     }
     channels
+}
+
+fn middle_of(band: Node) -> Option<f64> {
+    let shortest: f64 = number_in(band, "LeftWorld")?;
+    let longest: f64 = number_in(band, "RightWorld")?;
+    if_positive(shortest.midpoint(longest)).filter(|_| longest - shortest <= WIDEST_BAND)
 }
 
 fn widefield_channels(image: Node) -> Vec<Channel> {

@@ -14,7 +14,7 @@ use crate::formats::raster::{Colour, Fidelity, Number, Raster};
 use crate::formats::raw_rows::RawRows;
 use crate::formats::time_unit::even_interval;
 use crate::formats::{Band, Contents, Reader};
-use crate::picture::{Axis, Info, Size};
+use crate::picture::{Axis, Extent, Info, Size};
 
 /// Each frame starts with the time at which it was taken.
 const TIME_BYTES: u64 = 8;
@@ -32,6 +32,10 @@ struct Nd2Reader {
 impl Reader for Nd2Reader {
     fn reads_rows(&self, _: usize) -> bool {
         !self.is_compressed
+    }
+
+    fn chunk(&self, _: usize) -> Extent {
+        Extent::ONE.with(Axis::C, self.channel_count)
     }
 
     fn read(&self, file: &File, band: &Band, target: &mut [u8]) -> Caused<Fidelity> {

@@ -9,6 +9,7 @@ use tiff::tags::Tag;
 use super::codecs::Codec;
 use super::tags::Tags;
 use crate::formats::cause::{Caused, TRUNCATED};
+use crate::formats::chunk_cache::ChunkCache;
 use crate::formats::raster::{Raster, swap_bytes};
 use crate::picture::{Size, require_memory};
 use crate::platform::FileAt;
@@ -29,6 +30,7 @@ pub struct Chunks {
     codec: Codec,
     predictor: usize,
     low_bit_first: bool,
+    decoded: ChunkCache,
 }
 
 impl Chunks {
@@ -77,6 +79,7 @@ impl Chunks {
             codec,
             predictor,
             low_bit_first,
+            decoded: ChunkCache::default(),
         };
         chunks.join_consecutive_strips(raster);
         Ok(chunks)
@@ -102,11 +105,16 @@ impl Chunks {
         self.codec == Codec::None && !self.are_tiles
     }
 
+    /// How many rows are decoded at once.
+    pub fn least_rows(&self) -> usize {
+        if self.are_raw_strips() { 1 } else { self.size.height }
+    }
+
     pub fn start_if_raw(&self) -> Option<u64> {
         self.are_raw_strips().then(|| self.offsets[0])
     }
 
-    /// Fills `bytes` with little-endian samples of these rows, which are all of them unless the strips are raw.
+    /// Fills `bytes` with little-endian samples of these rows.
     /// The samples are those from `first_plane` on, and lie `shift` bytes after where the directory says.
     pub fn decode(
         &self,
@@ -123,6 +131,8 @@ impl Chunks {
             let source = PlaneSource { chunks: self, file, chunk: &chunk, first_chunk, shift };
             if self.are_raw_strips() {
                 source.read_rows(rows.start, bytes)?;
+            } else if rows.len() < raster.size.height {
+                source.decode_rows(raster, rows.clone(), bytes)?;
             } else {
                 source.decode_all(raster, bytes)?;
             }
@@ -152,6 +162,39 @@ impl PlaneSource<'_> {
                 let rows = part.split_off_mut(..count * row_bytes).expect("it holds that many rows");
                 self.decode_chunk(row / strip_rows, (row % strip_rows * row_bytes) as u64, rows)?;
                 row += count;
+            }
+            Ok(())
+        })
+    }
+
+    /// The chunks are kept, since the bands above and below share some of them.
+    fn decode_rows(&self, page: &Raster, rows: Range<usize>, bytes: &mut [u8]) -> Caused<()> {
+        let Size { width, height } = self.chunk.size;
+        let row_bytes = page.row_bytes();
+        let tile_row_bytes = self.chunk.row_bytes();
+        let across = page.size.width.div_ceil(width);
+        let tops = (rows.start / height * height..rows.end).step_by(height);
+        let mut rest = bytes;
+        let mut bands = Vec::new();
+        for top in tops {
+            let count = rows.end.min(top + height) - rows.start.max(top);
+            bands.push((top, rest.split_off_mut(..count * row_bytes).expect("it holds all the rows")));
+        }
+        bands.into_par_iter().try_for_each(|(top, band)| {
+            let length = tile_row_bytes * height.min(page.size.height - top);
+            let decode = |column: usize| {
+                let index = top / height * across + column;
+                self.chunks.decoded.get((self.first_chunk + index) as u64, length, || {
+                    let mut tile = vec![0; length];
+                    self.decode_chunk(index, 0, &mut tile)?;
+                    Ok(tile)
+                })
+            };
+            let tiles = (0..across).into_par_iter().map(decode).collect::<Caused<Vec<_>>>()?;
+            for (row, y) in band.chunks_exact_mut(row_bytes).zip(rows.start.saturating_sub(top)..) {
+                for (part, tile) in row.chunks_mut(tile_row_bytes).zip(&tiles) {
+                    part.copy_from_slice(&tile.bytes()[y * tile_row_bytes..][..part.len()]);
+                }
             }
             Ok(())
         })

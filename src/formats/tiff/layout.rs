@@ -11,7 +11,11 @@ use crate::formats::cause::{Caused, MOST_PAGES, describe, too_many_pages};
 use crate::formats::raster::{Colour, Number, Raster};
 use crate::picture::{Orientation, SampleType, Size};
 
+const REDUCED: usize = 1;
 const REDUCED_OR_MASK: usize = 0b101;
+/// A smaller page is decoded whole, which saves keeping its tiles, and has no use for a pyramid.
+const LARGE_PAGE_BYTES: usize = 32 << 20;
+const MOST_LEVELS: usize = 32;
 
 pub struct Layout {
     /// Of its directory.
@@ -25,6 +29,8 @@ pub struct Layout {
     pub resolution_unit: u64,
     /// Whether its low values are to be shown white, and yet are kept as they are.
     pub shown_inverted: bool,
+    /// The smaller levels of a large page's pyramid.
+    pub reduced: Vec<Arc<Layout>>,
 }
 
 /// One for each directory of a file. A thumbnail or a mask has none.
@@ -48,11 +54,13 @@ impl Layout {
             resolution,
             resolution_unit: tags.number(Tag::ResolutionUnit, 2)? as u64,
             shown_inverted,
+            reduced: Vec::new(),
         })
     }
 
     pub fn read_all(tiff: TiffFile, colours_are_for_display: bool) -> Caused<Layouts> {
-        let mut layouts = Vec::new();
+        let mut layouts: Layouts = Vec::new();
+        let mut last_page = 0;
         let mut seen = HashSet::new();
         let mut offset = tiff.first_directory;
         while offset != 0 && seen.insert(offset) {
@@ -64,9 +72,43 @@ impl Layout {
             let is_alone = layouts.is_empty() && offset == 0;
             let is_page =
                 is_alone || tags.has(Tag::ImageWidth) && tags.number(Tag::NewSubfileType, 0)? & REDUCED_OR_MASK == 0;
-            layouts.push(if is_page { Some(Arc::new(Self::read(&tags, colours_are_for_display)?)) } else { None });
+            if !is_page {
+                if let Some(page) = layouts.get_mut(last_page).and_then(|page| Arc::get_mut(page.as_mut()?)) {
+                    page.add_level(&tags, colours_are_for_display);
+                }
+                layouts.push(None);
+                continue;
+            }
+            let mut page = Self::read(&tags, colours_are_for_display)?;
+            let sub_directories =
+                if page.is_large() { tags.numbers(Tag::SubIfd).unwrap_or_default() } else { Vec::new() };
+            for level in sub_directories.into_iter().take(MOST_LEVELS).filter_map(|offset| tiff.tags_at(offset).ok()) {
+                page.add_level(&level, colours_are_for_display);
+            }
+            last_page = layouts.len();
+            layouts.push(Some(Arc::new(page)));
         }
         Ok(layouts)
+    }
+
+    pub fn is_large(&self) -> bool {
+        self.raster.total_bytes() > LARGE_PAGE_BYTES
+    }
+
+    /// A pyramid only serves to show the page sooner, so a directory that is of no use for that is no error.
+    fn add_level(&mut self, tags: &Tags, colours_are_for_display: bool) {
+        let is_reduced = tags.number(Tag::NewSubfileType, 0).is_ok_and(|kind| kind & REDUCED_OR_MASK == REDUCED);
+        if !is_reduced || !self.is_large() || self.reduced.len() == MOST_LEVELS {
+            return;
+        }
+        let Ok(level) = Self::read(tags, colours_are_for_display) else { return };
+        let aspect = |size: Size| size.width as f64 / size.height as f64;
+        // A slide's label and overview are marked as reduced too.
+        let is_same_view = (aspect(level.raster.size) / aspect(self.raster.size) - 1.0).abs() < 0.01;
+        let is_alike = Raster { size: self.raster.size, ..level.raster.clone() } == self.raster;
+        if is_same_view && is_alike && level.chunks.is_ok() && level.orientation == Orientation::default() {
+            self.reduced.push(Arc::new(level));
+        }
     }
 
     /// Grey samples beyond the first are channels of their own.

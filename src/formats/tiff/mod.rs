@@ -17,6 +17,7 @@ mod ome_files;
 mod ome_optics;
 mod ome_write;
 mod other_tags;
+mod packed;
 mod read;
 mod series;
 mod shaped;
@@ -25,6 +26,7 @@ mod tags;
 mod write;
 
 pub use codecs::unpack_bits;
+pub use packed::{Compression, Packing};
 
 use super::{Format, Writing};
 

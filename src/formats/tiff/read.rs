@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use tiff::tags::Tag;
 
+use super::chunks::Chunks;
 use super::layout::Layout;
 use super::series::{Series, StoredPage, axes_do_not_add_up};
 use super::tags::{IMAGEJ_DATA, Tags, TiffFile};
@@ -13,7 +14,7 @@ use super::{imagej, instruments, lsm, metamorph, micro_manager, ome, other_tags,
 use crate::formats::cause::{Caused, TRUNCATED};
 use crate::formats::raster::Fidelity;
 use crate::formats::{Band, Contents, FileNotice, Reader, history_in};
-use crate::picture::{Metadata, Placement};
+use crate::picture::{Axis, Extent, Metadata, Placement, Size};
 
 struct TiffReader {
     images: Vec<Series>,
@@ -25,10 +26,23 @@ impl Reader for TiffReader {
         self.reads_rows[image]
     }
 
+    fn chunk(&self, image: usize) -> Extent {
+        let chunks = self.images[image].pages[0].layout.chunks.as_ref().ok().filter(|_| self.reads_rows[image]);
+        Extent::ONE.with(Axis::Y, chunks.map_or(1, Chunks::least_rows))
+    }
+
+    fn reduced_sizes(&self, image: usize) -> Vec<Size> {
+        let sizes_of =
+            |page: &StoredPage| page.layout.reduced.iter().map(|level| level.raster.size).collect::<Vec<_>>();
+        let pages = &self.images[image].pages;
+        let sizes = sizes_of(&pages[0]);
+        if pages.iter().all(|page| sizes_of(page) == sizes) { sizes } else { Vec::new() }
+    }
+
     fn read(&self, file: &File, band: &Band, target: &mut [u8]) -> Caused<Fidelity> {
         let Series { info, pages, meanings, .. } = &self.images[band.image];
         let meaning = meanings.get(info.page_at(band.page).c).map(|meaning| (meaning, info.sample_type));
-        pages[band.page].read(file, band.rows.clone(), meaning, target)
+        pages[band.page].at_level(band.level).read(file, band.rows.clone(), meaning, target)
     }
 }
 

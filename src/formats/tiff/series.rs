@@ -89,8 +89,15 @@ impl StoredPage {
     }
 
     pub fn reads_rows(&self) -> bool {
-        let is_raw = self.layout.chunks.as_ref().is_ok_and(|chunks| chunks.are_raw_strips());
-        is_raw && self.layout.orientation == Orientation::default()
+        let Layout { chunks: Ok(chunks), orientation, raster, .. } = &*self.layout else { return false };
+        let is_in_parts = self.layout.is_large() && chunks.least_rows() < raster.size.height;
+        (chunks.are_raw_strips() || is_in_parts) && *orientation == Orientation::default()
+    }
+
+    /// The same page, at a level of its pyramid. 0 is the full resolution.
+    pub fn at_level(&self, level: usize) -> Self {
+        let layout = level.checked_sub(1).map_or(&self.layout, |index| &self.layout.reduced[index]);
+        Self { layout: layout.clone(), ..self.clone() }
     }
 
     /// With a meaning, the samples are of the type that is given with it.
@@ -122,7 +129,7 @@ impl StoredPage {
             first_plane = stored.band;
             stored = Raster { channels: 1, band: 0, ..stored };
         }
-        let rows = if self.reads_rows() { rows } else { 0..stored.size.height };
+        let rows = if self.layout.orientation == Orientation::default() { rows } else { 0..stored.size.height };
         let part = Raster { big_endian: false, ..stored.with_height(rows.len()) };
         let fill = |bytes: &mut [u8]| chunks.decode(file, &stored, first_plane, shift, rows, bytes);
         let sample_type = meaning.map_or(part.sample_type(), |(_, sample_type)| sample_type);

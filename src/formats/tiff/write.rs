@@ -1,4 +1,4 @@
-//! Writes every page's pixels, uncompressed and consecutive, and then the directories.
+//! Writes every page's pixels, which are uncompressed and consecutive unless they are packed, and then the directories.
 
 use std::fs::File;
 use std::path::Path;
@@ -6,6 +6,7 @@ use std::path::Path;
 use tiff::tags::Tag;
 
 use super::directory::Directory;
+use super::packed::{PackedPages, Packing};
 use super::stated_values::GDAL_NO_DATA;
 use super::tags::{IMAGEJ_COUNTS, IMAGEJ_DATA};
 use super::{TIFF, imagej_write, ome_write, other_tags};
@@ -63,9 +64,11 @@ struct TiffWriter {
     dialect: Dialect,
     spaces: Vec<Space>,
     end_of_pixels: u64,
+    /// In place of the spaces' offsets.
+    packed: Option<PackedPages>,
 }
 
-pub fn create(Target { path, images }: Target) -> Caused<Box<dyn Writer>> {
+pub fn create(Target { path, images, packing }: Target) -> Caused<Box<dyn Writer>> {
     let dialect = choose_dialect(path, images);
     let mut spaces = Vec::new();
     let mut end = HEADER_BYTES;
@@ -78,7 +81,8 @@ pub fn create(Target { path, images }: Target) -> Caused<Box<dyn Writer>> {
         });
         end = end.saturating_add((info.page_bytes() as u64).saturating_mul(info.extent.page_count() as u64));
     }
-    Ok(Box::new(TiffWriter { dialect, spaces, end_of_pixels: end }))
+    let packed = (packing != Packing::default()).then(|| PackedPages::new(packing, HEADER_BYTES));
+    Ok(Box::new(TiffWriter { dialect, spaces, end_of_pixels: end, packed }))
 }
 
 fn as_stored(info: &Info, dialect: Dialect) -> Info {
@@ -127,13 +131,26 @@ fn needs_imagej(info: &Info) -> bool {
 }
 
 impl Writer for TiffWriter {
+    fn row_step(&self, image: usize) -> usize {
+        self.packed.as_ref().map_or(1, |packed| packed.chunk_size(&self.spaces[image].orders[0]).height)
+    }
+
     fn write(&self, file: &File, band: &Band, samples: &[u8]) -> Caused<()> {
         let space = &self.spaces[band.image];
+        if let Some(packed) = &self.packed {
+            return packed.write(
+                file,
+                &space.orders[0],
+                [band.image, space.place_of(band.page)],
+                band.rows.start,
+                samples,
+            );
+        }
         Ok(file.write_all_at(samples, space.offset_of(space.place_of(band.page), band.rows.start))?)
     }
 
     fn finish(&self, file: &File, images: &[Info]) -> Caused<Vec<FileNotice>> {
-        let start = self.end_of_pixels.next_multiple_of(2);
+        let start = self.packed.as_ref().map_or(self.end_of_pixels, PackedPages::end).next_multiple_of(2);
         let mut notices = Vec::new();
         let mut directories = self.directories(images, start, false, &mut notices);
         let mut header = [&b"II*\0"[..], &(start as u32).to_le_bytes()].concat();
@@ -154,7 +171,11 @@ impl TiffWriter {
             let page_count = info.extent.page_count();
             for page in 0..page_count {
                 let mut directory = Directory::new(is_big);
-                add_pixels(&mut directory, info, self.spaces[image].offset_of(page, 0));
+                add_samples(&mut directory, info);
+                match &self.packed {
+                    Some(packed) => packed.describe(&mut directory, info, [image, page]),
+                    None => add_strips(&mut directory, info, self.spaces[image].offset_of(page, 0)),
+                }
                 self.add_colours(&mut directory, info, notices);
                 if let Some(calibration) = &info.metadata.calibration
                     && add_resolution(&mut directory, calibration, self.dialect.has_imagej()).is_none()
@@ -221,12 +242,20 @@ impl TiffWriter {
     }
 }
 
-fn add_pixels(directory: &mut Directory, info: &Info, offset: u64) {
-    let Size { width, height } = info.extent.page_size();
+fn add_strips(directory: &mut Directory, info: &Info, offset: u64) {
+    let height = info.extent.along(Axis::Y);
     let row_bytes = info.row_bytes();
     let rows = (STRIP_BYTES / row_bytes).clamp(1, height);
     let strip = |row: usize| (offset + (row * row_bytes) as u64, (rows.min(height - row) * row_bytes) as u64);
     let (offsets, byte_counts): (Vec<u64>, Vec<u64>) = (0..height).step_by(rows).map(strip).unzip();
+    directory.shorts(Tag::Compression, &[1]);
+    directory.longs(Tag::RowsPerStrip, &[rows as u32]);
+    directory.offsets(Tag::StripOffsets, &offsets);
+    directory.offsets(Tag::StripByteCounts, &byte_counts);
+}
+
+fn add_samples(directory: &mut Directory, info: &Info) {
+    let Size { width, height } = info.extent.page_size();
     let number = match info.sample_type {
         SampleType::U8 | SampleType::U16 => 1,
         SampleType::I16 => 2,
@@ -239,11 +268,7 @@ fn add_pixels(directory: &mut Directory, info: &Info, offset: u64) {
     if let Some(marker) = info.metadata.missing_marker {
         directory.text(GDAL_NO_DATA, &marker.value.to_string());
     }
-    directory.shorts(Tag::Compression, &[1]);
     directory.shorts(Tag::SamplesPerPixel, &[1]);
-    directory.longs(Tag::RowsPerStrip, &[rows as u32]);
-    directory.offsets(Tag::StripOffsets, &offsets);
-    directory.offsets(Tag::StripByteCounts, &byte_counts);
 }
 
 /// TIFF's own units are the inch and the centimetre. ImageJ's description can name any.
