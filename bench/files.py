@@ -90,7 +90,7 @@ def measure(run: Callable[[], object], target: Path) -> tuple[float, int]:
         start = time.perf_counter()
         run()
         times.append(time.perf_counter() - start)
-        size = sum(path.stat().st_size for path in (target.iterdir() if target.is_dir() else [target]))
+        size = sum(path.stat().st_size for path in [target, *target.rglob("*")] if path.is_file())
         shutil.rmtree(target) if target.is_dir() else target.unlink()
     return statistics.median(times[1:]), size
 
