@@ -28,6 +28,8 @@ const OVERVIEW_SIDE: usize = 1024;
 #[derive(Clone)]
 pub enum Source {
     File(PathBuf),
+    /// Several files as the pages of one image.
+    Stack(Arc<[PathBuf]>),
     Sample,
     Pasted(Arc<Pasted>),
 }
@@ -42,6 +44,7 @@ impl PartialEq for Source {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Pasted(own), Self::Pasted(other)) => own.number == other.number,
+            (Self::Stack(own), Self::Stack(other)) => own == other,
             _ => discriminant(self) == discriminant(other) && self.file() == other.file(),
         }
     }
@@ -57,9 +60,19 @@ impl Source {
         if let Self::File(path) = self { Some(path) } else { None }
     }
 
+    /// What its results are named after, and saved beside.
+    pub fn namesake(&self) -> PathBuf {
+        match self {
+            Self::File(path) => path.clone(),
+            Self::Stack(files) => files[0].parent().unwrap_or(&files[0]).into(),
+            Self::Sample | Self::Pasted(_) => self.name().into(),
+        }
+    }
+
     pub fn name(&self) -> String {
         match self {
             Self::File(path) => file_name(path),
+            Self::Stack(files) => format!("{} ({} files)", file_name(&self.namesake()), files.len()),
             Self::Sample => "sample.png".into(),
             Self::Pasted(pasted) => format!("pasted-{}", pasted.number),
         }
@@ -82,6 +95,7 @@ impl Source {
     fn open(&self) -> Result<Picture> {
         match self {
             Self::File(path) => Picture::open(path),
+            Self::Stack(files) => Picture::open_stack(files),
             Self::Sample => Picture::from_bytes("the sample", SAMPLE),
             Self::Pasted(pasted) => Picture::from_bytes("the pasted image", &pasted.file),
         }
@@ -203,6 +217,12 @@ impl State {
         self.chosen = Some((first.clone(), 0));
         sources.retain(|source| !self.sources.contains(source));
         self.sources.extend(sources);
+    }
+
+    /// Opens all the files that are open once more, as the pages of one image.
+    pub fn join_files(&mut self) {
+        let files = self.sources.iter().filter_map(Source::file).map(PathBuf::from).collect();
+        self.add_sources(vec![Source::Stack(files)]);
     }
 
     pub fn turn_page(&mut self, by: isize) {

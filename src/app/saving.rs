@@ -38,9 +38,8 @@ pub enum Consent {
 impl State {
     /// Beside the input, in a format that loses nothing.
     pub fn suggested_path(&self, saved: Saved) -> PathBuf {
-        let (path, format) = self.input.as_ref().map_or(("greyscope".into(), ""), |input| {
-            (input.source.file().map_or(input.source.name().into(), PathBuf::from), input.format)
-        });
+        let (path, format) =
+            self.input.as_ref().map_or(("greyscope".into(), ""), |input| (input.source.namesake(), input.format));
         let ending = match saved {
             Saved::Data if format == "FITS" => "result.fits",
             Saved::Data if format == "MRC" => "result.mrc",

@@ -93,15 +93,22 @@ fn the_window_plots_the_motions_and_names_what_it_left_out() {
     let random = &mut Rng::with_seed(2);
     let scene = MovingScene::stars(64, 15, 1.2, random);
     let frames = [scene.frame([0.0; 3], random), vec![SKY; 64 * 64], scene.frame([3.0, 4.0, 0.0], random)];
-    sandbox.save_stack("drift.tif", &scene.series(&frames), Default::default());
+    for (number, frame) in (1..).zip(&frames) {
+        sandbox.save(&format!("drift/{number}.tif"), &plane(64, U16, frame));
+    }
     let mut user = User::new(&sandbox);
     user.clicks("Presets");
     user.clicks("Time-lapse");
-    user.drop_file("drift.tif");
-    user.sees("no sure match for frame 2");
+    user.drop_file("drift");
+    user.clicks("Join as a stack");
+    user.sees("no sure match for frame 2 (2.tif)");
     user.clicks("Placed 2 of 3 frames");
     user.sees("Down, in pixels");
     user.sees("Left out");
+    user.saves("Save data", "still.tif");
+    user.clicks("Save anyway");
+    user.sees("Saved ");
+    assert_eq!(sandbox.load_pages("still.tif").len(), 3);
 }
 
 #[test]

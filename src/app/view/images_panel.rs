@@ -3,7 +3,7 @@
 use eframe::egui::{Align, Button, Label, Layout, RichText, ScrollArea, Ui};
 
 use super::widgets::{exact, names_and_values, warning};
-use crate::app::opening::Input;
+use crate::app::opening::{Input, Source};
 use crate::app::state::State;
 
 pub fn show(ui: &mut Ui, state: &mut State) {
@@ -33,6 +33,12 @@ pub fn show(ui: &mut Ui, state: &mut State) {
         }
     });
     closed.into_iter().for_each(|source| state.ask_to_close(source));
+    let help = "Makes one image of the open files, in the order of their names, for steps such as align and project.";
+    if state.sources.iter().filter_map(Source::file).nth(1).is_some()
+        && ui.button("Join as a stack").on_hover_text(help).clicked()
+    {
+        state.join_files();
+    }
     ui.separator();
     if let Some(input) = &state.input {
         ScrollArea::vertical().id_salt("metadata").auto_shrink(false).show(ui, |ui| metadata(ui, input));
