@@ -155,10 +155,10 @@ impl Pass {
         self.fitted.work
     }
 
+    /// A pass that continues a step has none to speak of, since the step's first pass has found the answer.
     pub fn work_of_due_survey(&self) -> Option<f64> {
-        let survey = self.fitted.survey.as_ref().filter(|_| self.typical_pipeline.lock().unwrap().is_none())?;
-        // The first pass of its step has found the answer already.
-        Some(if self.fitted.continues_step { 0.0 } else { survey.work })
+        let is_due = !self.fitted.continues_step && self.typical_pipeline.lock().unwrap().is_none();
+        self.fitted.survey.as_ref().filter(|_| is_due).map(|survey| survey.work)
     }
 
     pub fn survey(&self, control: &Control) -> Result<()> {

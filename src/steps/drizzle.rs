@@ -63,14 +63,17 @@ fn bind(step: &Step, input: &Input) -> Result<Binding> {
         SoftMean { axis, count, size, sigmas: KEPT_SIGMAS, were_counts, drops: Some((maps(matches), shape)) }.parts()
     });
     dropping.choices.extend(step.is_auto("drop").then_some(Choice { parameter: "drop", value: auto_drop }));
-    let sharpening = Binding::new(Parts::of(undoing_blur(size, shape)));
+    let sharpening = Binding::new(Parts::of(undoing_blur(size, shape, count)));
     Ok(Binding { rest: vec![combining, sharpening], ..dropping })
 }
 
 /// A drop and a fine pixel are boxes, whose blur is drizzle's own and not the camera's. This has the opposite variance.
-fn undoing_blur(size: Size, shape: DropShape) -> Separable {
+fn undoing_blur(size: Size, shape: DropShape, count: usize) -> Separable {
     let variance = (1.0 + (shape.drop / shape.fine_pixel).powi(2)) / 12.0;
-    let side = -(variance / 2.0).min(MOST_SHARPENING);
+    // A few drops give steps and no even blur, and sharpening those would dig dark pixels beside stars.
+    let drops_per_fine_pixel = count as f64 * shape.fine_pixel.powi(2);
+    let evenness = ((drops_per_fine_pixel - 1.0) / 3.0).clamp(0.0, 1.0);
+    let side = -evenness * (variance / 2.0).min(MOST_SHARPENING);
     let along =
         |length: usize| AxisWeights::new(length, length, |_| Taps::normalised(-1, vec![side, 1.0 - 2.0 * side, side]));
     Separable::new(along(size.width), along(size.height))

@@ -1,12 +1,12 @@
 //! align and drizzle, on scenes whose motions are known.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use fastrand::Rng;
 use greyscope::engine::{Control, Options, Report, describe_result};
 use greyscope::picture::SampleType::{self, F32, U16};
-use greyscope::picture::{Block, Plane};
-use greyscope::source::{MemoryImage, Source};
+use greyscope::picture::{Axis, Block, Info, Plane, Region};
+use greyscope::source::{Access, MemoryImage, Source};
 use greyscope::steps::ScheduleKind;
 
 use crate::moving_scenes::*;
@@ -158,7 +158,7 @@ fn a_soft_limit_keeps_the_light_of_stars_in_changing_seeing_and_of_sparse_counts
     let random = &mut Rng::with_seed(10);
     let mut scene = MovingScene::stars(96, 15, 1.0, random);
     let mut frames = Vec::new();
-    for (moved, sigma) in dithers(6, 4.0, random).into_iter().zip([1.7, 1.2, 1.25, 1.15, 1.2, 1.3]) {
+    for (moved, sigma) in dithers(6, 4.0, random).into_iter().zip([2.4, 1.0, 1.1, 1.3, 1.5, 1.2]) {
         scene.spots.iter_mut().for_each(|star| star.sigma = sigma);
         frames.push(scene.frame(moved, random));
     }
@@ -233,7 +233,7 @@ fn frames_across_a_flip_are_read_in_bands() {
     let input = Arc::new(Watched { image: scene.series(&frames), largest_read: Default::default() });
     let steps = recipe("align:model=rigid project:method=mean");
     let result = engine_without_drivers().process(input.clone(), &steps, &on_device("builtin")).unwrap();
-    let band = result.info().extent.whole().with(greyscope::Axis::Y, 0..16);
+    let band = result.info().extent.whole().with(Axis::Y, 0..16);
     result.read(band, &Control::default()).unwrap();
     assert_eq!(result.report().combination.unwrap().frames, 2);
     *input.largest_read.lock().unwrap() = 0;
@@ -244,19 +244,19 @@ fn frames_across_a_flip_are_read_in_bands() {
 struct Watched {
     image: Arc<MemoryImage>,
     /// In pixels.
-    largest_read: std::sync::Mutex<usize>,
+    largest_read: Mutex<usize>,
 }
 
 impl Source for Watched {
-    fn info(&self) -> &greyscope::Info {
+    fn info(&self) -> &Info {
         self.image.info()
     }
 
-    fn access(&self) -> greyscope::source::Access {
+    fn access(&self) -> Access {
         self.image.access()
     }
 
-    fn read(&self, region: greyscope::Region, control: &Control) -> greyscope::Result<Block> {
+    fn read(&self, region: Region, control: &Control) -> greyscope::Result<Block> {
         let mut largest = self.largest_read.lock().unwrap();
         *largest = region.pixel_count().max(*largest);
         self.image.read(region, control)
