@@ -11,6 +11,7 @@ mod frame;
 mod grid;
 mod overview;
 mod search;
+mod star_pairs;
 mod template;
 
 pub use frame::Frame;

@@ -1,6 +1,7 @@
 //! Tries all shifts of a small copy of a frame, and takes the best only if chance cannot explain it and it has no rival.
 
 use std::f64::consts::PI;
+use std::iter;
 
 use rustfft::num_complex::Complex32;
 
@@ -9,9 +10,11 @@ use super::fourier::Fourier;
 use super::frame::Frame;
 use super::grid::Grid;
 use super::overview::{OUTSTANDING, overview};
+use super::star_pairs::StarPairs;
 use super::{Motion, MotionModel};
 
-const ANGLES_TO_TRY: usize = 6;
+/// Of those that the spectra propose, and again of those that pairs of stars do.
+const ANGLES_TO_TRY: usize = 4;
 /// Matches are the same one if they differ by less than this angle, and by less than so many of the grid's steps.
 const SAME_RADIANS: f64 = 0.1;
 const SAME_STEPS: f64 = 4.0;
@@ -24,8 +27,8 @@ const LEAST_LEAD: f32 = 1.3;
 const LEAST_LEAD_IN_FIT: f32 = 2.0;
 /// Such a lead needs no more proof, and no further angle is tried.
 const SURE_LEAD: f32 = 2.5;
-/// With less, it must account for this share of what stands out, since two stars out of many can meet by chance.
-const LEAST_MATCHED_SHARE: f32 = 0.55;
+/// A smaller one is multiplied by the share that it matches of what stands out, since two stars of many can meet by chance.
+const LEAST_LEAD_TIMES_SHARE: f32 = 1.05;
 
 pub struct Search {
     level: usize,
@@ -33,7 +36,7 @@ pub struct Search {
     fourier: Fourier,
     spectrum: Vec<Complex32>,
     /// Only where frames may turn.
-    rings: Option<Rings>,
+    signs_of_turns: Option<(Rings, StarPairs)>,
 }
 
 #[derive(Clone, Copy)]
@@ -51,8 +54,9 @@ impl Search {
     pub fn new(level: usize, overview: Grid, model: MotionModel) -> Self {
         let fourier = Fourier::new(overview.size);
         let spectrum = fourier.spectrum(&overview);
-        let rings = (model == MotionModel::Rigid).then(|| Rings::new(&spectrum, fourier.size));
-        Self { level, overview, fourier, spectrum, rings }
+        let signs_of_turns =
+            (model == MotionModel::Rigid).then(|| (Rings::new(&spectrum, fourier.size), StarPairs::new(&overview)));
+        Self { level, overview, fourier, spectrum, signs_of_turns }
     }
 
     /// Good to about one step of its level.
@@ -60,9 +64,10 @@ impl Search {
         let other = overview(frame, self.level);
         let spectrum = self.fourier.spectrum(&other);
         let mut candidates = self.best_shifts(&other, &spectrum, 0.0);
-        if let Some(rings) = &self.rings {
+        if let Some((rings, pairs)) = &self.signs_of_turns {
             let turns = rings.likely_turns_to(&Rings::new(&spectrum, self.fourier.size), ANGLES_TO_TRY);
-            for turn in turns.into_iter().chain([0.0]) {
+            let of_pairs = iter::once_with(|| pairs.likely_turns_to(&StarPairs::new(&other), ANGLES_TO_TRY)).flatten();
+            for turn in turns.into_iter().chain(of_pairs).chain([0.0]) {
                 for radians in [turn, turn - PI].into_iter().filter(|&radians| radians != 0.0) {
                     let turned = turned_back(&other, radians);
                     candidates.extend(self.best_shifts(&turned, &self.fourier.spectrum(&turned), radians));
@@ -150,15 +155,19 @@ impl Candidate {
     fn is_convincing(&self, rival: Option<Self>) -> bool {
         // Even a perfect match leaves a little unexplained, since it is judged at whole steps.
         let unexplained = |candidate: &Self| (1.0 - candidate.correlation).max(0.02);
-        let leads = rival.is_none_or(|rival| {
-            self.strength > LEAST_LEAD * rival.strength || LEAST_LEAD_IN_FIT * unexplained(self) < unexplained(&rival)
-        });
+        let lead = self.lead_over(rival);
+        let fits_better = rival.is_some_and(|rival| LEAST_LEAD_IN_FIT * unexplained(self) < unexplained(&rival));
+        let leads = (lead > LEAST_LEAD || fits_better) && lead * self.matched_share > LEAST_LEAD_TIMES_SHARE;
         let is_no_chance = self.significance > LEAST_SIGNIFICANCE || self.correlation > SURE_CORRELATION;
-        self.is_sure(rival) || leads && is_no_chance && self.matched_share > LEAST_MATCHED_SHARE
+        self.is_sure(rival) || leads && is_no_chance
     }
 
     fn is_sure(&self, rival: Option<Self>) -> bool {
-        self.significance > LEAST_SIGNIFICANCE && rival.is_none_or(|rival| self.strength > SURE_LEAD * rival.strength)
+        self.significance > LEAST_SIGNIFICANCE && self.lead_over(rival) > SURE_LEAD
+    }
+
+    fn lead_over(&self, rival: Option<Self>) -> f32 {
+        rival.map_or(f32::INFINITY, |rival| self.strength / rival.strength)
     }
 }
 
