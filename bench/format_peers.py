@@ -40,7 +40,7 @@ def with_dask(source: str, target: str) -> None:
     from dask.array.core import from_zarr
     from zarr.codecs import BloscCodec
 
-    stack = from_zarr(source, "0")
+    stack = from_zarr(source, "0")  # type: ignore[no-untyped-call]
     result = stack.map_overlap(gaussian_filter, {1: 8, 2: 8}, "nearest", sigma=(0, 2, 2), dtype=stack.dtype)
     result.to_zarr(target, compressors=BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"))
 
@@ -59,5 +59,19 @@ def with_liffile(source: str, target: str) -> None:
     tifffile.imwrite(target, blur(liffile.imread(source)))
 
 
-PEERS = {"mrc": with_mrcfile, "nii": with_nibabel, "zarr": with_dask, "czi": with_czifile, "lif": with_liffile}
+def with_nd2(source: str, target: str) -> None:
+    import nd2
+    import tifffile
+
+    tifffile.imwrite(target, blur(nd2.imread(source)))
+
+
+PEERS = {
+    "mrc": with_mrcfile,
+    "nii": with_nibabel,
+    "zarr": with_dask,
+    "czi": with_czifile,
+    "lif": with_liffile,
+    "nd2": with_nd2,
+}
 PEERS[sys.argv[1].removesuffix(".gz").rsplit(".")[-1]](*sys.argv[1:])

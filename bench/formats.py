@@ -26,6 +26,7 @@ JOBS = {
     "NIfTI": ("in.nii", "out.nii"),
     "Gzipped NIfTI": ("in.nii.gz", "out.nii.gz"),
     "OME-Zarr": ("in.zarr", "out.zarr"),
+    "ND2 to TIFF": ("in.nd2", "out.tif"),
     "CZI to TIFF": ("in.czi", "out.tif"),
     "LIF to TIFF": ("in.lif", "out.tif"),
 }
@@ -67,10 +68,47 @@ def write_lif(path: Path, stack: Image) -> None:
     path.write_bytes(header + block + stack.tobytes())
 
 
+def nd2_member(name: str, value: object) -> bytes:
+    label = struct.pack("B", len(name) + 1) + f"{name}\0".encode("utf-16-le")
+    if not isinstance(value, dict):
+        return b"\x03" + label + struct.pack("<I", value)
+    body = b"".join(nd2_member(*item) for item in value.items())
+    return b"\x0b" + label + struct.pack("<IQ", len(value), 13 + len(label) + len(body)) + body + bytes(8 * len(value))
+
+
+def write_nd2(path: Path, stack: Image) -> None:
+    def chunk(name: str, data: bytes, name_bytes: int = 4072) -> bytes:
+        return struct.pack("<IIQ", 0x0ABECEDA, name_bytes, len(data)) + name.encode().ljust(name_bytes, b"\0") + data
+
+    count, height, width = stack.shape
+    attributes = {"uiWidth": width, "uiWidthBytes": 2 * width, "uiHeight": height, "uiComp": 1}
+    attributes |= {"uiBpcInMemory": 16, "uiBpcSignificant": 16, "uiSequenceCount": count}
+    plane = {"uiCompCount": 1, "pFluorescentProbe": {"m_uiColor": 0}}
+    picture = {
+        "bCalibrated": 1,
+        "dCalibration": 1,
+        "sPicturePlanes": {"uiCount": 1, "sPlaneNew": {"a0": plane}},
+    }
+    chunks = {
+        "ImageAttributesLV!": nd2_member("SLxImageAttributes", attributes),
+        "ImageMetadataLV!": nd2_member("SLxExperiment", {"eType": 4, "uLoopPars": {"uiCount": count, "dZStep": 1}}),
+        "ImageMetadataSeqLV|0!": nd2_member("SLxPictureMetadata", picture),
+    }
+    chunks |= {f"ImageDataSeq|{index}!": bytes(8) + page.tobytes() for index, page in enumerate(stack)}
+    with path.open("wb") as file:
+        file.write(chunk("ND2 FILE SIGNATURE CHUNK NAME01!", b"Ver3.0".ljust(64, b"\0"), 32))
+        places = b""
+        for name, data in chunks.items():
+            places += name.encode() + struct.pack("<QQ", file.tell(), len(data))
+            file.write(chunk(name, data))
+        places += b"ND2 CHUNK MAP SIGNATURE 0000001!" + struct.pack("<Q", file.tell())
+        file.write(chunk("ND2 FILEMAP SIGNATURE NAME 0001!", places))
+
+
 def write_input(binary: str, path: Path) -> None:
     stack = np.stack([micrograph(SIDE)] * PAGES)
-    if path.suffix in (".czi", ".lif"):
-        (write_czi if path.suffix == ".czi" else write_lif)(path, stack)
+    if write := {".nd2": write_nd2, ".czi": write_czi, ".lif": write_lif}.get(path.suffix):
+        write(path, stack)
         return
     plain = path.with_name("plain.tif")
     tifffile.imwrite(plain, stack)
