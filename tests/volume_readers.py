@@ -45,7 +45,7 @@ def blob() -> np.ndarray:
 
 def test_mrc_keeps_values_and_is_valid(folder: Path) -> None:
     for kind in ("i1", "i2", ">i2", "u2", "f2", "f4", ">f4"):
-        for shape in ((5, 7), (3, 5, 7), (2, 3, 5, 7)):
+        for shape in ((5, 8), (42, 3, 112), (2, 3, 5, 7)):
             values = noise(shape, kind)
             mrcfile.write(folder / "in.mrc", values, overwrite=True, voxel_size=(1.5, 2, 3))
             check(BINARY, folder / "in.mrc")

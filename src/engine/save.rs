@@ -23,7 +23,7 @@ use crate::steps::Recipe;
 /// More would only wait for the device or the disk.
 const MOST_BLOCKS_UNDER_WAY: usize = 6;
 /// An output's bands can make blocks far larger than is wanted. Fewer of those are under way, within this.
-const MOST_BYTES_OF_BANDS: usize = 512 << 20;
+const MOST_BYTES_OF_BANDS: usize = 384 << 20;
 /// A page that has grown by more than this must fit in memory, or a slip in a scale would fill the disk.
 const MOST_GROWTH_OF_A_PAGE: usize = 64;
 /// The share of the progress that goes to reading and writing, where there are steps as well.

@@ -21,6 +21,7 @@ const GZIPPED: [&Format; 3] = [&fits::FITS, &nifti::NIFTI, &mrc::MRC];
 const KNOWN_BY_NAME: [&Format; 2] = [&mrc::MRC, &nd2::ND2];
 /// A million pixels each way. A store or a sparse file can claim any size in a few bytes.
 const MOST_PAGE_PIXELS: usize = 1 << 40;
+const MOST_PIXELS: usize = 1 << 44;
 const CHANGED: &str = "it was changed after it was opened; open it again once it is complete";
 
 pub struct ImageFile {
@@ -110,6 +111,9 @@ impl ImageFile {
         let mut sizes = contents.images.iter().map(|info| info.extent.page_size());
         if let Some(size) = sizes.find(|size| size.area() > MOST_PAGE_PIXELS) {
             return Err(format!("it claims a page of {size} pixels, which is outside the limit of 2^40").into());
+        }
+        if contents.images.iter().any(|info| info.extent.pixel_count() > MOST_PIXELS) {
+            return Err("it claims an image of more than 2^44 pixels, which is the limit".into());
         }
         let was_unpacked = contents.unpacked.is_some();
         let path = path.map(PathBuf::from);
@@ -225,7 +229,9 @@ fn format_of(file: &File, path: Option<&Path>) -> Caused<&'static Format> {
     if head.is_empty() {
         return Err("the file is empty".into());
     }
-    let by_content = gzipped_format(file)?.or(FORMATS.iter().copied().find(|format| (format.recognises)(&head)));
+    // An MRC file starts with its size, which may happen to be another format's mark.
+    let mut candidates = [&mrc::MRC].into_iter().chain(FORMATS.iter().copied());
+    let by_content = gzipped_format(file)?.or(candidates.find(|format| (format.recognises)(&head)));
     let by_name = || KNOWN_BY_NAME.into_iter().find(|format| path.is_some_and(|path| format.has_extension_of(path)));
     by_content.or_else(by_name).ok_or_else(|| {
         let names: Vec<&str> = FORMATS.iter().map(|format| format.name).collect();

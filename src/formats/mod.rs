@@ -190,7 +190,7 @@ pub struct Format {
     room: Room,
 }
 
-/// DICOM is first, because its preamble may look like any other format. MRC is last, because its mark is far in.
+/// DICOM is first, because its preamble may look like any other format.
 pub static FORMATS: &[&Format] = &[
     &dicom::DICOM,
     &tiff::TIFF,

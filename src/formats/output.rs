@@ -6,12 +6,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use rayon::prelude::*;
-use serde_json::Value;
 
 use super::atomic::{IfTaken, PendingFile, cannot_write, holds_something};
 use super::cause::MOST_PAGES;
 use super::page_files::PageFiles;
-use super::zarr::StoreWriter;
+use super::zarr::{Descriptions, StoreWriter};
 use super::{
     Band, FileNotice, Format, Packing, Target, Writer, Writing, fits, mrc, nifti, png, provenance, tiff, zarr,
 };
@@ -58,7 +57,7 @@ enum Sink {
 enum Closed {
     Files(Vec<PendingFile>),
     /// With the descriptions that will make it whole.
-    Store(StoreWriter, Vec<(String, Value)>),
+    Store(StoreWriter, Descriptions),
 }
 
 impl Output {

@@ -126,7 +126,9 @@ fn a_store_that_is_damaged_or_points_elsewhere_is_refused() {
         sandbox.write("b.zarr/.zattrs", json!({ "multiscales": [{ "datasets": [{ "path": path }] }] }).to_string());
         assert!(refusal(&sandbox, "info b.zarr").contains("not within the store's folder"), "{path}");
     }
-    let absurd: [(&[u64], &[u64]); 4] = [
+    let absurd: [(&[u64], &[u64]); 6] = [
+        (&[1 << 19, 1 << 19], &[1, 1]),
+        (&[1 << 14, 1 << 19, 1 << 19], &[1024; 3]),
         (&[1 << 40, 4], &[4, 4]),
         (&[1 << 23, 1 << 23], &[4, 4]),
         (&[1 << 62, 1 << 62, 4, 4], &[1, 1, 4, 4]),

@@ -22,6 +22,13 @@ const OWN_DIMENSIONS: [char; 4] = ['T', 'C', 'Z', 'M'];
 /// An image with more pixels than this for each that its tiles cover has a damaged directory.
 const MOST_SPARSENESS: usize = 1000;
 
+/// An image has one place along every dimension but its own, and one type.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct ImageKey {
+    places: Vec<(char, i32)>,
+    pixel_type: i32,
+}
+
 struct Image {
     raster: Raster,
     /// For each page, its tiles from the lowest to the topmost, with their corners counted from the page's.
@@ -106,8 +113,7 @@ pub fn open(file: &File, _: Option<&Path>) -> Caused<Contents> {
     let mut description = Description::parse(&header.description(file)?)?;
     description.interval = even_interval(&header.time_stamps(file)?).or(description.interval);
 
-    // An image has one place along every dimension but its own, and one type.
-    let mut groups: BTreeMap<(Vec<(char, i32)>, i32), Vec<Entry>> = BTreeMap::new();
+    let mut groups: BTreeMap<ImageKey, Vec<Entry>> = BTreeMap::new();
     let file_bytes = file.metadata()?.len();
     for entry in entries {
         tile::check_compression(&entry)?;
@@ -116,8 +122,8 @@ pub fn open(file: &File, _: Option<&Path>) -> Caused<Contents> {
             return Err("its directory states a tile that is larger than the file".into());
         }
         let outer = entry.places.iter().filter(|(letter, _)| !OWN_DIMENSIONS.contains(letter));
-        let outer = outer.map(|(&letter, &place)| (letter, place)).collect();
-        groups.entry((outer, entry.pixel_type)).or_default().push(entry);
+        let places = outer.map(|(&letter, &place)| (letter, place)).collect();
+        groups.entry(ImageKey { places, pixel_type: entry.pixel_type }).or_default().push(entry);
     }
     let firsts: Vec<&Entry> = groups.values().map(|entries| &entries[0]).collect();
     let varies = |letter: &char| firsts.iter().any(|entry| entry.place(*letter) != firsts[0].place(*letter));

@@ -27,6 +27,10 @@ pub fn read(header: &Fields, info: &mut Info) {
     let directions = order.map(|axis| edges_of(degrees)[axis]);
     let spacing = [x, y, z.unwrap_or(x)];
     let mut origin = header.array::<f32, 3>(at::ORIGIN).map(f64::from);
+    // Before the format had its mark, other things were kept there.
+    if !(MRC.recognises)(&header.bytes) || !origin.iter().all(|coordinate| coordinate.is_finite()) {
+        origin = [0.0; 3];
+    }
     let starts = header.array::<i32, 3>(at::STARTS);
     // Where a file has both, programs go by the origin.
     let counts_voxels = origin == [0.0; 3] && starts != [0; 3];

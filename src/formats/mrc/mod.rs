@@ -10,7 +10,7 @@ use super::{Format, Writing};
 pub static MRC: Format = Format {
     name: "MRC",
     extensions: &["mrc", "mrcs", "map"],
-    recognises: |head| head.get(at::MAGIC..at::MAGIC + 3) == Some(b"MAP"),
+    recognises,
     open: read::open,
     writing: Some(Writing::OneFile(write::create)),
     room: Room::NONE,
@@ -26,6 +26,12 @@ const STACK_OF_IMAGES: i32 = 0;
 const VOLUME: i32 = 1;
 /// It is added to the space group.
 const STACK_OF_VOLUMES: i32 = 400;
+
+/// The mode is a small number, in either byte order.
+fn recognises(head: &[u8]) -> bool {
+    head.get(at::MAGIC..at::MAGIC + 3) == Some(b"MAP")
+        && matches!(head[at::MODE..], [_, 0, 0, 0, ..] | [0, 0, 0, _, ..])
+}
 
 /// Where the header's fields start.
 mod at {

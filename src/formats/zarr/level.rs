@@ -16,6 +16,8 @@ use crate::picture::{Axis, Extent, PagePosition, Region};
 
 /// Far above the chunks that programs write, which are meant to be fetched one at a time.
 const MOST_CHUNK_BYTES: usize = 2 << 30;
+/// Far above the files that a file system holds with ease.
+const MOST_CHUNKS: usize = 100_000_000;
 
 pub struct Level {
     array: Array<Store>,
@@ -62,6 +64,10 @@ impl Level {
         }
         if Axis::ALL.iter().fold(bits / 8, |bytes, &axis| bytes.saturating_mul(chunk.along(axis))) > MOST_CHUNK_BYTES {
             return Err(format!("its chunks are larger than {} GiB, which is the limit", MOST_CHUNK_BYTES >> 30).into());
+        }
+        let count_along = |axis: Axis| extent.along(axis).div_ceil(chunk.along(axis));
+        if Axis::ALL.into_iter().map(count_along).fold(1, usize::saturating_mul) > MOST_CHUNKS {
+            return Err(format!("it claims more than {MOST_CHUNKS} chunks, which is the limit").into());
         }
         Ok(Self { array, axes, extent, chunk, raster, has_every_chunk: false, decoded: ChunkCache::default() })
     }

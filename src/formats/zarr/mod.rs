@@ -11,7 +11,7 @@ mod write;
 
 use std::path::{Path, PathBuf};
 
-pub use write::StoreWriter;
+pub use write::{Descriptions, StoreWriter};
 
 use super::provenance::Room;
 use super::{Format, Writing};

@@ -47,6 +47,9 @@ struct Image {
     levels: Vec<(LevelShape, Array<Store>)>,
 }
 
+/// Each has its group's path. That of the whole store is last.
+pub type Descriptions = Vec<(String, Value)>;
+
 /// A chunk's file, under a name that is not yet its own.
 struct WaitingChunk {
     temporary: PathBuf,
@@ -225,7 +228,7 @@ impl StoreWriter {
     }
 
     /// Returns what the store lacks of the images, and what is to be published, which is nothing until it is whole.
-    pub fn close(&self, images: &[Info]) -> Caused<(Vec<FileNotice>, Vec<(String, Value)>)> {
+    pub fn close(&self, images: &[Info]) -> Caused<(Vec<FileNotice>, Descriptions)> {
         let mut progress = Progress::read(&self.folder)?;
         if description_in(&self.folder).is_some() {
             return Ok((vec![FileNotice::FinishedByAnother], Vec::new()));
@@ -259,8 +262,7 @@ impl StoreWriter {
         Ok((notices, descriptions))
     }
 
-    /// Each description has its group's path. That of the whole store is last.
-    pub fn publish(mut self, descriptions: &[(String, Value)]) -> Caused<()> {
+    pub fn publish(mut self, descriptions: &Descriptions) -> Caused<()> {
         for (group, description) in descriptions {
             write_unless_taken(
                 &self.folder.join(group).join(DESCRIPTIONS[0]),
