@@ -74,6 +74,22 @@ fn a_frame_that_cannot_be_placed_is_named_and_left_out() {
 }
 
 #[test]
+fn satellites_mislead_in_neither_the_first_frame_nor_a_later_one() {
+    let random = &mut Rng::with_seed(11);
+    let scene = MovingScene::stars(192, 25, 1.2, random);
+    let moves = [[0.0; 3], [5.5, -3.2, 0.0], [-2.1, 7.7, 40.0]];
+    let mut frames = moves.map(|moved| scene.frame(moved, random));
+    for (frame, slope) in [(0, 0.4), (2, -0.7)] {
+        for (index, pixel) in frames[frame].iter_mut().enumerate() {
+            let off_the_trail = (index / 192) as f64 - 96.0 - slope * ((index % 192) as f64 - 96.0);
+            *pixel += 10_000.0 * spot(off_the_trail, 0.0, 1.3);
+        }
+    }
+    let errors = scene.errors(&by_reference(&scene.series(&frames), "align:model=rigid").1, &moves);
+    assert!(errors.iter().all(|error| error.is_some_and(|error| error < 0.05)), "{errors:?}");
+}
+
+#[test]
 fn a_pattern_that_repeats_is_not_placed_by_guess() {
     let random = &mut Rng::with_seed(4);
     let grid = |index: usize| [index % 16, index / 16].map(|place| 16.0 * place as f64 - 128.0);

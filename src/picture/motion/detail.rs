@@ -1,7 +1,7 @@
 //! The points of a frame that tell the most about where it lies: those on the slopes of its stars, edges and texture.
 
 use super::frame::Frame;
-use super::grid::{Grid, Window};
+use super::grid::{Grid, STEEPNESS_MARGIN, Window};
 use super::quantile;
 use crate::picture::Size;
 
@@ -9,9 +9,6 @@ const TILE_SIDE: usize = 48;
 /// The best tile is taken from each of so many parts of the page along each side, and as many again from anywhere.
 const PARTS_ALONG_A_SIDE: usize = 6;
 const MOST_POINTS: usize = 16_000;
-/// A point's steepness is averaged over its surroundings, so that a star counts as a whole.
-const STEEPNESS_SIGMA: f32 = 2.0;
-const STEEPNESS_MARGIN: usize = 5;
 /// A point counts if it is twice as steep as this share of all, which are taken for noise.
 const SHARE_OF_NOISE: f64 = 0.25;
 /// Beyond so many times that, a point gains no more say, since what changes in a bright object is more than its noise.
@@ -89,24 +86,13 @@ fn best_tiles(frame: &Frame, level: usize, overview: &Grid) -> Vec<Window> {
 
 /// They have no weights yet.
 fn points_of(frame: &Frame, level: usize, tile: Window) -> Vec<Point> {
-    let detail = frame.detail(level, tile.grown(STEEPNESS_MARGIN + 1));
-    let slopes_at = |x: usize, y: usize| {
-        [detail.at(x + 1, y) - detail.at(x - 1, y), detail.at(x, y + 1) - detail.at(x, y - 1)].map(|rise| rise / 2.0)
-    };
-    let size = tile.grown(STEEPNESS_MARGIN).size;
-    let mut squares = Vec::with_capacity(size.area());
-    for y in 1..=size.height {
-        let slopes = (1..=size.width).map(|x| slopes_at(x, y));
-        // A missing square counts as 0, since `max` passes over NaN.
-        squares.extend(slopes.map(|[across, down]| (across * across + down * down).max(0.0)));
-    }
-    let squares = Grid { size, values: squares, origin: detail.place_of(1, 1), step: detail.step };
-    let steepness = squares.blurred(STEEPNESS_SIGMA, STEEPNESS_MARGIN);
+    let detail = frame.detail(level, tile.grown(STEEPNESS_MARGIN));
+    let steepness = detail.steepness();
     let mut points = Vec::with_capacity(tile.size.area());
     for (index, &steepness) in steepness.values.iter().enumerate() {
-        let [x, y] = [index % TILE_SIDE, index / TILE_SIDE].map(|place| place + STEEPNESS_MARGIN + 1);
+        let [x, y] = [index % TILE_SIDE, index / TILE_SIDE].map(|place| place + STEEPNESS_MARGIN);
         let value = f64::from(detail.at(x, y));
-        let slopes = slopes_at(x, y).map(f64::from);
+        let slopes = detail.slopes_at(x, y).map(f64::from);
         if (value + slopes[0] + slopes[1]).is_finite() {
             points.push(Point { place: detail.place_of(x, y), value, slopes, steepness, weight: 0.0 });
         }

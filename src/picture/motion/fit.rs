@@ -4,7 +4,7 @@
 
 use super::detail::Point;
 use super::frame::Frame;
-use super::grid::{Grid, Window};
+use super::grid::{Grid, STEEPNESS_MARGIN, Window};
 use super::{Match, Motion, MotionModel, quantile};
 use crate::picture::Size;
 
@@ -12,11 +12,11 @@ const MOST_ROUNDS: usize = 12;
 /// These three are in steps of the level.
 const LONGEST_STRIDE: f64 = 0.7;
 const SETTLED_STRIDE: f64 = 0.003;
-/// How far a point may go from where it was first looked for, with room to interpolate.
-const LEEWAY: usize = 5;
 const LEAST_POINTS: usize = 20;
 /// A difference has little weight beyond so many times what noise and half a step of misplacement would give.
 const OUTLIER_DEVIATIONS: f64 = 4.0;
+/// A point counts in full if it is at most so many times steeper or flatter in the frame than the gain explains.
+const MOST_CHANGE_OF_STEEPNESS: f64 = 4.0;
 /// About so many neighbouring points share their noise, since detail is blurred.
 const POINTS_WITH_ONE_NOISE: f64 = 8.0;
 /// It holds back the gain's slope where the points are too close together to show it.
@@ -44,9 +44,10 @@ pub fn refine(tiles: &[Vec<Point>], frame: &Frame, level: usize, start: Motion, 
     let radius = frame.origin_of(0)[0].hypot(frame.origin_of(0)[1]);
     let details: Vec<Grid> =
         tiles.iter().map(|points| frame.detail(level, window(points, frame, level, start))).collect();
+    let weights = weights_in_common(tiles, &details, start);
     let mut motion = start;
     for _ in 0..MOST_ROUNDS {
-        let mut pairs = pair_up(tiles, &details, motion, radius);
+        let mut pairs = pair_up(tiles, &weights, &details, motion, radius);
         if pairs.len() < LEAST_POINTS {
             return None;
         }
@@ -66,7 +67,7 @@ pub fn refine(tiles: &[Vec<Point>], frame: &Frame, level: usize, start: Motion, 
     None
 }
 
-/// The part of a level in which these points are looked for.
+/// The part of a level in which these points are looked for. Its margin also lets them move by a few steps.
 fn window(points: &[Point], frame: &Frame, level: usize, motion: Motion) -> Window {
     let mover = motion.mover();
     let origin = frame.origin_of(level);
@@ -80,18 +81,59 @@ fn window(points: &[Point], frame: &Frame, level: usize, motion: Motion) -> Wind
         }
     }
     let [width, height] = [0, 1].map(|axis| first[axis].abs_diff(last[axis]) + 1);
-    Window { corner: first, size: Size::new(width, height) }.grown(LEEWAY)
+    Window { corner: first, size: Size::new(width, height) }.grown(STEEPNESS_MARGIN + 1)
 }
 
-fn pair_up<'a>(tiles: &'a [Vec<Point>], details: &[Grid], motion: Motion, radius: f64) -> Vec<Pair<'a>> {
+/// For the points of all tiles in turn: their weights, lowered for what only one of the two frames has.
+fn weights_in_common(tiles: &[Vec<Point>], details: &[Grid], motion: Motion) -> Vec<f64> {
+    let mover = motion.mover();
+    // For each point, how many times steeper the frame is there, and how much shows that both have the same thing.
+    let mut ratios = Vec::new();
+    for (points, detail) in tiles.iter().zip(details) {
+        let steepness = detail.steepness();
+        for point in points {
+            let place = mover(point.place);
+            let ratio = steepness.nearest(place).unwrap_or(0.0) / point.steepness;
+            let product = point.value * f64::from(detail.nearest(place).unwrap_or(0.0));
+            ratios.push((f64::from(ratio), f64::from(point.weight) * product.max(0.0).min(point.value * point.value)));
+        }
+    }
+    let typical = weighted_median(ratios.clone());
+    let weight = |(point, (ratio, _)): (&Point, (f64, f64))| {
+        let likeness = ratio.min(typical) / ratio.max(typical).max(f64::MIN_POSITIVE);
+        f64::from(point.weight) * (MOST_CHANGE_OF_STEEPNESS * likeness).min(1.0).powi(2)
+    };
+    tiles.iter().flatten().zip(ratios).map(weight).collect()
+}
+
+/// Of values with their weights. It is 0 if there are none.
+fn weighted_median(mut values: Vec<(f64, f64)>) -> f64 {
+    values.sort_unstable_by(|first, second| first.0.total_cmp(&second.0));
+    let mut left = values.iter().map(|(_, weight)| weight).sum::<f64>() / 2.0;
+    for (value, weight) in values {
+        left -= weight;
+        if left <= 0.0 {
+            return value;
+        }
+    }
+    0.0
+}
+
+fn pair_up<'a>(
+    tiles: &'a [Vec<Point>],
+    weights: &[f64],
+    details: &[Grid],
+    motion: Motion,
+    radius: f64,
+) -> Vec<Pair<'a>> {
     let mover = motion.mover();
     let turn_back = Motion::turn(-motion.radians).mover();
-    let mut pairs = Vec::with_capacity(tiles.iter().map(Vec::len).sum());
+    let mut pairs = Vec::with_capacity(weights.len());
+    let mut weights = weights.iter();
     for (points, detail) in tiles.iter().zip(details) {
-        for point in points {
+        for (point, &weight) in points.iter().zip(&mut weights) {
             if let Some((value, slopes)) = detail.sample(mover(point.place)) {
                 let place = point.place.map(|coordinate| coordinate / radius);
-                let weight = point.weight.into();
                 pairs.push(Pair { point, place, value, slopes: turn_back(slopes), difference: 0.0, weight });
             }
         }

@@ -12,6 +12,10 @@ pub const DETAIL_MARGIN: usize = 9;
 /// Where less than this share of the background is known, as near an edge, there is no detail.
 const LEAST_KNOWN_SHARE: f32 = 0.95;
 
+/// Steepness is averaged over about a star, so that a star counts as a whole.
+const STEEPNESS_SIGMA: f32 = 2.0;
+pub const STEEPNESS_MARGIN: usize = 6;
+
 /// Missing values are NaN.
 #[derive(Clone)]
 pub struct Grid {
@@ -66,6 +70,29 @@ impl Grid {
 
     pub fn mapped(&self, map: impl Fn(f32) -> f32) -> Self {
         Self { values: self.values.iter().map(|&value| map(value)).collect(), ..*self }
+    }
+
+    /// For each step to the right and down, at a value that is not on the edge.
+    pub fn slopes_at(&self, x: usize, y: usize) -> [f32; 2] {
+        [self.at(x + 1, y) - self.at(x - 1, y), self.at(x, y + 1) - self.at(x, y - 1)].map(|rise| rise / 2.0)
+    }
+
+    /// What `term` makes of the slopes at each value, or 0 where those are missing. It is smaller by 1 on each side.
+    pub fn of_slopes(&self, term: impl Fn(f32, f32) -> f32) -> Self {
+        let size = Size::new(self.size.width - 2, self.size.height - 2);
+        let mut values = Vec::with_capacity(size.area());
+        for y in 0..size.height {
+            let [above, left, right, below] =
+                [(1, 0), (0, 1), (2, 1), (1, 2)].map(|(dx, dy)| &self.row(y + dy)[dx..][..size.width]);
+            let terms = (0..size.width).map(|x| term((right[x] - left[x]) / 2.0, (below[x] - above[x]) / 2.0));
+            values.extend(terms.map(|term| if term.is_nan() { 0.0 } else { term }));
+        }
+        Self { size, values, origin: self.place_of(1, 1), step: self.step }
+    }
+
+    /// The mean square of the slopes around each value. It is smaller by `STEEPNESS_MARGIN` on each side.
+    pub fn steepness(&self) -> Self {
+        self.of_slopes(|across, down| across * across + down * down).blurred(STEEPNESS_SIGMA, STEEPNESS_MARGIN - 1)
     }
 
     /// Each value is the mean of four.

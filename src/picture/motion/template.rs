@@ -10,6 +10,8 @@ use super::{Motion, MotionModel};
 const LEAST_SIDE: usize = 16;
 /// A frame that is less certain than this, in pixels, is not placed.
 const MOST_ERROR: f64 = 1.0;
+/// One bright star fits at any angle, and the noise around it can seem to settle the angle about so well.
+const MOST_ERROR_WITH_A_TURN: f64 = 0.5;
 /// A coarse level has errors that its scatter does not show, so it prevails only over one that is so many times worse.
 const MISTRUST_OF_COARSE_LEVELS: f64 = 2.0;
 /// It also has at least this error, in its steps.
@@ -73,7 +75,8 @@ impl Template {
                 best = Some((found, doubt));
             }
         }
-        let (found, _) = best.filter(|(found, _)| found.error < MOST_ERROR)?;
+        let most_error = if self.model == MotionModel::Rigid { MOST_ERROR_WITH_A_TURN } else { MOST_ERROR };
+        let (found, _) = best.filter(|(found, _)| found.error < most_error)?;
         Some(Match { rise: self.rise_in(frame, found.motion), ..found })
     }
 
