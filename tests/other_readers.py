@@ -294,6 +294,14 @@ def test_imagej_and_tifffile_both_find_the_axes_in_any_order(folder: Path) -> No
         assert np.allclose(found["spacing"][:3], [0.2, 0.4, 3]) and found["units"][0] == "micron", axes
 
 
+def test_imagej_reads_a_deflated_stack(folder: Path) -> None:
+    image = noise((2, 5, 7), "u2")
+    tifffile.imwrite(folder / "in.tif", image, imagej=True, metadata={"axes": "ZYX"})
+    run(folder / "in.tif", folder / "out.tif", "--compress", "deflate")
+    [found] = read_with_imagej(folder / "out.tif")
+    assert np.array_equal(found["values"], image.ravel())
+
+
 def test_imagej_agrees_on_calibrated_values(folder):
     stored = np.array([[0, 1, 20, 200]], "u2")
     pairs = []

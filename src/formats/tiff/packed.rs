@@ -25,7 +25,7 @@ const HORIZONTAL_PREDICTOR: u16 = 2;
 pub enum Compression {
     /// Nearly every program reads it
     Deflate,
-    /// Faster, for programs of the last few years
+    /// Faster and smaller, for programs of the last few years
     Zstd,
 }
 
@@ -83,9 +83,10 @@ impl PackedPages {
         })
     }
 
-    /// Differences between neighbours compress better than whole numbers do.
+    /// Differences between neighbours compress better than whole numbers do. ImageJ would show them as the values if they
+    /// were deflated.
     fn predicts(&self, info: &Info) -> bool {
-        self.packing.compression.is_some() && info.sample_type.is_integer()
+        self.packing.compression == Some(Compression::Zstd) && info.sample_type.is_integer()
     }
 
     /// A tile is padded to its full size, and the last strip is not.
