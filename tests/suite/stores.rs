@@ -8,6 +8,7 @@ use greyscope::picture::{Metadata, PagePosition, SampleType};
 use greyscope::{Axis, Info, Picture, Source};
 use serde_json::json;
 
+use crate::fixtures::{TiffPage, tiff_of};
 use crate::support::*;
 
 const STEPS: &str = "--step gaussian:sigma=1,z=1 --step levels";
@@ -138,6 +139,24 @@ fn a_store_that_is_damaged_or_points_elsewhere_is_refused() {
         write_empty_array(&sandbox, "c.zarr", shape, chunks);
         assert!(refusal(&sandbox, "info c.zarr").contains("limit"), "{shape:?}");
     }
+}
+
+/// Neither file has its full resolution, so only the pyramid can have been read.
+#[test]
+fn an_overview_comes_from_the_pyramid() {
+    let reduced =
+        |side: u32, value: u8| TiffPage::new([side; 2], 8, &vec![value; (side * side) as usize]).with(254, &[1]);
+    let label = TiffPage::new([50, 10], 8, &[9; 500]).with(254, &[1]);
+    let tiff = tiff_of(&[TiffPage::new([6000; 2], 8, &[0; 2]), reduced(120, 1), reduced(60, 2), label, reduced(30, 3)]);
+    let overview = Picture::from_bytes("a", &tiff).unwrap().read_overview(0, PagePosition::default(), 50);
+    assert_eq!(values(&overview.unwrap().unwrap()), [2.0; 3600]);
+
+    let sandbox = Sandbox::new();
+    sandbox.save("in.tif", &plane(1000, SampleType::U8, &[4.0, 8.0].repeat(2000)));
+    sandbox.run("run in.tif -o a.zarr").succeeded();
+    fs::remove_dir_all(sandbox.path("a.zarr/0/c")).unwrap();
+    let overview = sandbox.open("a.zarr").read_overview(0, PagePosition::default(), 400);
+    assert_eq!(values(&overview.unwrap().unwrap()), [6.0; 1000]);
 }
 
 #[test]

@@ -50,10 +50,7 @@ fn metadata(ui: &mut Ui, input: &Input) {
     let mut rows = vec![
         ("Format", format!("{}, {}", input.format, plane.sample_type())),
         ("Size", input.size.to_string()),
-        (
-            if input.is_overview() { "Overview's values" } else { "Values" },
-            format!("{} to {}", exact(least), exact(most)),
-        ),
+        (if input.is_overview() { "Overview" } else { "Values" }, format!("{} to {}", exact(least), exact(most))),
     ];
     rows.extend((input.page_count > 1).then(|| ("Pages", input.page_count.to_string())));
     rows.extend(

@@ -35,9 +35,10 @@ pub struct Level {
 impl Level {
     /// `axes` gets the number of dimensions.
     pub fn open(store: &Arc<Store>, path: &str, axes: impl FnOnce(usize) -> Caused<Vec<Axis>>) -> Caused<Self> {
+        let name = format!("its array {}", path.trim_end_matches('/')).trim_end().to_owned();
         let described = match store.json(&format!("{path}zarr.json"))? {
             Some(described) => described,
-            None => store.json(&format!("{path}.zarray"))?.ok_or(format!("its array {path} is absent"))?,
+            None => store.json(&format!("{path}.zarray"))?.ok_or(format!("{name} is absent"))?,
         };
         let (number, bits) = type_of(&described)?;
         if described["order"] == "F" {
@@ -46,9 +47,8 @@ impl Level {
         if described["chunk_grid"]["name"].as_str().is_some_and(|name| name != "regular") {
             return Err("Greyscope does not read Zarr arrays whose chunks differ in size".into());
         }
-        let array = Array::open(store.clone(), &format!("/{}", path.trim_end_matches('/'))).map_err(|error| {
-            format!("its array {path} is damaged, or of a kind that Greyscope does not read: {error}")
-        })?;
+        let array = Array::open(store.clone(), &format!("/{}", path.trim_end_matches('/')))
+            .map_err(|error| format!("{name} is damaged, or of a kind that Greyscope does not read: {error}"))?;
         let axes = axes(array.dimensionality())?;
         let chunk_shape = match array.effective_subchunk_shape() {
             Some(shape) => shape,
@@ -60,7 +60,7 @@ impl Level {
         let raster = Raster::grey(extent.page_size(), number, bits);
         raster.check()?;
         if extent.page_count() == 0 {
-            return Err(format!("its array {path} is empty").into());
+            return Err(format!("{name} is empty").into());
         }
         if Axis::ALL.iter().fold(bits / 8, |bytes, &axis| bytes.saturating_mul(chunk.along(axis))) > MOST_CHUNK_BYTES {
             return Err(format!("its chunks are larger than {} GiB, which is the limit", MOST_CHUNK_BYTES >> 30).into());
