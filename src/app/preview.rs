@@ -85,7 +85,9 @@ impl State {
         if let Some(Running { control, start, has_shown }) = &self.preview.running {
             let device_changed =
                 self.preview.requested.as_ref().is_some_and(|old| old.options.device != request.options.device);
+            let is_of_use = self.preview.requested.as_ref().is_some_and(|old| self.preview.bound.serves(old, &request));
             match start.elapsed() > OUTDATED_RUN_GRACE {
+                _ if is_of_use => {}
                 // The user may be leaving a device because it hangs.
                 true if device_changed => control.cancel(),
                 false if !has_shown => {}

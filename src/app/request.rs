@@ -1,5 +1,6 @@
 //! What the window asks the engine for: the result of the steps on the page that is shown.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -92,9 +93,20 @@ impl Request {
 
 /// The recipe that was last bound to an image. It keeps its statistics while the user turns the pages.
 #[derive(Clone, Default)]
-pub struct BoundRecipe(Arc<Mutex<Option<(Request, Processed)>>>);
+pub struct BoundRecipe {
+    /// It is held while a page is computed.
+    bound: Arc<Mutex<Option<(Request, Processed)>>>,
+    is_by_blocks: Arc<AtomicBool>,
+}
 
 impl BoundRecipe {
+    /// Whether the work that is under way for one request gives what the other asks for as well.
+    pub fn serves(&self, running: &Request, wanted: &Request) -> bool {
+        let other_slice =
+            Request { page: running.page.with(Axis::Z, wanted.page.z), view: wanted.view, ..running.clone() };
+        self.is_by_blocks.load(Relaxed) && other_slice.is_same(wanted)
+    }
+
     /// Where little of the page is visible, that part is computed first and given to `show`.
     pub fn compute(
         &self,
@@ -104,7 +116,7 @@ impl BoundRecipe {
         show: impl FnOnce(VisiblePart),
         control: &Control,
     ) -> (Result<Computed>, Report) {
-        let mut bound = self.0.lock().unwrap();
+        let mut bound = self.bound.lock().unwrap();
         let earlier = bound.take().filter(|(earlier, _)| {
             Request { page: request.page, view: request.view, ..earlier.clone() }.is_same(request)
         });
@@ -118,6 +130,7 @@ impl BoundRecipe {
             Ok(processed) => processed,
             Err(error) => return (Err(error), Report::default()),
         };
+        self.is_by_blocks.store(processed.is_by_blocks(), Relaxed);
         let outcome = match request.view {
             Some(view) => request.pixels().and_then(|pixels| {
                 Ok(Computed::Detail(Box::new(Detail::compute(&pixels, &processed, request.page, view, control)?)))
@@ -146,8 +159,8 @@ fn compute_page(
     let page = processed.page_for(request.page);
     let placements = processed.placements().to_vec();
     let rect = size.covering(visible);
-    // A user's kernel computes the whole page for any part of it.
-    if (1..size.area() / 2).contains(&rect.area()) && !request.recipe.has_kernel() && !request.recipe.steps.is_empty() {
+    let computes_whole_pages = request.recipe.has_kernel() || processed.is_by_blocks();
+    if (1..size.area() / 2).contains(&rect.area()) && !computes_whole_pages && !request.recipe.steps.is_empty() {
         let block = processed.read(Region::in_page(page, rect), &control.part(0.0))?;
         show(VisiblePart { plane: block.plane().clone(), rect, placements: placements.clone() });
         let start = Instant::now();

@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use super::check::{Checker, fits_single_precision, known_answer_tile, noise};
+use super::block_grid::Room;
+use super::check::{Checker, fits_single_precision, known_answer_test, noise};
 use super::dispatcher::Task;
 use super::pipeline::Pipeline;
 use super::tile_plan::{Expectation, Prepared, TilePlanner};
@@ -21,13 +22,14 @@ const TILE_TIME: Duration = Duration::from_millis(250);
 /// A tile that is not worth cutting is launched in parts, if one launch would take longer than so many tiles should.
 const LAUNCH_IN_TILES: f64 = 2.0;
 /// Kernels index a buffer with an `int`.
-const MOST_BUFFER_BYTES: usize = 1 << 30;
+pub const MOST_BUFFER_BYTES: usize = 1 << 30;
 /// On a CPU, larger buffers between steps cost more in first touches than fewer launches save.
 const PIXELS_BETWEEN_STEPS_PER_CORE: usize = 4 << 20;
 /// Where transfers overlap kernels, a tile moves at most this much. A smaller transfer would be mostly latency.
 const OVERLAPPED_TILE_BYTES: usize = 24 << 20;
 /// One tile is checked while the device computes the next, and a GPU receives a third.
 const TILES_UNDER_WAY: usize = 3;
+const LONGEST_WAIT_FOR_UNWANTED: Duration = Duration::from_secs(1);
 
 struct Attempt<'a> {
     options: &'a Options,
@@ -80,6 +82,7 @@ impl Attempt<'_> {
             output: task.output,
             checker: (!self.options.checks_every_pixel).then_some(checker),
             is_test: false,
+            largest_magnitude: task.largest_magnitude,
         };
         let result = TileRun::new(self, link.device(), &planner, task.region).run(link, control, report);
         link.record_job(result.as_ref().err());
@@ -100,7 +103,7 @@ impl Attempt<'_> {
             let (kernels, program) = pipeline.program(index, &self.schedule);
             kernels_of_stages.push(kernels.clone());
             let prove = move |link: &mut Link, key: &str| {
-                self.prove(link, &pipeline.only(index), Prepared { kernels: kernels.clone(), key: key.into() })
+                self.prove(link, pipeline.only(index), Prepared { kernels: kernels.clone(), key: key.into() })
             };
             orders.push(Order { name: stage.name, program, prove: Box::new(prove) });
         }
@@ -121,9 +124,9 @@ impl Attempt<'_> {
     }
 
     /// The known-answer test of a pipeline of one stage: a small tile of noise, checked in full.
-    fn prove(&self, link: &mut Link, pipeline: &Pipeline, program: Prepared) -> Result<(), Halt> {
+    fn prove(&self, link: &mut Link, pipeline: Pipeline, program: Prepared) -> Result<(), Halt> {
         let no_memory = |error| Failure::for_want_of("a test", error);
-        let tile = known_answer_tile(pipeline);
+        let (pipeline, tile) = known_answer_test(pipeline);
         let regions = pipeline.regions(tile);
         let output_type = pipeline.output().sample_type;
         let mut inputs = Vec::new();
@@ -133,13 +136,14 @@ impl Attempt<'_> {
         let blank = Block::new(tile, output_type).map_err(no_memory)?;
         let blank = Plane::from_fn(blank.plane().size(), output_type, |_, _| f64::NAN).map_err(no_memory)?;
         let planner = TilePlanner {
-            pipeline,
+            pipeline: &pipeline,
             programs: &[program],
             schedule: self.schedule,
             inputs: &inputs,
             output: &Block::of_plane(tile, blank.into()),
             checker: None,
             is_test: true,
+            largest_magnitude: 0.0,
         };
         let mut report = DeviceReport::new(link.device().clone());
         TileRun::new(self, link.device(), &planner, tile).run(link, &Control::default(), &mut report)?;
@@ -176,17 +180,23 @@ impl<'a> TileRun<'a> {
         let guessed_work = work_per_unit * units as f64;
         let mut tiler = Tiler::new(planner.pipeline, region, guessed_work);
         let is_gpu = attempt.schedule.kind == ScheduleKind::Gpu;
-        let overlaps =
-            is_gpu && attempt.options.overlaps_transfers && tiler.transfer_bytes(region) > OVERLAPPED_TILE_BYTES;
+        let is_one_block = planner.pipeline.block_operation().is_some();
+        let overlaps = is_gpu
+            && !is_one_block
+            && attempt.options.overlaps_transfers
+            && tiler.transfer_bytes(region) > OVERLAPPED_TILE_BYTES;
         if overlaps {
             tiler.most_transfer_bytes = OVERLAPPED_TILE_BYTES;
         }
         if !is_gpu {
             tiler.most_pixels_between_steps = PIXELS_BETWEEN_STEPS_PER_CORE * units;
         }
-        let largest_buffer = MOST_BUFFER_BYTES.min(device.facts.largest_allocation as usize);
-        let memory = (device.facts.global_memory as usize / 2).min(4 * largest_buffer);
-        let memory = memory.min(attempt.options.memory.unwrap_or(usize::MAX));
+        let Room { total_bytes: mut memory, largest_buffer_bytes: mut largest_buffer } =
+            Room::of_device(device, attempt.options.memory);
+        if !is_one_block {
+            largest_buffer = largest_buffer.min(MOST_BUFFER_BYTES);
+            memory = memory.min(device.facts.global_memory as usize / 2).min(4 * largest_buffer);
+        }
         Self {
             attempt,
             planner,
@@ -216,9 +226,15 @@ impl<'a> TileRun<'a> {
             }
             let Some((expectation, bytes)) = self.under_way.pop_front() else { break };
             // A long chain of wide steps is one tile, which can take minutes.
+            let waiting_since = Instant::now();
             let show_progress = |share: f32| {
                 let done_in_tile = (f64::from(share) * expectation.tile.pixel_count() as f64) as usize;
                 control.set_progress(done + done_in_tile, self.region.pixel_count());
+                // A new worker is then sooner ready than this one would be.
+                let time_to_go = waiting_since.elapsed().as_secs_f32() * (1.0 - share) / share;
+                if !control.is_wanted() && share > 0.0 && time_to_go > LONGEST_WAIT_FOR_UNWANTED.as_secs_f32() {
+                    control.cancel();
+                }
             };
             let outcome = match link.collect(self.attempt.timeout, &show_progress) {
                 Err(Halt::Failed(Failure { reason: Reason::Memory, .. })) => {
@@ -231,7 +247,11 @@ impl<'a> TileRun<'a> {
             self.note_times(&expectation, &outcome, done == 0, report);
 
             let start = Instant::now();
-            clipped += self.planner.verify(&expectation, &outcome)?;
+            let verdict = self.planner.verify(&expectation, &outcome)?;
+            clipped += verdict.clipped;
+            if self.planner.pipeline.block_operation().is_some() {
+                report.max_error = Some(verdict.largest_error);
+            }
             self.timing.check += start.elapsed();
             if let Some(checker) = self.planner.checker {
                 checker.add_time(start.elapsed());

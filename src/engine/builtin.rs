@@ -7,6 +7,8 @@ use super::dispatcher::Task;
 use super::tiler::Tiler;
 use crate::control::Control;
 use crate::devices::Halt;
+use crate::error::Error;
+use crate::opencl::Failure;
 
 /// Bounds a tile's f64 patches, and how long a cancel waits.
 const MOST_WORK_PER_THREAD: f64 = 4e6;
@@ -19,8 +21,12 @@ pub fn run(task: &mut Task, control: &Control, report: &mut DeviceReport) -> Res
     let mut done = 0;
     let mut clipped = 0;
     for tile in Tiler::new(task.pipeline, task.region, most_work) {
-        control.check().map_err(|_| Halt::Cancelled)?;
-        clipped += task.pipeline.reference(task.inputs, tile).write_to(task.output);
+        let result = control.check().and_then(|()| task.pipeline.reference(task.inputs, tile, control));
+        let result = result.map_err(|error| match error {
+            Error::Cancelled => Halt::Cancelled,
+            error => Failure::for_want_of("the memory", error).into(),
+        })?;
+        clipped += result.write_to(task.output);
         done += tile.pixel_count();
         control.set_progress(done, task.region.pixel_count());
     }

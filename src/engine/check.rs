@@ -4,6 +4,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use super::pipeline::{Pipeline, Stage, aligned};
+use crate::control::Control;
 use crate::opencl::{Failure, Reason};
 use crate::picture::{Axis, Block, Extent, Patches, Plane, Region, SampleType, Size};
 use crate::steps::Accuracy;
@@ -68,7 +69,8 @@ impl Checker {
     }
 }
 
-pub fn judge(stage: &Stage, output_type: SampleType, inputs: &[Patches], output: &Patches) -> Result<(), Failure> {
+/// Returns the largest error.
+pub fn judge(stage: &Stage, output_type: SampleType, inputs: &[Patches], output: &Patches) -> Result<f64, Failure> {
     let operation = &stage.operation;
     let read = inputs.iter().map(Patches::largest_magnitude).fold(operation.largest_constant(), f64::max);
     // A device may flush values below the least normal float to zero.
@@ -81,10 +83,12 @@ pub fn judge(stage: &Stage, output_type: SampleType, inputs: &[Patches], output:
         }
     };
     let inputs: Vec<&Patches> = inputs.iter().collect();
+    let reference = stage.reference(&inputs, output.region(), &Control::default());
+    let reference = reference.map_err(|error| Failure::for_want_of("a check", error))?;
+    let mut largest_error: f64 = 0.0;
     for (page, patch) in output.iter() {
         let rect = patch.rect();
-        let reference = operation.reference(&inputs, page, rect);
-        for (index, (&got, &exact)) in patch.values().iter().zip(reference.values()).enumerate() {
+        for (index, (&got, &exact)) in patch.values().iter().zip(reference.page(page).values()).enumerate() {
             let expected = output_type.nearest(exact);
             let is_right =
                 if expected.is_finite() { (got - expected).abs() <= tolerance(expected) } else { !got.is_finite() };
@@ -94,9 +98,10 @@ pub fn judge(stage: &Stage, output_type: SampleType, inputs: &[Patches], output:
                     format!("gave {:?} at {place}, where {} should give {:?}", got as f32, stage.name, expected as f32);
                 return Err(Failure::new(Reason::WrongResult, detail));
             }
+            largest_error = largest_error.max((got - expected).abs());
         }
     }
-    Ok(())
+    Ok(largest_error)
 }
 
 /// Kernels compute in f32, where an overflow would spread as NaN. The reference computes in f64.
@@ -114,8 +119,21 @@ pub fn fits_single_precision(stages: &[Stage], largest_input: f64) -> Result<(),
     Ok(())
 }
 
-/// The part of one stage's output that its known-answer test covers: a few blocks at the far end of the last pages.
-pub fn known_answer_tile(pipeline: &Pipeline) -> Region {
+/// What the known-answer test of a pipeline of one stage runs, and the part of its output that is computed.
+pub fn known_answer_test(mut pipeline: Pipeline) -> (Pipeline, Region) {
+    let Some((operation, extent)) = pipeline.block_operation().map(|operation| operation.miniature()) else {
+        let tile = known_answer_tile(&pipeline);
+        return (pipeline, tile);
+    };
+    pipeline.stages[0].operation = operation;
+    for shape in &mut pipeline.shapes {
+        shape.extent = extent;
+    }
+    (pipeline, extent.whole())
+}
+
+/// A few blocks at the far end of the last pages.
+fn known_answer_tile(pipeline: &Pipeline) -> Region {
     let whole = pipeline.output().extent.whole();
     let features = pipeline.stages[0].operation.features();
     let tile = |[width, height, pages]: [usize; 3]| {

@@ -152,7 +152,8 @@ impl<'a> Comparison<'a> {
         if let Some(result) = &measurement.result {
             measurement.report.timing = medians(&timings);
             if !self.recipe.has_kernel() {
-                measurement.report.max_error = Some(max_error(&processed, result, &control.part(0.0))?);
+                let error = max_error(&processed, result, &control.part(0.0))?;
+                measurement.report.max_error = Some(error.max(measurement.report.max_error.unwrap_or(0.0)));
             }
         }
         Ok(measurement)
@@ -220,7 +221,8 @@ fn medians(runs: &[Timing]) -> Timing {
 /// The largest difference of the last pass from its reference, given its actual input.
 fn max_error(processed: &Processed, result: &Block, control: &Control) -> Result<f64> {
     processed.with_chain(|chain| {
-        let Some(pass) = chain.passes.last() else { return Ok(0.0) };
+        // The reference of a whole block would take far longer than the job, so there the checks' errors stand.
+        let Some(pass) = chain.passes.last().filter(|pass| !pass.is_by_blocks()) else { return Ok(0.0) };
         let whole = result.region();
         let pipeline = pass.typical_pipeline(whole.page(0), control)?;
         let tiles: Vec<Region> = Tiler::new(&pipeline, whole, MOST_REFERENCE_WORK / REFERENCE_TILES as f64).collect();

@@ -3,6 +3,7 @@
 use std::sync::{Mutex, MutexGuard};
 use std::time::Instant;
 
+use super::block_grid::Room;
 use super::pipeline::Pipeline;
 use super::records::Records;
 use super::user_run::KernelPage;
@@ -76,11 +77,21 @@ impl Dispatcher {
 
     /// Chooses the device, if no task has yet.
     pub fn uses_gpu(&self, control: &Control) -> Result<bool> {
+        Ok(self.present_device(control)?.is_some_and(|device| device.kind == Kind::Gpu))
+    }
+
+    /// For the blocks of a block operation, on the device that has the work now.
+    pub fn room_for_blocks(&self, control: &Control) -> Result<Room> {
+        let device = self.present_device(control)?.unwrap_or_else(Device::builtin);
+        Ok(Room::for_blocks(&device, self.options.memory))
+    }
+
+    fn present_device(&self, control: &Control) -> Result<Option<Device>> {
         let mut state = self.state.lock().unwrap();
         if state.device.is_none() && state.dead_end.is_none() {
             self.choose_first(&mut state, control)?;
         }
-        Ok(state.device.as_ref().is_some_and(|device| device.kind == Kind::Gpu))
+        Ok(state.device.clone())
     }
 
     pub fn records(&self) -> MutexGuard<'_, Records> {
@@ -145,6 +156,10 @@ impl Dispatcher {
             self.records().report.first_choice.take_if(|first| *first == device);
         }
         state.has_delivered = false;
+        if device.kind == Kind::Builtin {
+            state.dead_end = Some(Error::Failed(format!("{} {}.", device.name(), failure.detail)));
+            return;
+        }
         state.failed.push(device.id.clone());
         let failed = state.failed.clone();
         let substitute = || self.engine.catalog.full_listing(control.cancel_flag()).substitute(&self.needs, &failed);

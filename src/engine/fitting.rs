@@ -14,6 +14,7 @@ use crate::steps::{Binding, Input, Measured, Operand, Parts, Recipe, Step, StepN
 
 /// What a step whose operations are not known yet is taken to do for each pixel. It only paces the progress.
 const GUESSED_WORK_PER_PIXEL: f64 = 200.0;
+const GUESSED_WORK_IN_BLOCKS: f64 = 1e4;
 /// Pixels whose sides differ by less than this share are square, as they can be after a resize to whole pixels.
 const MOST_UNEVENNESS: f64 = 0.002;
 
@@ -94,6 +95,10 @@ impl FittedPass {
         }
     }
 
+    pub fn is_by_blocks(&self) -> bool {
+        self.measured().is_some_and(|measured| measured.is_by_blocks)
+    }
+
     pub fn is_kernel(&self) -> bool {
         self.steps.iter().any(|step| matches!(step.work, Work::Kernel(_)))
     }
@@ -146,7 +151,7 @@ impl FittedPass {
 
     /// Whether it can take on the step that `next` holds.
     fn can_take(&self, next: &Self, next_works_across_pages: bool) -> bool {
-        let must_end = self.handles_missing || self.counts_replaced || self.is_kernel();
+        let must_end = self.handles_missing || self.counts_replaced || self.is_kernel() || self.is_by_blocks();
         let must_start = next.handles_missing || next.is_kernel() || next.measured().is_some();
         // A measured step has other operations for each channel or page, so those cannot be combined in its pass.
         let mixes_scopes = self.measured().is_some() && next_works_across_pages;
@@ -223,9 +228,15 @@ impl Fitter<'_> {
         }
         pass.work = match &binding.work {
             Work::Operations(_) => pipeline.work(pass.output.extent.whole()),
+            Work::Measured(measured) if measured.is_by_blocks => {
+                GUESSED_WORK_IN_BLOCKS * pass.output.extent.pixel_count() as f64
+            }
             Work::Measured(_) | Work::Kernel(_) => GUESSED_WORK_PER_PIXEL * pass.output.extent.pixel_count() as f64,
         };
-        let page_axes: Vec<Axis> = Axis::OF_PAGES.into_iter().filter(|&axis| pipeline.works_along(axis)).collect();
+        let mut page_axes: Vec<Axis> = Axis::OF_PAGES.into_iter().filter(|&axis| pipeline.works_along(axis)).collect();
+        if pass.measured().is_some_and(|measured| measured.reads_across_slices) {
+            page_axes.push(Axis::Z);
+        }
         self.describe(index, step, binding, &pipeline);
         self.shape = pass.output;
         self.may_have_missing |= pass.handles_missing || pass.is_kernel();
@@ -307,8 +318,8 @@ impl Fitter<'_> {
                 let pixel = Extent::from_fn(|_| 1).whole();
                 pipeline.stages.iter().any(|stage| stage.operation.needs(0, pixel).rect().area() > 1)
             }
-            // Those that give a new range map each value by itself.
-            Work::Measured(_) => !binding.has_new_range,
+            // Most that give a new range map each value by itself.
+            Work::Measured(measured) => measured.mixes_neighbours || !binding.has_new_range,
             Work::Kernel(_) => true,
         };
         if binding.has_new_range {
@@ -327,7 +338,8 @@ impl Fitter<'_> {
         let sample_type = output_type.unwrap_or(self.fitting.info.sample_type);
         if sample_type != self.shape.sample_type {
             // A kernel cannot round a missing pixel to an integer, so then the host converts.
-            if self.passes.last().is_none_or(|last| last.handles_missing || last.counts_replaced) {
+            if self.passes.last().is_none_or(|last| last.handles_missing || last.counts_replaced || last.is_by_blocks())
+            {
                 self.passes
                     .push(FittedPass { work: self.shape.extent.pixel_count() as f64, ..FittedPass::new(self.shape) });
             }

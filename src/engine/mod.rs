@@ -3,6 +3,7 @@
 
 mod attempt;
 mod batch;
+mod block_grid;
 mod builtin;
 mod check;
 mod compare;
@@ -13,6 +14,7 @@ mod flags;
 mod frame_runs;
 mod gate;
 mod job_report;
+mod kept_blocks;
 mod motions;
 mod notice;
 mod options;

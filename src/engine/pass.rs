@@ -4,9 +4,11 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
+use super::block_grid::blocks_over;
 use super::dispatcher::{Dispatcher, Task};
 use super::fitting::FittedPass;
 use super::frame_runs::{PIXELS_PER_TASK, frame_runs};
+use super::kept_blocks::KeptBlocks;
 use super::pipeline::{Pipeline, aligned};
 use super::replaced::count_differences;
 use super::surveyor::PassSurveyor;
@@ -43,6 +45,8 @@ pub struct Pass {
     pipelines: Mutex<VecDeque<(Region, PipelineSlot)>>,
     /// Any one of them, which has the same reach as the others.
     typical_pipeline: Mutex<Option<Arc<Pipeline>>>,
+    /// For a pass that works by blocks. It is held while one is computed, which takes all the memory that there is.
+    kept_blocks: Mutex<KeptBlocks>,
 }
 
 /// What a pipeline reads for one region.
@@ -64,6 +68,7 @@ impl Pass {
         Self {
             info: Info::new(fitted.output.extent, fitted.output.sample_type),
             images: fitted.images.iter().map(|image| Cached::new(image.clone(), dispatcher.block_limits())).collect(),
+            kept_blocks: Mutex::new(KeptBlocks::new(dispatcher.block_limits())),
             fitted,
             input,
             input_of_step,
@@ -74,6 +79,10 @@ impl Pass {
             pipelines: Mutex::default(),
             typical_pipeline: Mutex::default(),
         }
+    }
+
+    pub fn is_by_blocks(&self) -> bool {
+        self.fitted.is_by_blocks()
     }
 
     fn is_by_page(&self) -> bool {
@@ -225,7 +234,12 @@ impl Pass {
     /// Fills a region of `output` that has one pipeline.
     fn compute(&self, region: Region, output: &mut Block, control: &Control) -> Result<()> {
         let pipeline = self.pipeline(region.page(0), control)?;
-        let inputs = self.read_inputs(&pipeline, region, control)?;
+        let mut inputs = self.read_inputs(&pipeline, region, control)?;
+        if let Some(operation) = pipeline.block_operation() {
+            operation.admit(inputs.largest_magnitude)?;
+            // The rest of its rows would take memory that was counted on.
+            inputs.blocks[0] = inputs.blocks[0].cut_to(pipeline.regions(region)[0])?;
+        }
         let mut task = Task {
             pipeline: &pipeline,
             inputs: &inputs.blocks,
@@ -258,6 +272,20 @@ impl Pass {
         Ok(())
     }
 
+    fn read_by_blocks(&self, region: Region, control: &Control) -> Result<Block> {
+        let mut kept = self.kept_blocks.lock().unwrap();
+        let room = kept.room(|| self.dispatcher.room_for_blocks(control))?;
+        let mut blocks = Vec::new();
+        for part in self.split_by_pipeline(region) {
+            blocks.extend(blocks_over(part, &*self.pipeline(part.page(0), control)?, room)?);
+        }
+        kept.assemble(region, &blocks, |block| {
+            let mut output = Block::new(block, self.info.sample_type)?;
+            self.compute(block, &mut output, control)?;
+            Ok(output)
+        })
+    }
+
     fn count_replaced(&self, input: &Block, output: &Block, region: Region) {
         let parts = self.dispatcher.records().replaced.claim(self.index, region);
         let count: u64 = parts.into_iter().map(|part| count_differences(input, output, part)).sum();
@@ -270,7 +298,7 @@ impl Pass {
         for part in self.split_by_pipeline(region) {
             let pipeline = self.pipeline(part.page(0), control)?;
             let inputs = self.read_inputs(&pipeline, part, control)?;
-            pipeline.reference(&inputs.blocks, part).write_to(&mut output);
+            pipeline.reference(&inputs.blocks, part, &control.part(0.0))?.write_to(&mut output);
             self.move_off_marker(&pipeline, &inputs, part, &mut output);
             self.mark_missing(&pipeline, &inputs, part, &mut output);
         }
@@ -304,7 +332,7 @@ impl Source for Pass {
     }
 
     fn access(&self) -> Access {
-        if self.is_by_page() || self.input.access() == Access::WholePages {
+        if !self.is_by_blocks() && (self.is_by_page() || self.input.access() == Access::WholePages) {
             Access::WholePages
         } else {
             Access::Computed
@@ -317,6 +345,9 @@ impl Source for Pass {
     }
 
     fn read(&self, region: Region, control: &Control) -> Result<Block> {
+        if self.is_by_blocks() {
+            return self.read_by_blocks(region, control);
+        }
         let is_kernel = self.fitted.is_kernel();
         let region = if is_kernel { region.with_rect(self.info.extent.page_size().whole()) } else { aligned(region) };
         // A small region can depend on more input than memory holds, as a projection does.
@@ -339,6 +370,10 @@ impl Source for Pass {
     }
 
     fn footprint(&self, region: Region, control: &Control) -> Result<Footprint> {
+        // The blocks are the same however they are read, and they are kept.
+        if self.is_by_blocks() {
+            return Ok(Footprint::of_stored(&self.info, region));
+        }
         let region =
             if self.fitted.is_kernel() { region.with_rect(self.info.extent.page_size().whole()) } else { region };
         let pipeline = self.typical_pipeline(region.page(0), control)?;

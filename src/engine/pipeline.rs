@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use crate::control::Control;
+use crate::error::Result;
 use crate::opencl::Program;
 use crate::picture::{Axis, Block, Extent, Patches, Placement, Region, SampleType};
 use crate::steps::{
-    Accuracy, COLUMN_ALIGNMENT, FEATURE_ALIGNMENT, KernelCall, Kernels, Operand, Operation, Parts, ROW_ALIGNMENT,
-    Schedule,
+    Accuracy, BlockOperation, COLUMN_ALIGNMENT, FEATURE_ALIGNMENT, KernelCall, Kernels, Operand, Operation, Parts,
+    ROW_ALIGNMENT, Schedule,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,6 +26,16 @@ pub struct Stage {
     pub operation: Arc<dyn Operation>,
     /// The numbers of the images that it reads.
     pub sources: Vec<usize>,
+}
+
+impl Stage {
+    /// This part of its output, by its operation's definition.
+    pub fn reference(&self, sources: &[&Patches], output: Region, control: &Control) -> Result<Patches> {
+        match self.operation.by_blocks() {
+            Some(operation) => operation.reference_of_block(sources[0], output, control),
+            None => Ok(Patches::from_fn(output, |page| self.operation.reference(sources, page, output.rect()))),
+        }
+    }
 }
 
 /// Its images are numbered: first its inputs, and then each stage's output.
@@ -106,6 +118,11 @@ impl Pipeline {
         }
     }
 
+    /// The one of its operations that keeps it from being cut into tiles, if there is one.
+    pub fn block_operation(&self) -> Option<&dyn BlockOperation> {
+        self.stages.iter().find_map(|stage| stage.operation.by_blocks())
+    }
+
     /// Where its pixels go, leaving out the stages that move none.
     pub fn placements(&self) -> Vec<Placement> {
         if let Some((call, _)) = &self.kernel {
@@ -178,7 +195,7 @@ impl Pipeline {
     }
 
     /// This part of the output, by the operations' definitions. As on a device, values between stages are f32.
-    pub fn reference(&self, inputs: &[Block], output: Region) -> Patches {
+    pub fn reference(&self, inputs: &[Block], output: Region, control: &Control) -> Result<Patches> {
         let regions = self.regions(output);
         let last_readers = self.last_readers();
         let mut images: Vec<Option<Patches>> =
@@ -187,18 +204,16 @@ impl Pipeline {
             let sources: Vec<&Patches> = stage.sources.iter().flat_map(|&source| &images[source]).collect();
             let target = self.target_of(index);
             let is_last = index + 1 == self.stages.len();
-            let result = Patches::from_fn(regions[target], |page| {
-                let patch = stage.operation.reference(&sources, page, regions[target].rect());
-                if is_last { patch } else { patch.rounded_to(self.shapes[target].sample_type) }
-            });
-            images.push(Some(result));
+            control.check()?;
+            let result = stage.reference(&sources, regions[target], control)?;
+            images.push(Some(if is_last { result } else { result.rounded_to(self.shapes[target].sample_type) }));
             for &source in &stage.sources {
                 if last_readers[source] == Some(index) {
                     images[source] = None;
                 }
             }
         }
-        images.pop().flatten().expect("nothing reads the last image")
+        Ok(images.pop().flatten().expect("nothing reads the last image"))
     }
 
     /// Roughly how many operations `output` takes.

@@ -106,8 +106,23 @@ impl Processed {
 
     /// The block is just this region, and has been checked.
     pub fn read(&self, region: Region, control: &Control) -> Result<Block> {
-        let portion = region.pixel_count() as f64 / self.info().extent.pixel_count() as f64;
+        let portion = self.computed_for(region).pixel_count() as f64 / self.info().extent.pixel_count() as f64;
         self.with_chain(|chain| chain.result.read(region, &chain.survey(portion, control)?)?.cut_to(region))
+    }
+
+    /// Whether any part of a page takes computing all of it, or all of its volume.
+    pub fn is_by_blocks(&self) -> bool {
+        self.fitting.passes.iter().any(|pass| pass.is_by_blocks())
+    }
+
+    /// About how much of the result it takes to give this region.
+    fn computed_for(&self, region: Region) -> Region {
+        if !self.is_by_blocks() {
+            return region;
+        }
+        let whole = self.info().extent.whole();
+        let slices = if self.fitting.page_axes.contains(&Axis::Z) { whole } else { region }.along(Axis::Z);
+        region.with_rect(whole.rect()).with(Axis::Z, slices)
     }
 
     /// How far rounding errors can grow, as a multiple of the largest value read. None if every step is exact.

@@ -121,6 +121,7 @@ impl DeviceReport {
             self.build_log += &later.build_log;
         }
         self.timing += later.timing;
+        self.max_error = self.max_error.into_iter().chain(later.max_error).reduce(f64::max);
         self.failure = later.failure.or(self.failure.take());
         for (step, time) in later.step_times.into_iter().enumerate() {
             self.add_step_time(step, time);

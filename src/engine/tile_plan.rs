@@ -9,7 +9,9 @@ use super::pipeline::Pipeline;
 use super::tiler::Tiler;
 use crate::opencl::{Buffer, Failure, Outcome, Plan, Readback, Reason, Rows};
 use crate::picture::{Axis, Block, Extent, Patches, Region, SampleType};
-use crate::steps::{COLUMN_ALIGNMENT, Kernels, Schedule, ScheduleKind, TALLY_BYTES, Tally, TileLaunches, View};
+use crate::steps::{
+    COLUMN_ALIGNMENT, Kernels, Observations, Probe, Schedule, ScheduleKind, TALLY_BYTES, Tally, TileLaunches, View,
+};
 
 const MEMORY_PAGE_BYTES: usize = 4096;
 const CACHE_LINE_BYTES: usize = 64;
@@ -18,7 +20,7 @@ const MOST_STAGES_WITH_OWN_BUFFERS: usize = 6;
 const MOST_PATCHES_IN_A_LONG_CHAIN: usize = 2;
 /// For each patch of all the stages of a long chain together.
 const MOST_PIXELS_READ_BACK: usize = 8 << 20;
-const MOST_STAGING_BYTES: usize = 32 << 20;
+pub const MOST_STAGING_BYTES: usize = 32 << 20;
 
 /// A stage's program, as built on the device.
 pub struct Prepared {
@@ -37,6 +39,14 @@ pub struct TilePlanner<'a> {
     pub checker: Option<&'a Checker>,
     /// Whether the inputs are the noise of a known-answer test.
     pub is_test: bool,
+    /// No input value is larger. Only probes need it.
+    pub largest_magnitude: f64,
+}
+
+/// What was found in a tile that is right.
+pub struct Verdict {
+    pub clipped: u64,
+    pub largest_error: f64,
 }
 
 /// What to expect of a tile that is under way.
@@ -55,6 +65,8 @@ struct Check {
     stage: usize,
     inputs: Vec<Evidence>,
     output: Evidence,
+    /// A block operation's own way of judging it, for which the inputs are only those of the same pixels.
+    probe: Option<Box<dyn Probe>>,
 }
 
 /// A part of one of the pipeline's images.
@@ -100,6 +112,8 @@ impl TilePlanner<'_> {
             views.push(target);
             let source = views[stage.sources[0]];
             let whole_page = pipeline.shapes[stage.sources[0]].extent.page_size().whole();
+            let patches = self.patches(index, target.region);
+            let mut probes = Vec::new();
             // A tile can be too much for one launch where cutting it would multiply the work of a wide step after this.
             for part in Tiler::new(&pipeline.only(index), target.region, most_work_per_launch) {
                 let second = stage.sources.get(1).map(|&second| views[second].cut_to(stage.operation.needs(1, part)));
@@ -117,12 +131,16 @@ impl TilePlanner<'_> {
                     has_whole_page: !self.is_test && source.rect() == whole_page,
                     time_on_host: Duration::ZERO,
                 };
-                stage.operation.launch(&mut launches);
+                match stage.operation.by_blocks().filter(|_| self.checker.is_some()) {
+                    Some(operation) => probes = operation.launch_with_probes(&mut launches, &patches),
+                    None => stage.operation.launch(&mut launches),
+                }
                 expectation.time_on_host += launches.time_on_host;
             }
             expectation.launched_steps.resize(plan.launches.len(), stage.step);
-            for patch in self.patches(index, target.region) {
-                expectation.checks.push(self.check(&mut plan, &views, index, patch));
+            let mut probes = probes.into_iter();
+            for patch in patches {
+                expectation.checks.push(self.check(&mut plan, &views, index, patch, probes.next()));
             }
             for &source in &stage.sources {
                 let is_free = !self.is_on_host(source) && last_readers[source] == Some(index);
@@ -135,21 +153,36 @@ impl TilePlanner<'_> {
         (plan, expectation)
     }
 
-    /// Returns how many pixels were clipped.
-    pub fn verify(&self, expectation: &Expectation, outcome: &Outcome) -> Result<u64, Failure> {
+    pub fn verify(&self, expectation: &Expectation, outcome: &Outcome) -> Result<Verdict, Failure> {
         let tally = Tally::from_bytes(&outcome.readbacks[0]);
         if tally.groups != expectation.groups {
             let detail =
                 format!("reported success after running {} of {} work-groups", tally.groups, expectation.groups);
             return Err(Failure::new(Reason::WrongResult, detail));
         }
-        let failure = expectation.checks.par_iter().find_map_first(|check| {
-            let inputs: Vec<Patches> = check.inputs.iter().map(|input| self.pixels_of(input, outcome)).collect();
+        let errors: Vec<_> = expectation.checks.par_iter().map(|check| self.judge(check, outcome)).collect();
+        let mut largest_error: f64 = 0.0;
+        for error in errors {
+            largest_error = largest_error.max(error?);
+        }
+        Ok(Verdict { clipped: tally.clipped, largest_error })
+    }
+
+    /// Returns the largest error.
+    fn judge(&self, check: &Check, outcome: &Outcome) -> Result<f64, Failure> {
+        let inputs: Vec<Patches> = check.inputs.iter().map(|input| self.pixels_of(input, outcome)).collect();
+        let output = self.pixels_of(&check.output, outcome);
+        let Some(probe) = &check.probe else {
             let output_type = self.pipeline.shapes[check.output.image].sample_type;
-            judge(&self.pipeline.stages[check.stage], output_type, &inputs, &self.pixels_of(&check.output, outcome))
-                .err()
-        });
-        failure.map_or(Ok(tally.clipped), Err)
+            return judge(&self.pipeline.stages[check.stage], output_type, &inputs, &output);
+        };
+        let observations = Observations {
+            input: &inputs[0],
+            output: &output,
+            readbacks: &outcome.readbacks,
+            largest_magnitude: self.largest_magnitude,
+        };
+        probe.judge(&observations).map_err(|detail| Failure::new(Reason::WrongResult, detail))
     }
 
     fn is_long(&self) -> bool {
@@ -164,7 +197,7 @@ impl TilePlanner<'_> {
     fn patches(&self, stage: usize, target: Region) -> Vec<Region> {
         let Some(checker) = self.checker else { return vec![target] };
         let mut patches = checker.patches(&self.pipeline.stages[stage], target);
-        if self.is_long() {
+        if self.is_long() && self.pipeline.stages[stage].operation.by_blocks().is_none() {
             patches.truncate(MOST_PATCHES_IN_A_LONG_CHAIN);
             // Hundreds of wide blurs would each have most of the image read back, so chance picks among them.
             let allowance = (MOST_PIXELS_READ_BACK / self.pipeline.stages.len()) as f64;
@@ -175,7 +208,14 @@ impl TilePlanner<'_> {
     }
 
     /// Adds the readbacks that the check needs to the plan.
-    fn check(&self, plan: &mut Plan, views: &[View], index: usize, patch: Region) -> Check {
+    fn check(
+        &self,
+        plan: &mut Plan,
+        views: &[View],
+        index: usize,
+        patch: Region,
+        probe: Option<Box<dyn Probe>>,
+    ) -> Check {
         let mut evidence = |image: usize, region: Region| {
             let mut pieces = Vec::new();
             if !self.is_on_host(image) {
@@ -188,8 +228,9 @@ impl TilePlanner<'_> {
         };
         let stage = &self.pipeline.stages[index];
         let sources = stage.sources.iter().enumerate();
-        let inputs = sources.map(|(input, &image)| evidence(image, stage.operation.needs(input, patch))).collect();
-        Check { stage: index, inputs, output: evidence(self.pipeline.target_of(index), patch) }
+        let needed = |input: usize| if probe.is_some() { patch } else { stage.operation.needs(input, patch) };
+        let inputs = sources.map(|(input, &image)| evidence(image, needed(input))).collect();
+        Check { stage: index, inputs, output: evidence(self.pipeline.target_of(index), patch), probe }
     }
 
     fn pixels_of(&self, evidence: &Evidence, outcome: &Outcome) -> Patches {

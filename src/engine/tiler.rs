@@ -58,6 +58,9 @@ impl<'a> Tiler<'a> {
 
     /// The two halves that overlap least in what they read.
     fn halves(&self, tile: Region, suits_as_first: impl Fn(Region) -> bool) -> Option<[Region; 2]> {
+        if self.pipeline.block_operation().is_some() {
+            return None;
+        }
         let mut best: Option<([Region; 2], f64)> = None;
         for axis in Axis::ALL {
             let range = tile.along(axis);

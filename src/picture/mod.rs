@@ -58,6 +58,6 @@ pub use reducer::{Reducer, Swatch};
 pub use region::{Axis, Extent, PagePosition, Region};
 pub(crate) use sample::with_sample;
 pub use sample::{Sample, SampleType};
-pub use shared_memory::{MemoryHandle, available_memory, require_memory};
+pub use shared_memory::{MemoryHandle, available_memory, require_memory, steady_share_of_memory};
 pub use skew::skew_in_degrees;
 pub use summary::Summary;

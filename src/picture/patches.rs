@@ -44,6 +44,11 @@ impl Patches {
         }
     }
 
+    pub fn rounded_to(self, sample_type: SampleType) -> Self {
+        let pages = self.pages.into_par_iter().with_min_len(Patch::least_per_thread(self.region.rect().area()));
+        Self { region: self.region, pages: pages.map(|patch| patch.rounded_to(sample_type)).collect() }
+    }
+
     /// Rounds the values into their place, and returns how many were clipped.
     pub fn write_to(self, block: &mut Block) -> u64 {
         let mut clipped = 0;

@@ -48,6 +48,12 @@ pub fn available_memory() -> usize {
     *AVAILABLE
 }
 
+/// What one large piece of work may take. Unless the memory is nearly full, it is the same in every run.
+pub fn steady_share_of_memory() -> usize {
+    static SHARE: LazyLock<usize> = LazyLock::new(|| (room().total as usize / 3).min(available_memory() / 3 * 2));
+    *SHARE
+}
+
 fn available() -> u64 {
     let files: Vec<Arc<MemoryFile>> = FILES.lock().unwrap().iter().filter_map(Weak::upgrade).collect();
     let promised = files.iter().map(|memory| platform::untouched_bytes(memory.file())).sum();

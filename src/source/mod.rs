@@ -13,6 +13,7 @@ use std::ops::Add;
 pub use blocks::{BlockLimits, plan_blocks, plan_blocks_of_bands};
 pub use cached::Cached;
 pub use filled::read_filled;
+pub use spill::Spill;
 pub use statistics::{Choice, Statistics};
 pub use stored::{FileImage, MemoryImage};
 pub use tracking::{Matches, Tracking};
@@ -66,7 +67,7 @@ impl Footprint {
     /// Going to another page of a file takes about as long as reading this many bytes.
     const COST_OF_A_PAGE: f64 = 32e3;
 
-    fn of_stored(info: &Info, region: Region) -> Self {
+    pub fn of_stored(info: &Info, region: Region) -> Self {
         let rows = region.with(Axis::X, 0..info.extent.along(Axis::X));
         let bytes = rows.pixel_count().saturating_mul(info.sample_type.bytes());
         let stored_pages = region.page_count();

@@ -56,6 +56,11 @@ impl<'a> Statistics<'a> {
         Ok(reduced)
     }
 
+    /// The one that they are of.
+    pub fn channel(&self) -> usize {
+        self.region.along(Axis::C).start
+    }
+
     /// The least and the greatest value.
     pub fn range(&self) -> Result<(f64, f64)> {
         Ok(self.reduce::<Summary>()?.range())

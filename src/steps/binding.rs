@@ -90,13 +90,17 @@ pub struct Measured {
     pub is_exact: bool,
     /// Whether they read only the input with its missing pixels, and decide which of the result's are missing.
     pub sees_missing: bool,
+    /// Whether a pixel depends on its neighbours, although the step gives a new range.
+    pub mixes_neighbours: bool,
+    /// Whether one of them is a `BlockOperation`.
+    pub is_by_blocks: bool,
+    pub reads_across_slices: bool,
     pub build: Arc<Build>,
 }
 
 impl Measured {
     pub fn new(scope: Scope, build: impl Fn(&Statistics) -> Result<Parts> + Send + Sync + 'static) -> Self {
-        let build = Arc::new(move |statistics: &Statistics, _: &Statistics| build(statistics));
-        Self { scope, is_by_page: scope == Scope::Page, is_exact: false, sees_missing: false, build }
+        Self { is_by_page: scope == Scope::Page, ..Self::by_page(scope, move |statistics, _| build(statistics)) }
     }
 
     /// For a step that also looks at each page by itself. `build` gets the scope's statistics, and the page's.
@@ -104,7 +108,16 @@ impl Measured {
         scope: Scope,
         build: impl Fn(&Statistics, &Statistics) -> Result<Parts> + Send + Sync + 'static,
     ) -> Self {
-        Self { scope, is_by_page: true, is_exact: false, sees_missing: false, build: Arc::new(build) }
+        Self {
+            scope,
+            is_by_page: true,
+            is_exact: false,
+            sees_missing: false,
+            mixes_neighbours: false,
+            is_by_blocks: false,
+            reads_across_slices: false,
+            build: Arc::new(build),
+        }
     }
 
     pub fn exact(self) -> Self {

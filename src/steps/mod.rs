@@ -9,6 +9,7 @@ mod band_pass;
 mod bilateral;
 mod bin;
 mod binding;
+mod block_operation;
 mod box_mean;
 mod calibrate;
 mod clahe;
@@ -75,6 +76,7 @@ mod warp;
 mod window;
 
 pub use binding::{Binding, Measured, Scope, Values, Work};
+pub use block_operation::{BlockOperation, Observations, Probe, WorkingMemory};
 pub use declaration::{Declaration, Domain, NumberKind, Parameter, Value};
 pub use input::Input;
 pub use kernel::KernelCall;

@@ -1,4 +1,4 @@
-use super::{Kernels, Schedule, TileLaunches};
+use super::{BlockOperation, Kernels, Schedule, TileLaunches};
 use crate::picture::{Extent, PagePosition, Patch, Patches, Placement, Rect, Region, SampleType};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,6 +28,11 @@ pub trait Operation: Send + Sync {
 
     /// Its definition, for a rectangle of one page. Each input covers at least what that `needs`.
     fn reference(&self, inputs: &[&Patches], page: PagePosition, output: Rect) -> Patch;
+
+    /// Itself, if it cannot be cut into tiles.
+    fn by_blocks(&self) -> Option<&dyn BlockOperation> {
+        None
+    }
 
     fn accuracy(&self) -> Accuracy;
 
