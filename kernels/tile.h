@@ -57,9 +57,14 @@ typedef struct {
 
 // The tally counts finished groups, which exposes a driver that skips work, and clipped pixels.
 // Groups spread over its slots so that they do not queue for one address.
-INLINE void close_tile(const Tile* tile, global uint* tally) {
+INLINE global uint* count_group(global uint* tally) {
     global uint* slot = tally + ((uint)get_group_id(0) + 7 * (uint)get_group_id(1) + PAGE) % TALLY_SLOTS * TALLY_SLOT_LENGTH;
     if (get_local_id(0) == 0 && get_local_id(1) == 0) atomic_inc(slot);
+    return slot;
+}
+
+INLINE void close_tile(const Tile* tile, global uint* tally) {
+    global uint* slot = count_group(tally);
 #ifdef OUT_MOST
     Lanes(int) clipped = {tile->clipped};
     int total = 0;

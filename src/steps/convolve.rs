@@ -1,5 +1,6 @@
 use std::borrow::Cow;
 
+use super::convolve_wide;
 use super::kernels::kernel_file;
 use super::window::WindowFilter;
 use super::{Accuracy, Binding, Declaration, Domain, Kernels, Parameter, Parts, Schedule, TileLaunches, Value};
@@ -19,14 +20,20 @@ pub static CONVOLVE: Declaration = Declaration {
     examples: &["matrix=1 2 0 -1 3; 0 1 -4 0 0; 2 0 0 1 -1"],
     bind: |step, input| {
         let matrix = Matrix::parse(step.text("matrix"))?;
-        Ok(Binding::new(Parts::of(matrix.over(input.size))).giving_other_quantity())
+        let binding = if convolve_wide::is_quicker(&matrix, input.size) {
+            Binding::new(convolve_wide::measured(matrix, input.size, input.sample_type))
+        } else {
+            Binding::new(Parts::of(matrix.over(input.size)))
+        };
+        Ok(binding.giving_other_quantity())
     },
 };
 
 const LONGEST_SIDE: usize = 101;
 
-struct Matrix {
-    weights: Vec<f32>,
+#[derive(Clone)]
+pub struct Matrix {
+    pub weights: Vec<f32>,
     width: usize,
 }
 
@@ -51,7 +58,7 @@ impl Matrix {
         Ok(Self { weights: rows.concat(), width })
     }
 
-    fn radii(&self) -> [usize; 2] {
+    pub fn radii(&self) -> [usize; 2] {
         [self.width / 2, self.weights.len() / self.width / 2]
     }
 }

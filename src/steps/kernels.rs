@@ -10,7 +10,7 @@ use crate::picture::SampleType;
 /// Embeds a file of `kernels/` so that build logs name it.
 macro_rules! kernel_file {
     ($name:literal) => {
-        concat!("#line 1 \"", $name, "\"\n", include_str!(concat!("../../kernels/", $name)))
+        concat!("#line 1 \"", $name, "\"\n", include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/", $name)))
     };
 }
 pub(super) use kernel_file;
@@ -66,6 +66,10 @@ impl Kernels {
 
     pub(super) fn define_if(self, condition: bool, name: &str) -> Self {
         if condition { self.define(name, 1) } else { self }
+    }
+
+    pub(super) fn defines(&self, name: &str) -> bool {
+        self.definitions.contains(&format!(" -D {name}="))
     }
 
     fn define_type(self, name: &str, sample_type: SampleType) -> Self {

@@ -185,7 +185,8 @@ impl TileLaunches<'_> {
         arguments
     }
 
-    fn push(&mut self, kernel: &str, groups: [usize; 3], arguments: Vec<Argument>) {
+    /// For a kernel that does not take the `TILE_PARAMETERS`.
+    pub(super) fn push(&mut self, kernel: &str, groups: [usize; 3], arguments: Vec<Argument>) {
         self.plan.launches.push(Launch {
             program: self.program_key.into(),
             kernel: kernel.into(),
