@@ -19,10 +19,15 @@ pub struct Preset {
     stretch: Stretch,
 }
 
-pub static PRESETS: [Preset; 6] = [
+pub static PRESETS: [Preset; 7] = [
     Preset {
         name: "Fluorescence stack",
         recipe: include_str!("../../assets/recipes/fluorescence.toml"),
+        stretch: Stretch::Linear,
+    },
+    Preset {
+        name: "Widefield stack",
+        recipe: include_str!("../../assets/recipes/widefield.toml"),
         stretch: Stretch::Linear,
     },
     Preset { name: "Deep sky", recipe: include_str!("../../assets/recipes/deep-sky.toml"), stretch: Stretch::Asinh },

@@ -28,6 +28,8 @@ pub struct Parameter {
     pub is_optional: bool,
     /// Whether its text can be a path, which in a recipe file is relative to that.
     pub names_file: bool,
+    /// The texts that are no path.
+    pub words: &'static [&'static str],
 }
 
 pub enum Domain {
@@ -101,7 +103,7 @@ impl Domain {
 impl Parameter {
     pub const fn new(name: &'static str, help: &'static str, domain: Domain, default: Value) -> Self {
         let is_auto = matches!(default, Value::Auto);
-        Self { name, help, domain, default, takes_auto: is_auto, is_optional: is_auto, names_file: false }
+        Self { name, help, domain, default, takes_auto: is_auto, is_optional: is_auto, names_file: false, words: &[] }
     }
 
     pub const fn radius(default: f64, largest: f64, largest_usual: f64) -> Self {
@@ -123,6 +125,11 @@ impl Parameter {
     pub const fn naming_file(mut self) -> Self {
         self.names_file = true;
         self
+    }
+
+    pub const fn naming_file_or(mut self, words: &'static [&'static str]) -> Self {
+        self.words = words;
+        self.naming_file()
     }
 
     pub const fn optional(mut self) -> Self {

@@ -20,7 +20,7 @@ pub struct Lengths {
     pub in_plane: f64,
     /// Only those above 0.
     pub along_pages: Vec<(Axis, f64)>,
-    choices: Vec<Choice>,
+    pub choices: Vec<Choice>,
 }
 
 impl Lengths {
@@ -45,7 +45,7 @@ impl Lengths {
             }
         };
         let mut along_pages: Vec<(Axis, f64)> = Vec::new();
-        for (wanted, length) in [(Axis::Z, z), (Axis::T, step.number("t"))] {
+        for (wanted, length) in [(Axis::Z, z), (Axis::T, step.number_unless_auto("t").unwrap_or(0.0))] {
             if length > 0.0 {
                 along_pages.push((input.page_axis(step, wanted)?, length));
             }

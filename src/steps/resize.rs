@@ -124,7 +124,7 @@ fn taps(filter: &str, from: usize, to: usize, output: usize) -> Taps {
 }
 
 /// Mitchell and Netravali's family. With b = 0 it is Keys's cubic for a = -c.
-fn cubic(distance: f64, b: f64, c: f64) -> f64 {
+pub(super) fn cubic(distance: f64, b: f64, c: f64) -> f64 {
     let coefficients = if distance < 1.0 {
         [12.0 - 9.0 * b - 6.0 * c, -18.0 + 12.0 * b + 6.0 * c, 0.0, 6.0 - 2.0 * b]
     } else {

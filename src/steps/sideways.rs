@@ -65,7 +65,8 @@ impl Step {
     fn is_alike_both_ways(&self) -> bool {
         let names_a_side = self.name() == "resize"
             && (self.number_unless_auto("width").is_some() || self.number_unless_auto("height").is_some());
-        ALIKE_BOTH_WAYS.contains(&self.name()) && !names_a_side
+        let has_other_psf = self.name() == "deconvolve" && !self.has_gaussian_in_the_plane();
+        ALIKE_BOTH_WAYS.contains(&self.name()) && !names_a_side && !has_other_psf
     }
 }
 

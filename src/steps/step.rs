@@ -41,11 +41,17 @@ impl Step {
         changed
     }
 
-    /// The file that a parameter names, unless it is empty or a number.
+    /// The file that a parameter names, unless it is empty, a number or one of its words.
     pub(super) fn file(&self, key: &str) -> Option<&Path> {
         self.declaration.parameters.iter().find(|parameter| parameter.name == key && parameter.names_file)?;
         let text = self.text(key);
-        (!text.is_empty() && text.trim().parse::<f64>().is_err()).then(|| Path::new(text))
+        (!text.is_empty() && text.trim().parse::<f64>().is_err() && self.word(key).is_none()).then(|| Path::new(text))
+    }
+
+    /// The word that a parameter has in place of a file.
+    pub(super) fn word(&self, key: &str) -> Option<&'static str> {
+        let parameter = self.declaration.parameters.iter().find(|parameter| parameter.name == key)?;
+        parameter.words.iter().copied().find(|word| word.eq_ignore_ascii_case(self.text(key).trim()))
     }
 
     pub fn is_kernel(&self) -> bool {

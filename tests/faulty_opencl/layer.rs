@@ -229,7 +229,7 @@ extern "C" fn build_info(
 
 extern "C" fn set_argument(kernel: Handle, index: u32, size: usize, value: *const usize) -> i32 {
     if index == 2 && size == size_of::<usize>() && !value.is_null() {
-        // SAFETY: every built-in kernel's third argument is its target buffer.
+        // SAFETY: the value has this size. In the kernels that write a result, it is the target buffer.
         TARGET.store(unsafe { *value }, SeqCst);
     }
     driver!(SET_KERNEL_ARGUMENT(kernel, index, size, value) -> i32)
@@ -248,7 +248,7 @@ extern "C" fn launch(
 ) -> i32 {
     let earlier = LAUNCHES.fetch_add(1, SeqCst);
     let due = |name: &str| fault(name).is_some_and(|unharmed| earlier >= unharmed);
-    let (target, mut bytes) = (TARGET.load(SeqCst), 0usize);
+    let (target, mut bytes) = (TARGET.swap(0, SeqCst), 0usize);
     let (size_query, room, answer, none) = (opencl3::memory::CL_MEM_SIZE, 8usize, &raw mut bytes, null::<u8>());
     // A user's kernel may have a number where built-in ones have their target.
     if fault("garbage").or(fault("garbage-over-bytes")).is_some() {

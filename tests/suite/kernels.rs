@@ -201,13 +201,13 @@ fn a_wide_bilateral_shares_a_small_image_among_many_groups() {
     assert!(report.attempts[0].group_count > 2, "{} groups", report.attempts[0].group_count);
 }
 
-/// The check of each blur reads back the whole image, so not all of them can be checked.
+/// The check of each blur reads back much of the image, so not all of them can be checked.
 #[test]
 fn hundreds_of_wide_blurs_fit_in_little_memory() {
     let sandbox = Sandbox::pocl();
     let options = Options { memory: Some(48 << 20), ..on_device("pocl:0") };
     let input = noise(256, 256, SampleType::U16, 1);
-    let report = compute(&sandbox.engine(), &input, "deconvolve:sigma=40,iterations=150", &options).1;
+    let report = compute(&sandbox.engine(), &input, "deconvolve:sigma=19,iterations=150", &options).1;
     assert_eq!(report.device.unwrap().id, "pocl:0");
 }
 

@@ -7,6 +7,7 @@ mod cache;
 mod choice;
 mod command_line;
 mod damage;
+mod deconvolution;
 mod definitions;
 mod desktop;
 mod dicom;
