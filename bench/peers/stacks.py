@@ -9,11 +9,11 @@ import sys
 from functools import partial
 
 import numpy as np
-from stack_peers import clesperanto, cupy, opencv, pytorch, scipy
+from stack_peers import ITERATIONS, clesperanto, cupy, opencv, pytorch, scipy, widefield_psf
 from table import Image, Peer, Workload, argument_parser, run
 
 TYPES = {"u16": np.uint16, "f32": np.float32}
-# Each says whether its output is a whole volume. Greyscope has no step for the last, so only the peers are timed.
+# Each says whether its output is a whole volume.
 WORKLOADS: list[tuple[str, str, list[str], bool]] = [
     ("gaussian 3D", "f32", ["gaussian:sigma=2,z=1"], True),
     ("gaussian 3D", "u16", ["gaussian:sigma=2,z=1"], True),
@@ -22,7 +22,7 @@ WORKLOADS: list[tuple[str, str, list[str], bool]] = [
     ("max", "u16", ["project:method=max"], False),
     ("median-of", "u16", ["project:method=median"], False),
     ("clipped-mean", "f32", ["project:method=clipped-mean,sigmas=3"], False),
-    ("deconvolve", "f32", [], True),
+    ("deconvolve", "f32", [f"deconvolve:psf=psf.tif,iterations={ITERATIONS}"], True),
 ]
 PEERS: dict[str, list[Peer]] = {"gpu": [cupy, pytorch, clesperanto], "cpu": [scipy, opencv, clesperanto]}
 
@@ -45,8 +45,8 @@ def main() -> bool:
     for family, sample_type, steps, writes_volume in WORKLOADS:
         moved = math.prod(shape) * np.dtype(TYPES[sample_type]).itemsize * (1 + writes_volume)
         make_input = partial(volume, shape, sample_type)
-        workloads.append(Workload(family, sample_type, steps, f"{sample_type}.tif", make_input, moved, bool(steps)))
-    return run(arguments, workloads, PEERS[arguments.on])
+        workloads.append(Workload(family, sample_type, steps, f"{sample_type}.tif", make_input, moved))
+    return run(arguments, workloads, PEERS[arguments.on], {"psf.tif": widefield_psf})
 
 
 if __name__ == "__main__":

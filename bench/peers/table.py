@@ -143,8 +143,13 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def run(arguments: argparse.Namespace, workloads: Sequence[Workload], peers: Sequence[Peer]) -> bool:
-    """Returns whether Greyscope misses the goal anywhere."""
+def run(
+    arguments: argparse.Namespace,
+    workloads: Sequence[Workload],
+    peers: Sequence[Peer],
+    other_files: dict[str, Callable[[], Image]] | None = None,
+) -> bool:
+    """Returns whether Greyscope misses the goal anywhere. `other_files` are those that the steps name."""
     workloads = [workload for workload in workloads if arguments.only in workload.name]
     by_name = {peer.__name__: peer for peer in peers if peer.__name__ not in arguments.without}
     os.environ["PEERS_ON"] = arguments.on
@@ -156,7 +161,8 @@ def run(arguments: argparse.Namespace, workloads: Sequence[Workload], peers: Seq
     binaries = {name: getattr(arguments, name) for name in ("baseline", "greyscope") if getattr(arguments, name)}
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        for name, make_input in {workload.input_name: workload.make_input for workload in workloads}.items():
+        inputs = {workload.input_name: workload.make_input for workload in workloads}
+        for name, make_input in (inputs | (other_files or {})).items():
             image = make_input()
             tifffile.imwrite(folder / name, image, imagej=True, metadata={"axes": "ZYX"[-image.ndim :]})
         # Each peer gets a process, since their runtimes do not share one well.
@@ -168,7 +174,7 @@ def run(arguments: argparse.Namespace, workloads: Sequence[Workload], peers: Seq
         for workload in workloads:
             times[workload.name]["copy"] = time_copy(arguments.on, workload.bytes_moved // 2)
             for column, binary in binaries.items():
-                if workload.steps and (ours := time_greyscope(binary, arguments.on, workload, folder)):
+                if ours := time_greyscope(binary, arguments.on, workload, folder):
                     times[workload.name][column] = ours
     missed = print_table(workloads, times, list(by_name), ["copy", *binaries])
     return bool(arguments.greyscope and missed)
