@@ -73,6 +73,12 @@ impl Noise {
         self.squares.iter().map(|square| (square.level - mean).powi(2)).sum::<f64>() / count
     }
 
+    /// The level of the darkest areas that are not flat, if there are any.
+    pub fn darkest_level(&self) -> Option<f64> {
+        let levels: Vec<f64> = self.squares.iter().map(|square| square.level).collect();
+        (!levels.is_empty()).then(|| quantile(levels, 0.5 / GROUPS as f64))
+    }
+
     /// None if no noise is seen.
     pub fn model(&self) -> Option<NoiseModel> {
         let mut squares = self.squares.clone();

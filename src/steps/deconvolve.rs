@@ -11,7 +11,7 @@ use super::richardson_lucy::{Levels, Pace, RichardsonLucy, iterations_that_keep_
 use super::statistics::{SCOPE, noise};
 use super::{Binding, Declaration, Domain, Input, Measured, Operand, Parameter, Parts, Scope, Step, Value};
 use crate::error::{Error, Result};
-use crate::picture::{Axis, NoiseModel, RoughHistogram};
+use crate::picture::{Axis, Noise, NoiseModel, RoughHistogram};
 use crate::source::{Choice, Statistics};
 
 pub static DECONVOLVE: Declaration = Declaration {
@@ -149,11 +149,10 @@ fn levels(statistics: &Statistics, noise: &NoiseModel) -> Result<Levels> {
     };
     let unit = (most - least).max(noise.deviation).clamp(1e-25, 1e37);
     // Where no noise is seen, nothing tells the background but the least value.
-    let background = if noise.range.0 < noise.range.1 {
-        (noise.base - ROOM_IN_DEVIATIONS * noise.deviation).max(least)
-    } else {
-        least
-    };
-    let pedestal = (PEDESTAL_IN_DEVIATIONS * noise.deviation).max(LEAST_PEDESTAL * unit);
+    let squares = statistics.reduce::<Noise>()?;
+    let darkest = squares.model().and(squares.darkest_level()).unwrap_or(least);
+    let background = (darkest - ROOM_IN_DEVIATIONS * noise.deviation).max(least);
+    // It slows the iterations on whatever is fainter than itself, so sparse counts must have next to none.
+    let pedestal = (darkest - least).min(PEDESTAL_IN_DEVIATIONS * noise.deviation).max(LEAST_PEDESTAL * unit);
     Ok(Levels { background: background as f32, pedestal: pedestal as f32, unit: unit as f32 })
 }

@@ -91,9 +91,25 @@ fn beads_get_sharper_and_keep_their_flux_with_no_dark_ring() {
 }
 
 #[test]
+fn sparse_counts_and_negative_values_keep_their_flux() {
+    let sandbox = Sandbox::pocl();
+    // Counts at a border could have come from outside, so there are none.
+    let is_inside =
+        |[x, y, z]: [f64; 3]| (6.0..42.0).contains(&x) && (6.0..34.0).contains(&y) && (7.0..13.0).contains(&z);
+    let sparse = volume([48, 40, 20], F32, |place, random| if is_inside(place) { photons(0.05, random) } else { 0.0 });
+    let negative = volume([48, 40, 20], F32, |place, random| {
+        900.0 * blob(place, [20.0, 20.0, 9.0]) - 500.0 + 30.0 * normal(random)
+    });
+    for input in [sparse, negative] {
+        let after = restore(&sandbox, &input, "deconvolve:sigma=1.5,z=2");
+        assert_near(mean(&after), mean(&values_of(&input)), 0.03, "the flux");
+    }
+}
+
+#[test]
 fn no_edge_rings_and_nothing_wraps_around() {
     // It is bright at the far end of each axis, and the blur has left it nearly as it was.
-    let light = |[x, y, z]: [f64; 3]| 200.0 + 30.0 * x + 20.0 * y + 50.0 * z;
+    let light = |[x, y, z]: [f64; 3]| 200.0 + 0.6 * x * x + 0.7 * y * y + 2.5 * z * z;
     let input = volume([40, 36, 20], F32, |place, _| light(place));
     let after = restore(&Sandbox::pocl(), &input, "deconvolve:sigma=1,z=1,iterations=15");
     for (index, (got, truth)) in after.into_iter().zip(values_of(&input)).enumerate() {

@@ -24,7 +24,7 @@ const AXES: [Axis; 3] = [Axis::X, Axis::Y, Axis::Z];
 /// An estimate of 0 could never rise again. Like the constants after it, this is on the scale of the grid.
 const LEAST_ESTIMATE: f64 = 1e-12;
 /// The first estimate is at least this share of the pedestal.
-const LEAST_START: f64 = 0.02;
+const LEAST_START: f64 = 0.001;
 /// A lengthened step could otherwise pass zero.
 const LEAST_FACTOR: f64 = 0.1;
 /// Where the image sees less than this share of a place's light, that place is corrected more slowly.
