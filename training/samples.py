@@ -1,119 +1,108 @@
-"""Pairs of small and large patches, drawn at random on the GPU."""
+"""Clean patches, drawn at random on the GPU."""
 
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import torch
 from PIL import Image, ImageFilter
-from synthetic import Pixels, dead_leaves, printed_page, star_field
+from synthetic import Pixels, cells, dead_leaves, printed_page, star_field
 from torch import Tensor
-from torch.nn import functional
 
-# Bicubic (a = -0.5) widened for halving, and the mean of two pixels, as a sensor takes it.
-BICUBIC = [weight / 256 for weight in (-3, -9, 29, 111, 111, 29, -9, -3)]
-AREA = [0, 0, 0, 0.5, 0.5, 0, 0, 0]
-MARGIN = 3
-
-
-@dataclass
-class Kind:
-    """`by_area`, `two_level`, `noisy` and `inverted` are the chances of each for a patch."""
-
-    images: list[Pixels]
-    share: float
-    by_area: float = 0
-    two_level: float = 0
-    noisy: float = 0
-    most_noise: float = 20
-    inverted: float = 0.5
-    # The step to which the small patch is rounded.
-    count: float = 1
-    # Whether the truth has no halos, so that any in the result are ringing.
-    clean_edges: bool = False
+SYNTHETIC = {
+    "leaves": (dead_leaves, 48),
+    "pages": (printed_page, 32),
+    "stars": (star_field, 64),
+    "cells": (cells, 192),
+}
 
 
-def kinds(photographs: list[Path]) -> list[Kind]:
-    def scales(path: Path) -> list[Pixels]:
-        """The photographs were reduced, and are sharper than most instruments' images. So some copies are enlarged."""
-        image, copies = Image.open(path).convert("F"), []
-        for scale in (0.6, 0.75, 0.9, 1, 1, 1.15, 1.3, 1.5):
-            size = (round(image.width * scale), round(image.height * scale))
-            copies.append(image.resize(size, Image.Resampling.BICUBIC))
-        for degrees in (11, 23, 37):
-            turned, side = image.rotate(degrees, Image.Resampling.BICUBIC), 0.7 * min(image.size)
-            left, top = (image.width - side) / 2, (image.height - side) / 2
-            copies.append(turned.crop((left, top, left + side, top + side)))
-        return [np.asarray(copy).clip(0, 255) for copy in copies]
+def resized_and_turned(path: Path) -> list[Pixels]:
+    """The photographs were reduced, and are sharper than most instruments' images. So some copies are enlarged."""
+    image = Image.open(path).convert("F")
+    copies = []
+    for scale in (0.6, 0.75, 0.9, 1, 1, 1.15, 1.3, 1.5):
+        size = (round(image.width * scale), round(image.height * scale))
+        copies.append(image.resize(size, Image.Resampling.BICUBIC))
+    for degrees in (11, 23, 37):
+        side = 0.7 * min(image.size)
+        left, top = (image.width - side) / 2, (image.height - side) / 2
+        copies.append(image.rotate(degrees, Image.Resampling.BICUBIC).crop((left, top, left + side, top + side)))
+    return [np.asarray(copy).clip(0, 255) for copy in copies]
 
+
+def images_by_kind(photographs: list[Path]) -> dict[str, list[Pixels]]:
     def softened(index: int) -> Pixels:
         return np.asarray(Image.open(photographs[index]).filter(ImageFilter.GaussianBlur(1 + index % 3)), np.float32)
 
-    with ThreadPoolExecutor() as pool:
-        sharp = [image for images in pool.map(scales, photographs) for image in images]
-        soft = list(pool.map(softened, range(len(photographs))))
-        leaves, pages, stars = (list(pool.map(make, range(32))) for make in (dead_leaves, printed_page, star_field))
-    return [
-        Kind(sharp, 0.82, noisy=0.02, inverted=0.15),
-        Kind(soft, 0.04, noisy=0.6),
-        Kind(leaves, 0.07, by_area=0.2, noisy=0.1, clean_edges=True),
-        Kind(pages, 0.035, by_area=0.65, two_level=0.15, noisy=0.3, most_noise=10, inverted=0.3, clean_edges=True),
-        Kind(stars, 0.035, by_area=1, noisy=0.8, most_noise=5, inverted=0.2, count=1e-3, clean_edges=True),
-    ]
+    with ProcessPoolExecutor() as processes, ThreadPoolExecutor() as threads:
+        drawn = {kind: processes.map(draw, range(count)) for kind, (draw, count) in SYNTHETIC.items()}
+        sharp = [image for images in threads.map(resized_and_turned, photographs) for image in images]
+        soft = list(threads.map(softened, range(len(photographs))))
+        return {"sharp": sharp, "soft": soft} | {kind: list(images) for kind, images in drawn.items()}
 
 
-def halve(images: Tensor, taps: list[float]) -> Tensor:
-    """Loses MARGIN pixels of each side."""
-    for _ in range(2):
-        length = images.shape[-1] - 2 * MARGIN
-        parts = [weight * images[..., tap : tap + length : 2] for tap, weight in enumerate(taps) if weight]
-        images = sum(parts[1:], parts[0]).mT
-    return images
+class Chance:
+    """Random choices, one for each patch of a batch."""
+
+    def __init__(self, count: int, device: torch.device) -> None:
+        self.count = count
+        self.device = device
+
+    def uniform(self, least: float = 0, most: float = 1) -> Tensor:
+        return torch.empty(self.count, 1, 1, 1, device=self.device).uniform_(least, most)
+
+    def logarithmic(self, least: float, most: float) -> Tensor:
+        return least * (most / least) ** self.uniform()
+
+    def happens(self, chance: Tensor | float) -> Tensor:
+        return self.uniform() < chance
+
+    def either(self, chance: Tensor | float, this: Tensor, that: Tensor) -> Tensor:
+        return torch.where(self.happens(chance), this, that)
+
+    def sign(self, chance_of_minus: Tensor | float) -> Tensor:
+        return 1 - 2 * self.happens(chance_of_minus).float()
 
 
 class Samples:
-    def __init__(self, kinds: list[Kind], device: str) -> None:
-        rows, chances, offset = [], [], 0
-        for kind in kinds:
-            for image in kind.images:
-                habits = [kind.by_area, kind.two_level, kind.noisy, kind.most_noise, kind.inverted, kind.count]
-                rows.append([offset, *image.shape, *habits, kind.clean_edges])
-                chances.append(kind.share * image.size**0.25 / sum(other.size**0.25 for other in kind.images))
+    def __init__(self, images: dict[str, list[Pixels]], device: torch.device) -> None:
+        self.kinds = list(images)
+        self.device = device
+        rows = []
+        offset = 0
+        for index, of_kind in enumerate(images.values()):
+            for image in of_kind:
+                rows.append([offset, *image.shape, index])
                 offset += image.size
-        pixels = np.concatenate([image.ravel() for kind in kinds for image in kind.images])
-        self.pixels = torch.from_numpy(pixels).to(device)
-        self.rows = torch.tensor(rows, dtype=torch.float64, device=device)
-        self.chances = torch.tensor(chances, device=device)
+        self.rows = torch.tensor(rows, device=device)
+        every_image = [image for of_kind in images.values() for image in of_kind]
+        self.pixels = torch.cat([torch.from_numpy(image).to(device).flatten() for image in every_image])
 
-    def draw(self, count: int, side: int) -> tuple[Tensor, Tensor, Tensor]:
-        """Small patches of this side, their truths, and for each whether its edges are clean."""
-        device, span = self.pixels.device, 2 * (side + MARGIN)
+    def draw(self, count: int, side: int, habits: dict[str, tuple[float, ...]]) -> tuple[Tensor, Tensor]:
+        """Patches, and the habits of each one's kind. The first of a kind's habits is its share of the patches."""
+        table = torch.tensor([habits[kind] for kind in self.kinds], device=self.device)
+        _, heights, widths, kinds = self.rows.T
+        sizes = (heights * widths) ** 0.25 * (torch.minimum(heights, widths) > side)
+        totals = torch.zeros_like(table[:, 0]).index_add_(0, kinds, sizes)
+        chosen = torch.multinomial(sizes * (table[:, 0] / totals)[kinds], 2 * count, replacement=True)
+        offset, height, width, kind = self.rows[chosen].T[..., None, None, None]
+        chance = Chance(2 * count, self.device)
+        corner = (
+            offset + (chance.uniform() * (height - side)).long() * width + (chance.uniform() * (width - side)).long()
+        )
 
-        def uniform() -> Tensor:
-            return torch.rand(count, 1, 1, 1, device=device)
+        # Flat patches teach little, so fewer of them are kept.
+        along = torch.arange(side, device=self.device)
+        probes = corner + along[::8, None] * width + along[::8]
+        detail = (self.pixels[probes] - self.pixels[probes + 1]).square().mean((1, 2, 3)).sqrt().clamp(0.2, 4)
+        # Each kind keeps its share, however smooth it is.
+        kind = kind.flatten()
+        detail *= (table[:, 0] / torch.zeros_like(totals).index_add_(0, kind, detail))[kind]
+        kept = torch.multinomial(detail, count)[torch.randperm(count, device=self.device)]
 
-        def either(chance: Tensor | float, this: Tensor, that: Tensor) -> Tensor:
-            return torch.where(uniform() < chance, this, that)
-
-        rows = self.rows[torch.multinomial(self.chances, count, replacement=True)].T[..., None, None, None]
-        offset, height, width = rows[:3].long()
-        by_area, two_level, noisy, most_noise, inverted, step, clean_edges = rows[3:].float()
-        along = torch.arange(span, device=device)
-        y = (uniform() * (height - span)).long() + either(0.5, along, along.flip(0)).mT
-        x = (uniform() * (width - span)).long() + either(0.5, along, along.flip(0))
-        large = self.pixels[offset + y * width + x]
-        large = either(0.5, large, large.mT)
-        large = either(0.5, large, 255 * (large / 255) ** (0.7 * 2 ** uniform()))
-
-        small = either(by_area, halve(large, AREA), halve(large, BICUBIC))
-        small = either(two_level, 255.0 * (small > 128), small)
-        # Stored images are often clipped, but not when their range has room to spare.
-        small = either(0.3, small.clamp(0, 255), small)
-        gain = (0.7 + 0.3 * uniform()) * (1 - 2 * (uniform() < inverted).float())
-        small, large = gain * small, gain * large[..., MARGIN:-MARGIN, MARGIN:-MARGIN]
-
-        # Noise is to be kept as it is: neither sharpened nor removed.
-        noise = (uniform() < noisy) * most_noise * 0.08 ** uniform() * torch.randn_like(small)
-        large = large + functional.interpolate(noise, scale_factor=2, mode="bicubic")
-        return ((small + noise) / step).round() * step, large, clean_edges
+        chance = Chance(count, self.device)
+        y = chance.either(0.5, along, along.flip(0)).mT
+        x = chance.either(0.5, along, along.flip(0))
+        patches = self.pixels[corner[kept] + y * width[kept] + x]
+        return chance.either(0.5, patches, patches.mT), table[kind[kept]].T[..., None, None, None]

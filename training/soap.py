@@ -26,11 +26,17 @@ class Soap:
         update = self.left @ turned.clamp_(-1, 1) @ self.right.mT
         self.weights.sub_(update.add_(self.weights, alpha=decay).mul_(rate))
 
+    def spreads(self) -> list[Tensor]:
+        """What `axes_of` takes, in the host's memory."""
+        return [self.left_spread.cpu(), self.right_spread.cpu()]
+
     @torch.no_grad()
-    def find_axes(self) -> None:
-        left, right = (
-            torch.linalg.eigh(spread.double())[1].float() for spread in (self.left_spread, self.right_spread)
-        )
+    def turn_to(self, axes: list[Tensor]) -> None:
+        left, right = (side.to(self.weights.device) for side in axes)
         self.variance.copy_((left.mT @ self.left).square() @ self.variance @ (self.right.mT @ right).square())
         self.left.copy_(left)
         self.right.copy_(right)
+
+
+def axes_of(spreads: list[Tensor]) -> list[Tensor]:
+    return [torch.linalg.eigh(spread.double())[1].float() for spread in spreads]
