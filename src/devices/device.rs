@@ -41,6 +41,8 @@ pub struct Device {
     name: String,
     /// Pixels a second in a short measurement, which is made only where there are several GPUs to rank.
     pub speed: Option<u64>,
+    /// Whether it has turned out to have no tensor cores that the networks can use.
+    pub failed_tensor_probe: bool,
     pub(super) driver: String,
     pub(super) index: usize,
 }
@@ -65,6 +67,7 @@ impl Device {
             kind,
             name: familiar_name(&facts),
             speed: None,
+            failed_tensor_probe: false,
             facts,
             driver: driver.into(),
             index,
@@ -79,6 +82,7 @@ impl Device {
             kind: Kind::Builtin,
             name: facts.name.clone(),
             speed: None,
+            failed_tensor_probe: false,
             facts,
             driver: String::new(),
             index: 0,

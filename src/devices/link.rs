@@ -90,6 +90,12 @@ impl Link {
         self.failures.clear();
     }
 
+    /// The worker ends too, since the probe may have left it in any state.
+    pub fn give_up_tensor_cores(&mut self) {
+        self.device.failed_tensor_probe = true;
+        self.disconnect();
+    }
+
     /// From now on, programs are compiled from source.
     pub fn rebuild(&mut self) {
         self.forgive();

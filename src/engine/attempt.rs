@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::block_grid::Room;
 use super::check::{Checker, fits_single_precision, known_answer_test, noise};
 use super::dispatcher::Task;
-use super::pipeline::Pipeline;
+use super::pipeline::{Pipeline, Shape};
 use super::tile_plan::{Expectation, Prepared, TilePlanner};
 use super::tiler::Tiler;
 use super::{DeviceReport, Options, Timing};
@@ -14,13 +14,15 @@ use crate::control::Control;
 use crate::devices::{Delivery, Device, Halt, Kind, Link, Order, Timeout};
 use crate::error::describe_bytes;
 use crate::opencl::{Buffer, Failure, Outcome, Reason};
-use crate::picture::{Block, Plane, Region};
-use crate::steps::{Schedule, ScheduleKind};
+use crate::picture::{Block, Extent, Plane, Region, SampleType};
+use crate::steps::{Operand, Schedule, ScheduleKind, tensor_core_probe};
 
 /// Well under a display watchdog's 2 s.
 const TILE_TIME: Duration = Duration::from_millis(250);
 /// A tile that is not worth cutting is launched in parts, if one launch would take longer than so many tiles should.
 const LAUNCH_IN_TILES: f64 = 2.0;
+/// A network's tiles overlap widely, and its many launches are short even in a large one.
+const MOST_OVERHEAD_OF_A_NETWORK: f64 = 1.06;
 /// Kernels index a buffer with an `int`.
 pub const MOST_BUFFER_BYTES: usize = 1 << 30;
 /// On a CPU, larger buffers between steps cost more in first touches than fewer launches save.
@@ -48,9 +50,15 @@ pub fn run(
 ) -> Result<u64, Halt> {
     fits_single_precision(&task.pipeline.stages, task.largest_magnitude)?;
     let timeout = Timeout { length: options.timeout, cancel: control.cancel_flag() };
+    let attempt_on =
+        |link: &Link| Attempt { options, schedule: Schedule::new(link.device(), options.schedule), timeout };
     let result = link.with_groups_that_fit(|link| {
-        let attempt = Attempt { options, schedule: Schedule::new(link.device(), options.schedule), timeout };
-        attempt.run(link, task, checker, control, report)
+        let start = Instant::now();
+        if task.pipeline.has_network() {
+            attempt_on(link).probe_tensor_cores(link)?;
+        }
+        report.timing.setup += start.elapsed();
+        attempt_on(link).run(link, task, checker, control, report)
     });
     if result.is_err() {
         report.add_last_words(&link.disconnect());
@@ -87,6 +95,23 @@ impl Attempt<'_> {
         let result = TileRun::new(self, link.device(), &planner, task.region).run(link, control, report);
         link.record_job(result.as_ref().err());
         result
+    }
+
+    /// Only a newer NVIDIA GPU builds the probe and gives its known answers. Any other then gets the portable kernel.
+    fn probe_tensor_cores(&self, link: &mut Link) -> Result<(), Halt> {
+        if !self.schedule.uses_tensor_cores {
+            return Ok(());
+        }
+        let (layer, size) = tensor_core_probe();
+        let shape = Shape { extent: Extent::of_page(size), sample_type: SampleType::F32 };
+        let mut pipeline = Pipeline::new(&[(Operand::Input, shape)]);
+        pipeline.add_step("the probe of tensor cores", 0, &layer);
+        link.connect(self.timeout)?;
+        match self.prepare(link, &pipeline, &Control::default(), &mut DeviceReport::new(link.device().clone())) {
+            Err(Halt::Failed(_)) => link.give_up_tensor_cores(),
+            other => drop(other?),
+        }
+        Ok(())
     }
 
     /// Builds and proves the program of each stage, side by side where no cache has them.
@@ -179,6 +204,9 @@ impl<'a> TileRun<'a> {
         };
         let guessed_work = work_per_unit * units as f64;
         let mut tiler = Tiler::new(planner.pipeline, region, guessed_work);
+        if planner.pipeline.has_network() {
+            tiler.most_overhead = MOST_OVERHEAD_OF_A_NETWORK;
+        }
         let is_gpu = attempt.schedule.kind == ScheduleKind::Gpu;
         let is_one_block = planner.pipeline.block_operation().is_some();
         let overlaps = is_gpu

@@ -22,6 +22,8 @@ const RUNS_TIME: Duration = Duration::from_millis(1500);
 /// A larger job's error is measured on tiles spread over the image, the first and the last among them.
 const MOST_REFERENCE_WORK: f64 = 4e8;
 const REFERENCE_TILES: usize = 32;
+/// A network reads so far that even its smallest tiles are much work, and then there are fewer.
+const MOST_WORK_OF_WIDE_TILES: f64 = 1e10;
 
 /// What one device made of the job.
 #[derive(Clone)]
@@ -227,7 +229,8 @@ fn max_error(processed: &Processed, result: &Block, control: &Control) -> Result
         let pipeline = pass.typical_pipeline(whole.page(0), control)?;
         let tiles: Vec<Region> = Tiler::new(&pipeline, whole, MOST_REFERENCE_WORK / REFERENCE_TILES as f64).collect();
         let is_small = pipeline.work(whole) <= MOST_REFERENCE_WORK;
-        let count = if is_small { tiles.len() } else { REFERENCE_TILES.min(tiles.len()) };
+        let affordable = (MOST_WORK_OF_WIDE_TILES / pipeline.work(tiles[tiles.len() / 2])) as usize;
+        let count = if is_small { tiles.len() } else { affordable.clamp(2, REFERENCE_TILES).min(tiles.len()) };
         let mut largest: f64 = 0.0;
         for index in 0..count {
             control.check()?;

@@ -131,7 +131,8 @@ impl Pipeline {
         }
         let mut extent = self.shapes[0].extent;
         let mut placements = Vec::new();
-        for stage in &self.stages {
+        // A network's features can be at other resolutions, which say nothing of where the image's pixels go.
+        for stage in self.stages.iter().filter(|stage| stage.operation.features() == 1) {
             let placement = stage.operation.placement(self.shapes[stage.sources[0]].extent);
             if placement != Placement::unmoved(extent) {
                 extent = placement.to;
@@ -181,6 +182,10 @@ impl Pipeline {
         };
         let has_other_pages = self.inputs.iter().zip(&self.shapes).any(is_further_stack);
         has_other_pages || self.placements().iter().any(is_moved) || self.reach().along(axis).len() > 1
+    }
+
+    pub fn has_network(&self) -> bool {
+        self.stages.iter().any(|stage| stage.operation.features() > 1)
     }
 
     /// For each image, the last stage that reads it.

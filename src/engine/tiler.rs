@@ -15,6 +15,8 @@ pub struct Tiler<'a> {
     pending: Vec<Region>,
     /// Keeps launches short.
     pub most_work: f64,
+    /// How many times a tile's work its halves may take, where it is halved for being too much work.
+    pub most_overhead: f64,
     /// Keeps the buffers between steps small.
     pub most_pixels_between_steps: usize,
     /// Keeps transfers short, so that they can overlap the kernels of other tiles.
@@ -27,6 +29,7 @@ impl<'a> Tiler<'a> {
             pipeline,
             pending: vec![whole],
             most_work,
+            most_overhead: 1.5,
             most_pixels_between_steps: usize::MAX,
             most_transfer_bytes: usize::MAX,
         }
@@ -104,7 +107,7 @@ impl<'a> Tiler<'a> {
         let between = regions.iter().take(regions.len() - 1).skip(self.pipeline.inputs.len());
         let pixels_between: usize = between.take(MOST_LIVE_IMAGES).map(|region| region.pixel_count()).sum();
         if self.pipeline.work(tile) > self.most_work {
-            Some(1.5)
+            Some(self.most_overhead)
         } else if pixels_between > self.most_pixels_between_steps
             || self.transfer_bytes(tile) > self.most_transfer_bytes
         {

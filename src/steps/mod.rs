@@ -20,6 +20,7 @@ mod dark_and_gain;
 mod declaration;
 mod deconvolve;
 mod deconvolve_gaussian;
+mod denoise;
 mod drizzle;
 mod drops;
 mod ellipsoid;
@@ -40,7 +41,7 @@ mod median_across_pages;
 mod median_networks;
 mod morphology;
 mod neighbourhood;
-mod network_layer;
+mod network;
 mod nl_means;
 mod notice;
 mod operation;
@@ -94,6 +95,7 @@ pub use parts::{Operand, Parts};
 pub use recipe::Recipe;
 pub use schedule::{Schedule, ScheduleKind};
 pub use step::Step;
+pub use super_resolve::tensor_core_probe;
 pub use survey::{Findings, Survey, Surveyor};
 pub use view::View;
 
@@ -118,6 +120,7 @@ pub static STEPS: &[&Declaration] = &[
     &remove_outliers::REMOVE_OUTLIERS,
     &bilateral::BILATERAL,
     &nl_means::NL_MEANS,
+    &denoise::DENOISE,
     &deconvolve::DECONVOLVE,
     &clahe::CLAHE,
     &levels::LEVELS,

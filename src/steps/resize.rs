@@ -96,6 +96,11 @@ fn bind(step: &Step, input: &Input) -> Result<Binding> {
     Ok(Binding { work: parts.into(), ..binding })
 }
 
+pub(super) fn bicubic(from: Size, to: Size) -> Separable {
+    let weights = |from: usize, to: usize| AxisWeights::new(from, to, |output| taps("bicubic", from, to, output));
+    Separable::new(weights(from.width, to.width), weights(from.height, to.height))
+}
+
 fn output_size(step: &Step, input: Size, default_scale: f64) -> Result<Size> {
     let width = input.width as f64;
     let height = input.height as f64;

@@ -19,6 +19,8 @@ pub struct Schedule {
     pub(super) units: usize,
     /// Whether blocks must be small enough to stay in a GPU's registers. NVIDIA's compiler and caches cope with more.
     pub(super) spills_easily: bool,
+    /// Whether networks multiply on NVIDIA's tensor cores. The engine tries a probe before it relies on them.
+    pub uses_tensor_cores: bool,
     largest_group: usize,
 }
 
@@ -28,9 +30,11 @@ impl Schedule {
         // A driver without vectors spreads work-items over a CPU's lanes, and is slow to compile wide blocks.
         let has_vectors = device.kind == Kind::Cpu && facts.float_lanes > 1;
         let kind = forced.unwrap_or(if has_vectors { ScheduleKind::Cpu } else { ScheduleKind::Gpu });
+        let is_nvidia = facts.vendor.contains("NVIDIA");
         Self {
             kind,
-            spills_easily: kind == ScheduleKind::Gpu && !facts.vendor.contains("NVIDIA"),
+            spills_easily: kind == ScheduleKind::Gpu && !is_nvidia,
+            uses_tensor_cores: kind == ScheduleKind::Gpu && is_nvidia && !device.failed_tensor_probe,
             register_lanes: if facts.float_lanes >= 16 { 16 } else { 8 },
             // Some drivers keep a little for themselves.
             local_bytes: (facts.local_memory as usize).saturating_sub(256),

@@ -1,9 +1,14 @@
 use std::sync::LazyLock;
 
-use super::network_layer::{Layer, Role};
+use super::network::Network;
+use super::resize::bicubic;
 use super::{Binding, Declaration, Domain, Input, Parameter, Parts, Step, Value, Values};
-use crate::error::Result;
-use crate::picture::Size;
+use crate::error::{Error, Result};
+use crate::picture::{Plane, Size};
+
+/// The scales that the networks reach, as the factors that they were trained for. The smaller goes first, which
+/// leaves the second fewer pixels.
+const CHAINS: [&[usize]; 5] = [&[2], &[3], &[4], &[2, 3], &[2, 4]];
 
 pub static SUPER_RESOLVE: Declaration = Declaration {
     name: "super-resolve",
@@ -12,59 +17,51 @@ pub static SUPER_RESOLVE: Declaration = Declaration {
     parameters: &[
         Parameter::new(
             "scale",
-            "Output size over input size. 4 is 2 twice.",
-            Domain::Choice(&["2", "4"]),
-            Value::Choice("2"),
+            "Output size over input size, above 1. The networks give 2, 3, 4, 6 and 8, and are reduced for the rest.",
+            Domain::real(1.0..=8.0, 1.5..=4.0),
+            Value::Number(2.0),
         ),
         Parameter::new(
             "model",
-            "best is sharper, and takes about eight times the work.",
+            "best is sharper, and takes about ten times the work.",
             Domain::Choice(&["fast", "best"]),
             Value::Choice("fast"),
         ),
     ],
-    examples: &[""],
+    examples: &["", "scale=2.5"],
     bind,
 };
 
-/// The layout is that of `Network.save` in `training/network.py`.
-struct Model {
-    channels: usize,
-    weights: Vec<f32>,
-}
+static FAST: LazyLock<Network> =
+    LazyLock::new(|| Network::new(include_bytes!("../../assets/super-resolve-fast.weights")));
+static BEST: LazyLock<Network> =
+    LazyLock::new(|| Network::new(include_bytes!("../../assets/super-resolve-best.weights")));
 
-static FAST: LazyLock<Model> =
-    LazyLock::new(|| Model::new(16, include_bytes!("../../assets/super-resolve-fast.weights")));
-static BEST: LazyLock<Model> =
-    LazyLock::new(|| Model::new(32, include_bytes!("../../assets/super-resolve-best.weights")));
-
-impl Model {
-    fn new(channels: usize, bytes: &[u8]) -> Self {
-        Self { channels, weights: bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect() }
-    }
-
-    fn double(&'static self, mut parts: Parts, size: Size) -> Parts {
-        let image = parts.latest();
-        let channels = self.channels;
-        let (first, rest) = self.weights.split_at(9 * channels);
-        let (blocks, last) = rest.split_at(rest.len() - 9 * channels * 4);
-        parts = parts.then(Layer::new(Role::First, size, 1, first));
-        for block in blocks.chunks(2 * 9 * channels * channels) {
-            let features = parts.latest();
-            let (before, after) = block.split_at(block.len() / 2);
-            parts = parts.then(Layer::new(Role::Rectified, size, channels, before));
-            parts = parts.then_with(features, Layer::new(Role::Added, size, channels, after));
-        }
-        parts.then_with(image, Layer::new(Role::Last, size, channels, last))
-    }
+/// One layer, and the size of the image that it reads.
+pub fn tensor_core_probe() -> (Parts, Size) {
+    FAST.probe()
 }
 
 fn bind(step: &Step, input: &Input) -> Result<Binding> {
-    let model: &'static Model = if step.choice("model") == "best" { &BEST } else { &FAST };
-    let doubled = model.double(Parts::default(), input.size);
-    let parts = match step.choice("scale") {
-        "2" => doubled,
-        _ => model.double(doubled, Size::new(2 * input.size.width, 2 * input.size.height)),
-    };
+    let network: &'static Network = if step.choice("model") == "best" { &BEST } else { &FAST };
+    let scale = step.number("scale");
+    if scale == 1.0 {
+        return Err(Error::Usage("super-resolve takes a scale above 1, and up to 8.".into()));
+    }
+    let reaches_scale = |chain: &&[usize]| chain.iter().product::<usize>() as f64 >= scale;
+    let chain = CHAINS.into_iter().find(reaches_scale).expect("the last reaches the largest scale");
+    let scaled = |length: usize| (length as f64 * scale).round() as usize;
+    let wanted = Size::new(scaled(input.size.width), scaled(input.size.height));
+    Plane::check_size(wanted)?;
+
+    let mut parts = Parts::default();
+    let mut size = input.size;
+    for &factor in chain {
+        parts = network.enlarge(parts, size, factor);
+        size = Size::new(factor * size.width, factor * size.height);
+    }
+    if size != wanted {
+        parts = parts.then(bicubic(size, wanted));
+    }
     Ok(Binding::new(parts).with_values(Values::INTERPOLATED))
 }

@@ -2,7 +2,7 @@
 
 use opencl3::device::{
     CL_DEVICE_HOST_UNIFIED_MEMORY, CL_DEVICE_LOCAL_MEM_SIZE, CL_DEVICE_MAX_COMPUTE_UNITS,
-    CL_DEVICE_MAX_WORK_GROUP_SIZE, CL_DEVICE_NAME, CL_DEVICE_TYPE, CL_DEVICE_TYPE_GPU,
+    CL_DEVICE_MAX_WORK_GROUP_SIZE, CL_DEVICE_NAME, CL_DEVICE_TYPE, CL_DEVICE_TYPE_GPU, CL_DEVICE_VENDOR,
 };
 use opencl3::error_codes::{CL_INVALID_WORK_GROUP_SIZE, CL_OUT_OF_RESOURCES};
 use opencl3::kernel::{CL_KERNEL_LOCAL_MEM_SIZE, CL_KERNEL_WORK_GROUP_SIZE};
@@ -23,6 +23,7 @@ pub fn device_info(name: u32, is_posing: bool) -> Option<Vec<u8>> {
         (CL_DEVICE_LOCAL_MEM_SIZE, true) => Some(setting("local-memory")?.to_ne_bytes().into()),
         (CL_DEVICE_MAX_WORK_GROUP_SIZE, true) => Some(setting("groups")?.to_ne_bytes().into()),
         (CL_DEVICE_HOST_UNIFIED_MEMORY, true) => Some((setting("unified")? as u32).to_ne_bytes().into()),
+        (CL_DEVICE_VENDOR, true) => setting("nvidia").map(|_| b"NVIDIA Corporation\0".into()),
         // The first GPU counts many more compute units than the second, and is slower.
         (CL_DEVICE_MAX_COMPUTE_UNITS, true) => setting("two-gpus").map(|_| 512u32.to_ne_bytes().into()),
         (CL_DEVICE_TYPE, false) => setting("two-gpus").map(|_| CL_DEVICE_TYPE_GPU.to_ne_bytes().into()),

@@ -13,7 +13,7 @@ const AWKWARD_SIZES: [(usize, usize); 7] = [(1, 1), (1, 37), (43, 1), (2, 3), (1
 
 /// A network's reference is too slow for these sizes, and its layers' gains make no tolerance: it has its own tests.
 fn is_plain(declaration: &Declaration) -> bool {
-    !["super-resolve", "kernel"].contains(&declaration.name)
+    !["super-resolve", "denoise", "kernel"].contains(&declaration.name)
 }
 
 /// The steps that mean nothing on a single page have tests of their own too.

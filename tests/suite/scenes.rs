@@ -4,6 +4,7 @@ use std::f64::consts::PI;
 use std::sync::Arc;
 
 use fastrand::Rng;
+use greyscope::formats::Picture;
 use greyscope::picture::{Plane, Rect, SampleType};
 use greyscope::steps::Recipe;
 
@@ -51,6 +52,12 @@ pub fn spots(x: f64, y: f64, sigma: f64) -> f64 {
 pub fn cells(x: f64, y: f64) -> f64 {
     let radius = (x % 48.0 - 24.0).hypot(y % 48.0 - 24.0);
     (0.8 + 0.2 * (x / 5.0).sin() * (y / 7.0).cos()) / (1.0 + (radius - 14.0).exp())
+}
+
+/// A part of a photograph that was not trained on.
+pub fn photograph(width: usize, height: usize) -> Arc<Plane> {
+    let whole = Arc::new(pages_of(&Picture::open(asset("camera.png").as_ref()).unwrap()).remove(0).plane);
+    reference(&whole, &format!("crop:x=160,y=60,width={width},height={height}"), None).0
 }
 
 pub fn padded(inside: &Plane, width: usize, value: f64) -> Arc<Plane> {

@@ -130,6 +130,7 @@ fn pages_that_travel_together_come_out_as_they_do_alone() {
         "clahe:scope=page",
         "band-pass",
         "super-resolve",
+        "denoise",
     ];
     for (steps, schedule) in steps.iter().flat_map(|steps| [(steps, ScheduleKind::Cpu), (steps, ScheduleKind::Gpu)]) {
         let options = Options { schedule: Some(schedule), ..on_device("pocl:0") };

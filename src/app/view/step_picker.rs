@@ -7,7 +7,7 @@ use crate::steps::{Declaration, STEPS};
 /// Words that people look for, and that a step's help does not use.
 const OTHER_WORDS: [(&str, &str); 7] = [
     ("upscale enlarge zoom", "scale-up2 resize super-resolve"),
-    ("denoise smooth", "gaussian median bilateral nl-means"),
+    ("denoise smooth", "gaussian median bilateral nl-means denoise"),
     ("despeckle hot pixels cosmic rays", "median remove-outliers"),
     ("sharpen enhance edges", "unsharp deconvolve"),
     ("contrast brightness gamma equalise equalize", "clahe levels"),
