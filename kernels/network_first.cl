@@ -1,6 +1,6 @@
 // A network's first layer, which weighs each pixel's differences from its eight neighbours.
 
-INLINE void first_block(Tile* tile, const Tile* pixels, int x, int y, int outputs, global const float* restrict weights,
+INLINE void first_block(Tile* tile, const Tile* pixels, int x, int y, int outputs, global const float* weights,
                         bool whole) {
     Window rows[SIDE][SIDE];
     UNROLL for (int dy = 0; dy < SIDE; dy++) load_window(pixels, x, y, dy - 1, whole, rows[dy]);

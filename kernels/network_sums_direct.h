@@ -46,7 +46,7 @@ INLINE void add_chunk(const Layer* layer, int x, int y, int start, local const f
     }
 }
 
-INLINE void sum_group(const Layer* layer, global const float4* restrict weights, local Near* near) {
+INLINE void sum_group(const Layer* layer, global const float4* weights, local Near* near) {
     int shares = (layer->outputs + SHARE - 1) / SHARE;
     int share = (int)get_group_id(0) % shares;
     int x = ((int)get_group_id(0) / shares * GROUP_WIDTH + (int)get_local_id(0)) * LANES;

@@ -67,7 +67,7 @@ INLINE void fetch_ahead(const Layer* layer, int left, int top, int start) {
 }
 
 // The copy passes through no register, and goes on until it is waited for.
-INLINE void start_copying(global const uint4* restrict weights, local Near* near) {
+INLINE void start_copying(global const uint4* weights, local Near* near) {
     int own = 32 * get_local_id(1) + get_local_id(0);
     UNROLL for (int i = 0; i < FRAGMENTS; i += GROUP_SIZE) {
         if (i + GROUP_SIZE <= FRAGMENTS || i + own < FRAGMENTS) {
@@ -79,7 +79,7 @@ INLINE void start_copying(global const uint4* restrict weights, local Near* near
 }
 
 // Brings 16 inputs of the group's pixels, and their weights. Each warp takes a quartet.
-INLINE void fetch_chunk(const Layer* layer, int left, int top, int start, global const uint4* restrict weights,
+INLINE void fetch_chunk(const Layer* layer, int left, int top, int start, global const uint4* weights,
                         local Near* near) {
     int lane = get_local_id(0), warp = get_local_id(1) % 4;
     float4 middle[ROWS + 2];
@@ -131,7 +131,7 @@ INLINE void add_chunk(local const Near* near, int first_column, int first_row, f
     }
 }
 
-INLINE void sum_group(const Layer* layer, global const uint4* restrict weights, local Near* near) {
+INLINE void sum_group(const Layer* layer, global const uint4* weights, local Near* near) {
     int lane = get_local_id(0), warp = get_local_id(1) % 4;
     int shares = (layer->outputs + SHARE - 1) / SHARE;
     int share = (int)get_group_id(0) % shares;

@@ -84,7 +84,7 @@ INLINE void fetch_ahead(const Layer* layer, int x, int y, int channel, int part)
     }
 }
 
-INLINE void multiply(int inputs, const Floats* values, global const float* restrict weights, Floats* products) {
+INLINE void multiply(int inputs, const Floats* values, global const float* weights, Floats* products) {
     Floats sums[SHARE];
     UNROLL for (int i = 0; i < SHARE; i++) sums[i] = 0.0f;
     NO_UNROLL for (int start = 0; start < inputs; start += 8) {
@@ -111,7 +111,7 @@ INLINE void store_squares(const Layer* layer, int x, int y, int channel, const F
     }
 }
 
-INLINE void sum_group(const Layer* layer, global const float* restrict all_weights, local int* unused) {
+INLINE void sum_group(const Layer* layer, global const float* all_weights, local int* unused) {
     Floats transformed[PRODUCTS * INPUT_PITCH], products[PRODUCTS * BATCH_PITCH];
     int y = 2 * get_global_id(1) - layer->parity;
     for (int x = 0; x < layer->tile->target_width; x += 2 * LANES) {
