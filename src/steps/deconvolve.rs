@@ -143,7 +143,8 @@ fn gaussian(step: &Step, input: &Input, choices: &mut Vec<Choice>) -> Result<Psf
 
 fn levels(statistics: &Statistics, noise: &NoiseModel) -> Result<Levels> {
     // A sample can miss all of a few spots, and then only the exact range tells their scale.
-    let (least, most) = match statistics.reduce::<RoughHistogram>()?.ordinary_range() {
+    let sample = statistics.reduce::<RoughHistogram>()?;
+    let (least, most) = match sample.ordinary_range() {
         Some(range) => range,
         None => statistics.range()?,
     };
@@ -151,7 +152,10 @@ fn levels(statistics: &Statistics, noise: &NoiseModel) -> Result<Levels> {
     // Where no noise is seen, nothing tells the background but the least value.
     let squares = statistics.reduce::<Noise>()?;
     let darkest = squares.model().and(squares.darkest_level()).unwrap_or(least);
-    let background = (darkest - ROOM_IN_DEVIATIONS * noise.deviation).max(least);
+    // A dark corner can be too small to count as an area. On a flat sky, the lowest values are three deviations down.
+    let in_any_corner =
+        sample.bulk().map_or(least, |(lowest, _)| lowest) + (3.0 - ROOM_IN_DEVIATIONS) * noise.deviation;
+    let background = (darkest - ROOM_IN_DEVIATIONS * noise.deviation).min(in_any_corner).max(least);
     // It slows the iterations on whatever is fainter than itself, so sparse counts must have next to none.
     let pedestal = (darkest - least).min(PEDESTAL_IN_DEVIATIONS * noise.deviation).max(LEAST_PEDESTAL * unit);
     Ok(Levels { background: background as f32, pedestal: pedestal as f32, unit: unit as f32 })
