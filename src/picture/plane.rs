@@ -101,11 +101,12 @@ impl Plane {
 
     /// Fills `floats` from a row, starting at this pixel.
     pub fn copy_floats(&self, x: usize, y: usize, floats: &mut [f32]) {
-        with_sample!(self.sample_type, T => {
-            for (float, &sample) in floats.iter_mut().zip(&self.samples::<T>()[y * self.size.width + x..]) {
-                *float = f32::from(sample);
+        fn copy<T: Copy + Into<f32>>(samples: &[T], floats: &mut [f32]) {
+            for (float, &sample) in floats.iter_mut().zip(samples) {
+                *float = sample.into();
             }
-        });
+        }
+        with_sample!(self.sample_type, T => copy(&self.samples::<T>()[y * self.size.width + x..], floats));
     }
 
     pub fn floats_of_rows(&self, rows: Range<usize>) -> Result<Self> {
