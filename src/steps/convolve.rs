@@ -20,7 +20,7 @@ pub static CONVOLVE: Declaration = Declaration {
     examples: &["matrix=1 2 0 -1 3; 0 1 -4 0 0; 2 0 0 1 -1"],
     bind: |step, input| {
         let matrix = Matrix::parse(step.text("matrix"))?;
-        let binding = if convolve_wide::is_quicker(&matrix, input.size) {
+        let binding = if convolve_wide::may_be_quicker(&matrix, input.size) {
             Binding::new(convolve_wide::measured(matrix, input.size, input.sample_type))
         } else {
             Binding::new(Parts::of(matrix.over(input.size)))

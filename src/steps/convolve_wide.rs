@@ -9,15 +9,16 @@ use crate::opencl::Argument;
 use crate::picture::{PagePosition, Patch, Patches, Rect, Region, RoughHistogram, SampleType, Size};
 
 /// With fewer weights, the direct sum is quicker.
-const LEAST_WEIGHTS: usize = 900;
+const LEAST_WEIGHTS_ON_CPU: usize = 200;
+const LEAST_WEIGHTS_ON_GPU: usize = 900;
 /// A transform spreads the rounding errors of large values over small ones. They stay far below one count of 16 bits,
 /// so floats go this way only if they have no more range than that.
 const MOST_CONTRAST: f64 = 65536.0;
 /// The check allows a ten-thousandth of what was read. So with this share of the largest value, it allows a millionth.
 const SHARE_THAT_SPREADS: f64 = 0.01;
 
-pub fn is_quicker(matrix: &Matrix, size: Size) -> bool {
-    matrix.weights.len() >= LEAST_WEIGHTS && size.width <= LONGEST_SIDE
+pub fn may_be_quicker(matrix: &Matrix, size: Size) -> bool {
+    matrix.weights.len() >= LEAST_WEIGHTS_ON_CPU && size.width <= LONGEST_SIDE
 }
 
 pub fn measured(matrix: Matrix, size: Size, sample_type: SampleType) -> Measured {
@@ -50,6 +51,10 @@ struct WideConvolution {
 }
 
 impl WideConvolution {
+    fn is_direct(&self, schedule: &Schedule) -> bool {
+        self.matrix.weights.len() < schedule.pick(LEAST_WEIGHTS_ON_GPU, LEAST_WEIGHTS_ON_CPU)
+    }
+
     fn grid_for(&self, target: Size) -> Grid {
         let [across, down] = self.matrix.radii();
         Grid::covering([target.width + 2 * across, target.height + 2 * down, 1])
@@ -77,11 +82,17 @@ impl Operation for WideConvolution {
         self.direct.work_per_pixel()
     }
 
-    fn kernels(&self, schedule: &Schedule, _: SampleType) -> Kernels {
+    fn kernels(&self, schedule: &Schedule, input: SampleType) -> Kernels {
+        if self.is_direct(schedule) {
+            return self.direct.kernels(schedule, input);
+        }
         fourier::kernels(kernel_file!("convolve_wide.cl"), schedule, self.grid_for(self.size))
     }
 
     fn launch(&self, tile: &mut TileLaunches) {
+        if self.is_direct(tile.schedule) {
+            return self.direct.launch(tile);
+        }
         let [across, down] = self.matrix.radii();
         let (source, target) = (tile.source, tile.target);
         let grid = self.grid_for(target.rect().size());

@@ -54,7 +54,7 @@ pub static DECONVOLVE: Declaration = Declaration {
 
 const PLAIN_ITERATIONS: usize = 10;
 /// From this sigma on, Fourier transforms are quicker than blurring along each axis in turn.
-const LEAST_WIDE_SIGMA: f64 = 20.0;
+const LEAST_WIDE_SIGMA: f64 = 14.0;
 /// A Gaussian with more voxels than this would take gigabytes before any pixel is read.
 const MOST_GAUSSIAN_VOXELS: f64 = 1e8;
 /// Noise hardly ever reaches further below the background than so many deviations.

@@ -285,8 +285,8 @@ fn a_large_matrix_matches_its_direct_sum_and_spares_images_with_extreme_values()
 #[test]
 fn a_wide_gaussian_gives_what_a_narrower_one_does() {
     let sandbox = Sandbox::pocl();
-    let image = scene(240, F32, |x, y, random| SKY + 5000.0 * spot(x - 120.0, y - 120.0, 24.0) + 3.0 * normal(random));
-    let [narrower, wide] = ["19.99", "20"]
+    let image = scene(168, F32, |x, y, random| SKY + 5000.0 * spot(x - 84.0, y - 84.0, 16.8) + 3.0 * normal(random));
+    let [narrower, wide] = ["13.99", "14"]
         .map(|sigma| compute(&sandbox.engine(), &image, &format!("deconvolve:sigma={sigma}"), &on_device("pocl:0")).0);
     assert!(wide.summary().max > 2.0 * image.summary().max);
     assert_within(&wide, &narrower, 0.01 * narrower.summary().max, "by transforms");

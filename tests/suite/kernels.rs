@@ -207,7 +207,7 @@ fn hundreds_of_wide_blurs_fit_in_little_memory() {
     let sandbox = Sandbox::pocl();
     let options = Options { memory: Some(48 << 20), ..on_device("pocl:0") };
     let input = noise(256, 256, SampleType::U16, 1);
-    let report = compute(&sandbox.engine(), &input, "deconvolve:sigma=19,iterations=150", &options).1;
+    let report = compute(&sandbox.engine(), &input, "deconvolve:sigma=13,iterations=150", &options).1;
     assert_eq!(report.device.unwrap().id, "pocl:0");
 }
 
