@@ -2,10 +2,11 @@
 //!
 //! Several blocks are under way at once, each on a thread of its own, so that reading, computing and writing overlap.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
+use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
 
@@ -14,7 +15,7 @@ use super::processed::Chain;
 use super::shard::wanted_parts;
 use super::{Engine, Notice, Options, Processed, Report, Shard};
 use crate::control::Control;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, file_name};
 use crate::formats::{FileNotice, Output, OutputSettings, Picture};
 use crate::picture::{Axis, Info, Metadata, Plane, Region};
 use crate::source::{Access, BlockLimits, Cached, FileImage, Source, Statistics, plan_blocks_of_bands};
@@ -124,11 +125,18 @@ impl<'a> Saving<'a> {
 fn identify_job(picture: &Picture, recipe: &Recipe, results: &[Info]) -> String {
     let mut hash = Sha256::new();
     hash.update(picture.describe_version());
-    hash.update(Report::default().history(recipe));
+    hash.update(Report::default().history(&recipe.with_files(version_of)));
     for info in results {
         hash.update(format!("{} of {}", info.extent, info.sample_type));
     }
     format!("{:x}", hash.finalize())
+}
+
+/// In place of the path of a file that a step names: what changes when that file does.
+fn version_of(file: &Path) -> PathBuf {
+    let Ok(found) = file.metadata() else { return file.into() };
+    let age = found.modified().ok().and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
+    format!("{}-{}-{}", file_name(file), found.len(), age.unwrap_or_default().as_secs()).into()
 }
 
 struct ImageTask<'a> {

@@ -68,7 +68,7 @@ impl Recipe {
         self.with_files(|file| file.file_name().unwrap_or_default().into())
     }
 
-    fn with_files(&self, change: impl Fn(&Path) -> PathBuf) -> Self {
+    pub fn with_files(&self, change: impl Fn(&Path) -> PathBuf) -> Self {
         Self { steps: self.steps.iter().map(|step| step.with_files(&change)).collect() }
     }
 

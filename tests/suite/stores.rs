@@ -73,6 +73,17 @@ fn shards_of_a_store_agree_with_one_run_in_any_order_and_after_a_kill() {
 }
 
 #[test]
+fn a_store_is_not_resumed_after_a_file_that_a_step_names_has_changed() {
+    let sandbox = Sandbox::new();
+    sandbox.save("in.tif", &noise(4, 1100, SampleType::U8, 1));
+    sandbox.save("dark.tif", &noise(4, 1100, SampleType::U8, 2));
+    let command = "run in.tif -o out.zarr --step arithmetic:with=dark.tif --device builtin --skip-existing";
+    sandbox.run(&format!("{command} --shard 1/2")).succeeded();
+    sandbox.save("dark.tif", &noise(4, 1100, SampleType::U16, 3));
+    assert!(refusal(&sandbox, command).contains("another input"));
+}
+
+#[test]
 fn bands_that_were_withdrawn_are_not_resumed_from() {
     let sandbox = Sandbox::new();
     let image = noise_stack([1, 1, 1, 4, 4], SampleType::U8, 1);
