@@ -156,7 +156,7 @@ impl Dispatcher {
             self.records().report.first_choice.take_if(|first| *first == device);
         }
         state.has_delivered = false;
-        if device.kind == Kind::Builtin {
+        if device.kind == Kind::Builtin && failure.reason == Reason::Memory {
             state.dead_end = Some(Error::Failed(format!("{} {}.", device.name(), failure.detail)));
             return;
         }
