@@ -5,6 +5,9 @@ use crate::error::Result;
 use crate::picture::{Histogram, Noise, NoiseModel, RoughHistogram, SampleType};
 use crate::source::Statistics;
 
+/// Of the values that are summed in f32.
+const ROUNDING_OF_SUMS: f64 = 1e-5;
+
 pub const SCOPE: Parameter = Parameter::new(
     "scope",
     "Statistics come from all the slices and frames of a channel, or from each page alone.",
@@ -41,7 +44,8 @@ pub fn noise(statistics: &Statistics, result_type: SampleType) -> Result<NoiseMo
         None if result_type.is_integer() || noise.looks_counted() => NoiseModel::even(1.0),
         None => {
             let (least, most) = ordinary_range(statistics)?;
-            NoiseModel::even((most - least) / 1000.0)
+            // A blank page has no range, but the rounding of its mean must not pass for a signal.
+            NoiseModel::even(if most > least { (most - least) / 1000.0 } else { ROUNDING_OF_SUMS * most.abs() })
         }
     };
     Ok(NoiseModel { deviation: model.deviation.clamp(1e-30, 1e37), ..model })
