@@ -70,6 +70,11 @@ impl State {
         self.preview.result.as_ref().filter(|result| self.request().is_some_and(|now| now.is_same(&result.request)))
     }
 
+    /// Whether the last run that was started is the one that the window is set to.
+    pub fn is_preview_settled(&self) -> bool {
+        self.request().is_none_or(|now| self.preview.requested.as_ref().is_some_and(|last| last.is_same(&now)))
+    }
+
     pub fn update_preview(&mut self) {
         self.forget_absent_device();
         let Some(request) = self.request() else {

@@ -52,6 +52,9 @@ fn activity(ui: &mut Ui, state: &mut State) {
         }
     } else if state.is_loading {
         ui.label("Reading");
+    } else if !state.is_preview_settled() {
+        // The last report is of another page or of other steps, and the next run starts when this frame ends.
+        ui.ctx().request_repaint();
     } else if let Some(attempt @ DeviceReport { failure: None, device, kernels, .. }) =
         state.preview.report.attempts.last()
     {
