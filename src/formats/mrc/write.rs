@@ -37,7 +37,7 @@ impl Writer for MrcWriter {
         let first_row = page * extent.along(Axis::Y) + band.rows.start;
         let offset = |row_bytes: usize| (HEADER_BYTES + first_row * row_bytes) as u64;
         if sample_type == SampleType::U8 {
-            let wide: Vec<u16> = samples.iter().map(|&sample| sample.into()).collect();
+            let wide: Vec<u16> = samples.iter().map(|&sample| u16::from(sample)).collect();
             file.write_all_at(bytemuck::cast_slice(&wide), offset(2 * self.info.row_bytes()))?;
         } else {
             file.write_all_at(samples, offset(self.info.row_bytes()))?;
