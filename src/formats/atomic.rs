@@ -97,7 +97,10 @@ pub struct PendingFile {
     nameless: Option<File>,
     /// Otherwise it has a hidden one.
     temporary: Option<TempPath>,
+    /// With its links resolved, which on Windows also frees it from the limit of 260 characters.
     target: PathBuf,
+    /// The target as the user named it, for messages.
+    name: PathBuf,
     if_taken: IfTaken,
 }
 
@@ -105,13 +108,14 @@ impl PendingFile {
     pub fn create(path: &Path, if_taken: IfTaken) -> Result<(File, Self)> {
         if_taken.check(path)?;
         // Replacing a link replaces the file that it names, and keeps that file's permissions.
-        let target = path.canonicalize().unwrap_or(path.into());
+        let in_resolved_folder = || Some(folder_of(path).canonicalize().ok()?.join(path.file_name()?));
+        let target = path.canonicalize().ok().or_else(in_resolved_folder).unwrap_or(path.into());
         let permissions = target.metadata().map(|found| found.permissions()).ok();
-        let mut pending = Self { nameless: None, temporary: None, target, if_taken };
+        let mut pending = Self { nameless: None, temporary: None, target, name: path.into(), if_taken };
         if if_taken == IfTaken::Replace && permissions.as_ref().is_some_and(Permissions::readonly) {
             return Err(cannot_write(path, "it is read-only"));
         } else if !pending.folder().is_dir() {
-            return Err(cannot_write(path, format!("there is no folder {}", pending.folder().display())));
+            return Err(cannot_write(path, format!("there is no folder {}", folder_of(path).display())));
         }
         let create_new = |name: &Path| File::options().read(true).write(true).create_new(true).open(name);
         let file = nameless_file_in(pending.folder())
@@ -127,15 +131,14 @@ impl PendingFile {
     /// For when the file is whole.
     pub fn close(&mut self, file: File) -> Result<()> {
         // After a power cut, a name must not stand for an empty file. A network may report a full disk only now.
-        file.sync_data().map_err(|error| cannot_write(&self.target, error))?;
+        file.sync_data().map_err(|error| cannot_write(&self.name, error))?;
         if self.temporary.is_some() {
             return Ok(());
         }
         let waiting = WAITING_OPEN.fetch_add(1, Ordering::Relaxed);
         self.nameless = Some(file);
         if waiting >= FEW_FILES && waiting >= *MOST_WAITING_OPEN {
-            self.give_hidden_name(&mut UNFINISHED.lock().unwrap())
-                .map_err(|error| cannot_write(&self.target, error))?;
+            self.give_hidden_name(&mut UNFINISHED.lock().unwrap()).map_err(|error| cannot_write(&self.name, error))?;
         }
         Ok(())
     }
@@ -169,15 +172,15 @@ impl PendingFile {
     /// Gives the files their names, all of them before any interruption takes effect.
     pub fn publish(mut files: Vec<Self>) -> Result<()> {
         for file in &files {
-            file.if_taken.check(&file.target)?;
+            file.if_taken.check(&file.name)?;
         }
         let mut unfinished = UNFINISHED.lock().unwrap();
         for file in &mut files {
             match file.take_name(&mut unfinished) {
                 Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
-                    return Err(cannot_write(&file.target, error));
+                    return Err(cannot_write(&file.name, error));
                 }
-                Err(_) if file.if_taken != IfTaken::Keep => return Err(Error::AlreadyExists(file.target.clone())),
+                Err(_) if file.if_taken != IfTaken::Keep => return Err(Error::AlreadyExists(file.name.clone())),
                 _ => {}
             }
         }
@@ -193,10 +196,15 @@ impl PendingFile {
         }
         // Only a rename can replace a file.
         self.give_hidden_name(unfinished)?;
-        let temporary = self.temporary.take().expect("it was closed first");
+        let mut temporary = self.temporary.take().expect("it was closed first");
         unfinished.remove(&*temporary);
-        let named = if replaces { temporary.persist(&self.target) } else { temporary.persist_noclobber(&self.target) };
-        named.map_err(|error| error.error)
+        if !replaces {
+            return temporary.persist_noclobber(&self.target).map_err(|error| error.error);
+        }
+        // On Windows, `persist` cannot replace a file that is open, as the job's own input is.
+        fs::rename(&temporary, &self.target)?;
+        temporary.disable_cleanup(true);
+        Ok(())
     }
 }
 
