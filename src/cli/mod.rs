@@ -44,9 +44,9 @@ pub fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|word| word == opencl::WORKER_COMMAND) {
         return if opencl::serve().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     }
-    platform::use_parents_console();
     platform::allow_many_files();
-    let Arguments { command, files } = Arguments::parse();
+    // On Windows, it is left to each program to expand `*.tif`.
+    let Arguments { command, files } = Arguments::parse_from(wild::args_os());
     // Workers end by themselves when their parent does.
     platform::on_interrupt(|status| {
         let _no_new_files = formats::remove_unfinished_files();
@@ -71,7 +71,8 @@ pub fn main() -> ExitCode {
 
 #[cfg(feature = "app")]
 fn open_window(files: Vec<PathBuf>) -> Result<Answer> {
-    crate::app::run(files)?;
+    platform::close_own_console();
+    crate::app::run(files).inspect_err(|error| platform::alert_without_console(&error.to_string()))?;
     Ok(Answer::of_text(String::new()))
 }
 

@@ -48,7 +48,8 @@ impl ProgramCache {
         let path = self.folder.join(key);
         let bytes = fs::read(&path).ok()?;
         let (checksum, contents) = bytes.split_first_chunk()?;
-        File::open(&path).and_then(|file| file.set_modified(SystemTime::now())).ok();
+        // Windows changes the time only of a file that is open for writing.
+        File::options().write(true).open(&path).and_then(|file| file.set_modified(SystemTime::now())).ok();
         (*checksum == Self::checksum(key, contents)).then(|| postcard::from_bytes(contents).ok())?
     }
 

@@ -7,6 +7,10 @@ use super::names::familiar_name;
 use crate::error::describe_bytes;
 use crate::opencl::{DeviceFacts, Version};
 
+#[cfg(windows)]
+pub const CPU_DRIVER_ADVICE: &str = "No usable OpenCL CPU driver was found. It is far faster than builtin; \
+    to get one, install Intel's CPU Runtime for OpenCL Applications.";
+#[cfg(unix)]
 pub const CPU_DRIVER_ADVICE: &str = "No usable OpenCL CPU driver was found. It is far faster than builtin; \
     to get one, run `sudo apt install pocl-opencl-icd` on Debian and Ubuntu, `sudo dnf install pocl` on Fedora, or \
     `sudo pacman -S pocl` on Arch.";

@@ -11,10 +11,8 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use tempfile::TempDir;
-
 use super::Printed;
-use super::drivers::{Driver, LIBRARIES_VARIABLE, VENDORS_VARIABLE};
+use super::drivers::Driver;
 use crate::error::{Error, Result as ProgramResult};
 use crate::opencl::{
     DeviceFacts, END_OF_PRINTING, Failure, Reason, Reply, Request, WORKER_COMMAND, read_message, write_message,
@@ -105,11 +103,7 @@ impl Worker {
         };
         let mut command = Command::new(&launcher.program);
         command.arg(WORKER_COMMAND).env_clear().envs(&launcher.environment);
-        // A folder with one file is the only form of the variable that every loader takes.
-        let vendors = driver.library.as_deref().map(folder_naming).transpose().map_err(cannot_start)?;
-        if let Some(folder) = &vendors {
-            command.env(VENDORS_VARIABLE, folder.path().join("")).env_remove(LIBRARIES_VARIABLE);
-        }
+        let _until_listed = driver.hide_others_from(&mut command).map_err(cannot_start)?;
         let mut worker = Self::spawn(command).map_err(cannot_start)?;
         worker.send(Request::List);
         match worker.receive("listing its devices", timeout)? {
@@ -225,12 +219,6 @@ impl Drop for Worker {
             thread::spawn(move || child.wait());
         }
     }
-}
-
-fn folder_naming(library: &str) -> io::Result<TempDir> {
-    let folder = tempfile::Builder::new().prefix("greyscope-").tempdir()?;
-    fs::write(folder.path().join("driver.icd"), format!("{library}\n"))?;
-    Ok(folder)
 }
 
 pub(super) fn out_of_turn() -> Halt {

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::Shard;
 use crate::error::{Error, Result};
 use crate::formats::{FileNotice, Folder, Format, Output, Picture};
+use crate::platform;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct FileJob {
@@ -57,7 +58,7 @@ impl Destinations {
     fn plan_with(inputs: &[PathBuf], output: &Path, extension: Option<&str>, makes_stacks: bool) -> Result<Self> {
         let extension = extension.map(|extension| extension.trim_start_matches('.'));
         let wanted = extension.map(|extension| Format::for_output(Path::new(&format!("*.{extension}")))).transpose()?;
-        let looks_like_folder = output.is_dir() || output.as_os_str().as_encoded_bytes().ends_with(b"/");
+        let looks_like_folder = output.is_dir() || output.to_string_lossy().ends_with(std::path::is_separator);
         let names_folder =
             looks_like_folder && !names_store(output) || wanted.is_some() && output.extension().is_none();
         let is_one_file = matches!(inputs, [input] if !Folder::is_at(input));
@@ -135,12 +136,13 @@ impl Destinations {
         let mut claims: HashMap<PathBuf, usize> = HashMap::new();
         for (index, job) in self.jobs.iter().enumerate() {
             for input in job.inputs.iter().filter_map(|input| input.canonicalize().ok()) {
-                claims.entry(input).or_insert(index);
+                claims.entry(platform::comparable(input)).or_insert(index);
             }
         }
         for index in 0..self.jobs.len() {
             let output = self.jobs[index].output.clone();
-            let owner = *claims.entry(output.canonicalize().unwrap_or(output.clone())).or_insert(index);
+            let owner =
+                *claims.entry(platform::comparable(output.canonicalize().unwrap_or(output.clone()))).or_insert(index);
             if owner != index {
                 let [own, other, output] =
                     [&self.jobs[index].input, &self.jobs[owner].input, &output].map(|path| path.display());

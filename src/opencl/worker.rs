@@ -22,17 +22,13 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
 
 pub fn serve() -> io::Result<()> {
     // Drivers and kernels print to stdout, so the replies take that pipe for themselves.
-    let replies = platform::copy_of_stdout()?;
-    // SAFETY: both descriptors are open, and nothing here owns either.
-    if unsafe { libc::dup2(2, 1) } < 0 {
-        return Err(io::Error::last_os_error());
-    }
+    let replies = platform::take_stdout()?;
+    platform::crash_without_dialogs();
 
     let (sender, requests) = mpsc::channel();
     std::thread::spawn(move || {
         while read_message(&mut io::stdin()).is_ok_and(|request| sender.send(request).is_ok()) {}
-        // SAFETY: `_exit` has no preconditions. Unlike `exit`, it cannot be held up by a driver that hangs.
-        unsafe { libc::_exit(0) }
+        platform::exit_at_once()
     });
 
     let mut worker = Worker { replies: Replies::new(replies), devices: Vec::new(), runner: None, under_way: None };
@@ -97,6 +93,10 @@ impl Worker {
     }
 
     fn list(&mut self) -> Result<Reply, Failure> {
+        #[cfg(windows)]
+        if let Some(library) = std::env::var_os(super::DRIVER_VARIABLE) {
+            super::windows_loader::load_only(&library)?;
+        }
         let (found, failures) = list_devices().while_("listing its devices")?;
         let (devices, facts) = found.into_iter().unzip();
         self.devices = devices;
@@ -133,8 +133,7 @@ impl Worker {
 
     fn reply_to_plan(&mut self, is_untrusted: bool, outcome: Result<Outcome, Failure>) -> io::Result<()> {
         if is_untrusted {
-            // SAFETY: a null stream means all of them.
-            unsafe { libc::fflush(std::ptr::null_mut()) };
+            platform::flush_c_streams();
             io::stderr().write_all(&[END_OF_PRINTING]).ok();
         }
         self.replies.send(outcome.map(Reply::Ran))

@@ -33,3 +33,8 @@ pub fn give_name(_: &File, _: &Path) -> io::Result<()> {
 
 /// Other systems have no call for it, and choose the time themselves.
 pub fn start_writing_back(_: &File) {}
+
+/// A form in which two paths are equal if they would name one file. These systems usually ignore case.
+pub fn comparable(path: PathBuf) -> PathBuf {
+    path.to_string_lossy().to_lowercase().into()
+}

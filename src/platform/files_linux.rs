@@ -43,3 +43,8 @@ pub fn start_writing_back(file: &File) {
 fn path_of(file: &File) -> PathBuf {
     format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()).into()
 }
+
+/// A form in which two paths are equal if they would name one file.
+pub fn comparable(path: PathBuf) -> PathBuf {
+    path
+}

@@ -11,8 +11,16 @@ use rustix::process::{Resource, Rlimit, geteuid, getrlimit, setrlimit};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
-/// A Unix program has its parent's already.
-pub fn use_parents_console() {}
+pub const TEMPORARY_FOLDER_VARIABLE: &str = "TMPDIR";
+
+/// No terminal opens for a program that is started from the desktop.
+pub fn close_own_console() {}
+
+/// A desktop keeps its programs' stderr in its log.
+pub fn alert_without_console(_message: &str) {}
+
+/// Nothing holds up a crash here.
+pub fn crash_without_dialogs() {}
 
 /// The child will not take the terminal's Ctrl+C for a crash.
 pub fn keep_from_terminal(command: &mut Command) {
@@ -78,8 +86,28 @@ pub fn private_temporary_folder() -> io::Result<PathBuf> {
     }
 }
 
-pub fn copy_of_stdout() -> io::Result<File> {
-    Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
+/// Unlike `exit`, it cannot be held up by a driver that hangs.
+#[allow(unsafe_code)]
+pub fn exit_at_once() -> ! {
+    // SAFETY: it has no preconditions.
+    unsafe { libc::_exit(0) }
+}
+
+/// Returns what was stdout. Whatever is printed from now on goes to stderr.
+#[allow(unsafe_code)]
+pub fn take_stdout() -> io::Result<File> {
+    let taken = io::stdout().as_fd().try_clone_to_owned()?;
+    // SAFETY: both descriptors are open, and nothing here owns either.
+    if unsafe { libc::dup2(2, 1) } < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    Ok(taken.into())
+}
+
+#[allow(unsafe_code)]
+pub fn flush_c_streams() {
+    // SAFETY: a null stream means all of them.
+    unsafe { libc::fflush(std::ptr::null_mut()) };
 }
 
 #[cfg(not(target_os = "linux"))]

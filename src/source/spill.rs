@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use crate::error::{Error, Result};
 use crate::picture::{Axis, Block, PagePosition};
-use crate::platform::FileAt;
+use crate::platform::{FileAt, TEMPORARY_FOLDER_VARIABLE};
 
 #[derive(Default)]
 pub struct Spill {
@@ -55,7 +55,7 @@ impl Spill {
 
 fn failure(error: io::Error) -> Error {
     Error::Failed(format!(
-        "The stack does not fit in memory, and its pages cannot wait in {}: {error}. Set TMPDIR to a folder with more room.",
+        "The stack does not fit in memory, and its pages cannot wait in {}: {error}. Set {TEMPORARY_FOLDER_VARIABLE} to a folder with more room.",
         std::env::temp_dir().display()
     ))
 }
