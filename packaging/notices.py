@@ -1,8 +1,12 @@
-"""Prints the licences of all that is built into Greyscope. Run it from the repository's root."""
+"""Prints the licences of all that is built into Greyscope. Run it from the repository's root.
+
+Its argument is the target's name, if that is not this machine.
+"""
 
 import json
 import re
 import subprocess
+import sys
 from collections import defaultdict
 from pathlib import Path
 
@@ -14,16 +18,19 @@ def cargo(arguments: str) -> str:
 
 
 def licence_texts(folder: Path) -> list[str]:
-    # Fonts have licences of their own, beside them.
-    files = [path for path in folder.iterdir() if LICENCE_FILE.match(path.name)] + list(folder.glob("fonts/*.txt"))
-    return [path.read_text(errors="replace").strip() for path in sorted(files) if path.is_file()]
+    # Fonts have licences of their own, beside them, and so has the C code that a crate holds in a folder.
+    files = [path for path in [*folder.glob("*"), *folder.glob("*/*")] if LICENCE_FILE.match(path.name)]
+    files += folder.glob("fonts/*.txt")
+    return [path.read_text(errors="replace").strip() for path in sorted(set(files)) if path.is_file()]
 
 
 def main() -> None:
-    linked = {tuple(line.split()[:2]) for line in cargo("tree --edges normal,no-proc-macro --prefix none").splitlines()}
+    target = sys.argv[1] if len(sys.argv) > 1 else "host-tuple"
+    tree = cargo(f"tree --edges normal,no-proc-macro --prefix none --target {target}")
+    linked = {tuple(line.split()[:2]) for line in tree.splitlines()}
     print("Greyscope includes these libraries. The texts that come with them follow the list.\n")
     users: defaultdict[str, list[str]] = defaultdict(list)
-    for crate in json.loads(cargo("metadata --format-version 1 --filter-platform host-tuple"))["packages"]:
+    for crate in json.loads(cargo(f"metadata --format-version 1 --filter-platform {target}"))["packages"]:
         if crate["source"] and (crate["name"], f"v{crate['version']}") in linked:
             credit = ", ".join([*crate["authors"], *filter(None, [crate["repository"]])])
             print(f"{crate['name']} {crate['version']}: {crate['license']}. {credit}")
