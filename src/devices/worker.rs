@@ -28,8 +28,10 @@ const LONGEST_PRINTING: Duration = Duration::from_millis(500);
 /// How workers are started.
 #[derive(Clone, Debug)]
 pub struct Launcher {
-    /// The Greyscope binary.
+    /// The Greyscope binary, or another program that calls `opencl::serve`.
     pub program: PathBuf,
+    /// What such a program needs before the argument that makes it a worker.
+    pub arguments: Vec<OsString>,
     pub environment: HashMap<OsString, OsString>,
     /// Where built programs are kept between runs, if anywhere.
     pub cache_folder: Option<PathBuf>,
@@ -48,7 +50,8 @@ impl Launcher {
             environment.insert("XDG_CACHE_HOME".into(), folder.clone().into());
             cache_home = Some(folder);
         }
-        Ok(Self { program, environment, cache_folder: cache_home.map(|folder| folder.join("greyscope/programs")) })
+        let cache_folder = cache_home.map(|folder| folder.join("greyscope/programs"));
+        Ok(Self { program, arguments: Vec::new(), environment, cache_folder })
     }
 }
 
@@ -102,7 +105,7 @@ impl Worker {
             Failure::new(Reason::Error, format!("could not be given a process: {cause}"))
         };
         let mut command = Command::new(&launcher.program);
-        command.arg(WORKER_COMMAND).env_clear().envs(&launcher.environment);
+        command.args(&launcher.arguments).arg(WORKER_COMMAND).env_clear().envs(&launcher.environment);
         let _until_listed = driver.hide_others_from(&mut command).map_err(cannot_start)?;
         let mut worker = Self::spawn(command).map_err(cannot_start)?;
         worker.send(Request::List);

@@ -155,7 +155,12 @@ impl Sandbox {
     }
 
     pub fn launcher(&self) -> Launcher {
-        Launcher { program: BINARY.into(), environment: self.environment.clone(), cache_folder: None }
+        Launcher {
+            program: BINARY.into(),
+            arguments: Vec::new(),
+            environment: self.environment.clone(),
+            cache_folder: None,
+        }
     }
 
     pub fn engine(&self) -> Engine {
@@ -345,7 +350,8 @@ pub fn compute(engine: &Engine, input: &Arc<Plane>, steps: &str, options: &Optio
 }
 
 pub fn engine_without_drivers() -> Engine {
-    let launcher = Launcher { program: BINARY.into(), environment: HashMap::new(), cache_folder: None };
+    let launcher =
+        Launcher { program: BINARY.into(), arguments: Vec::new(), environment: HashMap::new(), cache_folder: None };
     Engine::new(Catalog::without_drivers(launcher))
 }
 
