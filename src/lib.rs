@@ -20,7 +20,9 @@
 //! # }
 //! ```
 //!
-//! `Batch` does the same from files to files, and `Comparison` times it on each device.
+//! `Batch` does the same from files to files, and `Comparison` times it on each device. The Python package, in
+//! `python/`, is an example of a client with a `Source` and workers of its own.
+//!
 //! Each of the modules below uses only those above it.
 
 pub mod error;
@@ -58,6 +60,6 @@ pub use devices::{Catalog, DeviceChoice, Launcher};
 pub use engine::{Batch, Comparison, Engine, Notice, Options, Processed, Report};
 pub use error::{Error, Result};
 pub use formats::Picture;
-pub use picture::{Axis, Block, Info, Region, SampleType};
-pub use source::{FileImage, MemoryImage, Source};
+pub use picture::{Axis, Block, Extent, Info, Region, SampleType};
+pub use source::{Access, FileImage, Footprint, MemoryImage, Source};
 pub use steps::{Recipe, Step};

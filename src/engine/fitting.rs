@@ -99,6 +99,10 @@ impl FittedPass {
         self.measured().is_some_and(|measured| measured.is_by_blocks)
     }
 
+    pub fn reads_whole_volumes(&self) -> bool {
+        self.measured().is_some_and(|measured| measured.reads_across_slices)
+    }
+
     pub fn is_kernel(&self) -> bool {
         self.steps.iter().any(|step| matches!(step.work, Work::Kernel(_)))
     }
@@ -234,7 +238,7 @@ impl Fitter<'_> {
             Work::Measured(_) | Work::Kernel(_) => GUESSED_WORK_PER_PIXEL * pass.output.extent.pixel_count() as f64,
         };
         let mut page_axes: Vec<Axis> = Axis::OF_PAGES.into_iter().filter(|&axis| pipeline.works_along(axis)).collect();
-        if pass.measured().is_some_and(|measured| measured.reads_across_slices) {
+        if pass.reads_whole_volumes() {
             page_axes.push(Axis::Z);
         }
         self.describe(index, step, binding, &pipeline);

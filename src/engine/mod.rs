@@ -19,6 +19,7 @@ mod motions;
 mod notice;
 mod options;
 mod pass;
+mod pieces;
 mod pipeline;
 mod processed;
 mod programs;
@@ -29,6 +30,7 @@ mod rounding;
 mod save;
 mod self_test;
 mod shard;
+mod streaming;
 mod surveyor;
 mod tile_plan;
 mod tiler;
@@ -76,6 +78,10 @@ pub struct Engine {
 impl Engine {
     pub fn new(catalog: Arc<Catalog>) -> Self {
         Self { catalog, links: Arc::default(), checker: Arc::new(Checker::new()), masters: Arc::default() }
+    }
+
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
     }
 
     /// The image that the recipe makes of `input`. Nothing is computed until a region of it is read, but a few strips

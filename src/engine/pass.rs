@@ -16,7 +16,9 @@ use super::{ChosenValue, Notice};
 use crate::control::Control;
 use crate::error::Result;
 use crate::picture::{Axis, Block, Extent, Info, PagePosition, Region, Summary, mark_missing, move_off_marker};
-use crate::source::{Access, BlockLimits, Cached, Footprint, Source, Statistics, plan_blocks, read_filled};
+use crate::source::{
+    Access, BlockLimits, Cached, Footprint, Source, Statistics, plan_blocks, read_filled, searched_to_fill,
+};
 use crate::steps::{Operand, Parts, Scope, Survey};
 
 /// A device does about so many operations in the time that it takes to move a byte.
@@ -79,6 +81,10 @@ impl Pass {
             pipelines: Mutex::default(),
             typical_pipeline: Mutex::default(),
         }
+    }
+
+    pub fn input(&self) -> &Cached {
+        &self.input
     }
 
     pub fn is_by_blocks(&self) -> bool {
@@ -172,6 +178,46 @@ impl Pass {
 
     pub fn survey(&self, control: &Control) -> Result<()> {
         self.pipeline(PagePosition::default(), control).map(drop)
+    }
+
+    /// Has its input keep all that its first step must know of more than the page in hand.
+    pub fn gather_statistics(&self, control: &Control) -> Result<()> {
+        if self.fitted.survey.is_some() {
+            self.survey(control)?;
+        } else if self.fitted.measured().is_some_and(|measured| measured.scope == Scope::Channel) {
+            for c in 0..self.info.extent.along(Axis::C) {
+                self.pipeline(PagePosition { c, ..PagePosition::default() }, control)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The most that a region takes of its input, besides the statistics.
+    pub fn needs(&self, region: Region, control: &Control) -> Result<Region> {
+        let input = self.fitted.input;
+        let whole = input.extent.whole();
+        if self.is_by_page() || self.is_by_blocks() {
+            let slices = if self.fitted.reads_whole_volumes() { whole } else { region }.along(Axis::Z);
+            return Ok(region.with_rect(whole.rect()).with(Axis::Z, slices));
+        }
+        let region = match self.access() {
+            Access::WholePages => region.with_rect(self.info.extent.page_size().whole()),
+            Access::Direct | Access::Computed => aligned(region),
+        };
+        let mut parts = Vec::new();
+        for part in self.split_by_pipeline(region) {
+            let pipeline = self.pipeline(part.page(0), control)?;
+            for (&operand, needed) in pipeline.inputs.iter().zip(pipeline.regions(part)) {
+                match operand {
+                    Operand::Image(_) => {}
+                    Operand::Input if !input.sample_type.is_integer() => {
+                        parts.push(searched_to_fill(needed, pipeline.reach().extent(), input.extent));
+                    }
+                    _ => parts.push(needed),
+                }
+            }
+        }
+        Ok(parts.into_iter().reduce(Region::union).expect("every pass reads its input"))
     }
 
     fn run_survey(&self, survey: &Survey, control: &Control) -> Result<Parts> {

@@ -11,7 +11,7 @@ use crate::control::Control;
 use crate::devices::Device;
 use crate::error::Result;
 use crate::picture::{Axis, Block, Info, Metadata, PagePosition, Placement, Region, SampleType};
-use crate::source::{Cached, Source};
+use crate::source::{Cached, Gathered, Source};
 use crate::steps::{Accuracy, Recipe, Values};
 
 /// The result of a recipe, computed region by region as it is read. It keeps the statistics that its steps gather.
@@ -20,6 +20,8 @@ pub struct Processed {
     pub(super) fitting: Fitting,
     pub(super) dispatcher: Arc<Dispatcher>,
     chain: Mutex<Chain>,
+    /// What another process has gathered from the input of each pass. It is empty if none has.
+    pub(super) adopted: Vec<Gathered>,
 }
 
 /// The passes, each reading the one before it.
@@ -42,7 +44,7 @@ impl Processed {
         }
         let dispatcher = Arc::new(dispatcher);
         let chain = Mutex::new(Chain::new(&input, &fitting, &dispatcher));
-        Ok(Self { input, fitting, dispatcher, chain })
+        Ok(Self { input, fitting, dispatcher, chain, adopted: Vec::new() })
     }
 
     /// The same, but giving f32 if the recipe averages counts that are too low to be rounded, and no type was asked for.
@@ -106,13 +108,18 @@ impl Processed {
 
     /// The block is just this region, and has been checked.
     pub fn read(&self, region: Region, control: &Control) -> Result<Block> {
-        let portion = self.computed_for(region).pixel_count() as f64 / self.info().extent.pixel_count() as f64;
+        let portion = self.portion_for(region);
         self.with_chain(|chain| chain.result.read(region, &chain.survey(portion, control)?)?.cut_to(region))
     }
 
     /// Whether any part of a page takes computing all of it, or all of its volume.
     pub fn is_by_blocks(&self) -> bool {
         self.fitting.passes.iter().any(|pass| pass.is_by_blocks())
+    }
+
+    /// The share of all the work that this region takes.
+    pub(super) fn portion_for(&self, region: Region) -> f64 {
+        self.computed_for(region).pixel_count() as f64 / self.info().extent.pixel_count() as f64
     }
 
     /// About how much of the result it takes to give this region.
@@ -127,9 +134,8 @@ impl Processed {
 
     /// How far rounding errors can grow, as a multiple of the largest value read. None if every step is exact.
     pub fn gain(&self, control: &Control) -> Result<Option<f64>> {
-        let chain = self.chain.lock().unwrap().clone();
         let mut total = None;
-        for pass in &chain.passes {
+        for pass in &self.chain().passes {
             for stage in &pass.typical_pipeline(PagePosition::default(), control)?.stages {
                 if let Accuracy::Rounded { gain } = stage.operation.accuracy() {
                     total = Some(total.unwrap_or(1.0) * gain);
@@ -150,13 +156,25 @@ impl Processed {
     pub(super) fn with_chain<T>(&self, mut work: impl FnMut(&Chain) -> Result<T>) -> Result<T> {
         loop {
             self.dispatcher.records().begin_read();
-            let chain = self.chain.lock().unwrap().clone();
-            let result = work(&chain);
+            let result = work(&self.chain());
             if !self.dispatcher.take_must_start_over() {
                 return result;
             }
-            *self.chain.lock().unwrap() = Chain::new(&self.input, &self.fitting, &self.dispatcher);
+            self.renew_chain();
         }
+    }
+
+    pub(super) fn chain(&self) -> Chain {
+        self.chain.lock().unwrap().clone()
+    }
+
+    /// Forgets all that the passes have computed.
+    pub(super) fn renew_chain(&self) {
+        let chain = Chain::new(&self.input, &self.fitting, &self.dispatcher);
+        for (pass, gathered) in chain.passes.iter().zip(&self.adopted) {
+            pass.input().adopt(gathered.clone());
+        }
+        *self.chain.lock().unwrap() = chain;
     }
 }
 

@@ -1,11 +1,7 @@
 //! Streams the images of a file through a recipe into an output.
-//!
-//! Several blocks are under way at once, each on a thread of its own, so that reading, computing and writing overlap.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
-use std::thread;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
@@ -13,16 +9,15 @@ use sha2::{Digest, Sha256};
 use super::gate::Gate;
 use super::processed::Chain;
 use super::shard::wanted_parts;
+use super::streaming::{blocks_under_way, for_each_block};
 use super::{Engine, Notice, Options, Processed, Report, Shard};
 use crate::control::Control;
-use crate::error::{Error, Result, file_name};
+use crate::error::{Result, file_name};
 use crate::formats::{FileNotice, Output, OutputSettings, Picture};
 use crate::picture::{Axis, Info, Metadata, Plane, Region};
 use crate::source::{Access, BlockLimits, Cached, FileImage, Source, Statistics, plan_blocks_of_bands};
 use crate::steps::Recipe;
 
-/// More would only wait for the device or the disk.
-const MOST_BLOCKS_UNDER_WAY: usize = 6;
 /// An output's bands can make blocks far larger than is wanted. Fewer of those are under way, within this.
 const MOST_BYTES_OF_BANDS: usize = 384 << 20;
 /// A page that has grown by more than this must fit in memory, or a slip in a scale would fill the disk.
@@ -186,8 +181,7 @@ fn write_image(task: &ImageTask, chain: &Chain, output: &mut Output, gate: &Gate
     if output.takes_rows() && band.along(Axis::Y) > 1 {
         limits.most_bytes = limits.most_bytes.min(MOST_BYTES_OF_BANDS);
     }
-    let threads = (rayon::current_num_threads() + 1).min(MOST_BLOCKS_UNDER_WAY);
-    let threads = threads.min(blocks.len()).min(limits.most_bytes / block_bytes).max(1);
+    let threads = blocks_under_way(blocks.len(), block_bytes, limits);
     gate.note_need(threads * block_bytes);
     let output = &*output;
     for_each_block(&blocks, threads, |region| {
@@ -201,29 +195,4 @@ fn write_image(task: &ImageTask, chain: &Chain, output: &mut Output, gate: &Gate
         result.dispatcher.records().losses = losses;
     }
     Ok(())
-}
-
-/// Blocks are begun in order. After an error no other is, and the earliest block's error is returned.
-fn for_each_block(blocks: &[Region], threads: usize, work: impl Fn(Region) -> Result<()> + Sync) -> Result<()> {
-    let next = AtomicUsize::new(0);
-    let errors: Mutex<Vec<(usize, Error)>> = Mutex::default();
-    let take_blocks = || {
-        while errors.lock().unwrap().is_empty() {
-            let index = next.fetch_add(1, Ordering::Relaxed);
-            let Some(&block) = blocks.get(index) else { return };
-            if let Err(error) = work(block) {
-                errors.lock().unwrap().push((index, error));
-            }
-        }
-    };
-    thread::scope(|scope| {
-        for _ in 1..threads {
-            scope.spawn(take_blocks);
-        }
-        take_blocks();
-    });
-    match errors.into_inner().unwrap().into_iter().min_by_key(|(index, _)| *index) {
-        Some((_, error)) => Err(error),
-        None => Ok(()),
-    }
 }

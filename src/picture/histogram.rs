@@ -1,5 +1,7 @@
 use std::sync::OnceLock;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Padding, Plane, Reducer, Swatch};
 
 /// Enough to place a percentile of 0.1, and all of a page of 512 x 512.
@@ -8,12 +10,14 @@ const FULL_SAMPLES: usize = 1 << 18;
 const FENCE_IN_BULKS: f64 = 3.0;
 
 /// How values are spread, judged from all pixels or from a seeded sample. Missing pixels and padding are left out.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Histogram<const SAMPLES: usize = FULL_SAMPLES> {
     values: Vec<f32>,
     pub has_padding: bool,
     /// A step that is built for each page asks for these again and again.
+    #[serde(skip)]
     bulk: OnceLock<Option<(f64, f64)>>,
+    #[serde(skip)]
     ordinary_range: OnceLock<Option<(f64, f64)>>,
 }
 

@@ -1,5 +1,7 @@
 //! Estimates the noise from small squares: each gives a level and a variance, and a line is fitted through those.
 
+use serde::{Deserialize, Serialize};
+
 use super::{NoiseModel, Reducer, Size, Swatch};
 
 const SIDE: usize = 8;
@@ -21,14 +23,14 @@ const LEAST_GROWTH: f64 = 1.5;
 /// Anscombe's constant: the least variance, in photons, at which a square root still evens out counts.
 const LEAST_VARIANCE_IN_PHOTONS: f64 = 0.375;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Noise {
     /// Flat ones are left out, as they are saturated, masked or drawn.
     squares: Vec<Square>,
     has_fractions: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct Square {
     level: f64,
     range: (f64, f64),

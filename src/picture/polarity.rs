@@ -1,3 +1,5 @@
+use serde::{Deserialize, Serialize};
+
 use super::noise::quantile;
 use super::{Reducer, Size, Swatch};
 
@@ -8,7 +10,7 @@ const MOST_RUNS: usize = 512;
 const LEAST_RATIO: f64 = 1.2;
 
 /// Whether things are darker or lighter than what they lie on, judged by how far runs of pixels reach from their median.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Polarity {
     squares_below: f64,
     squares_above: f64,

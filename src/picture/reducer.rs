@@ -1,7 +1,10 @@
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use super::{Padding, Plane, Rect, Size};
 
 /// Something that is known of many pixels, and can be put together from what is known of their parts.
-pub trait Reducer: Default + Send + Sync + 'static {
+pub trait Reducer: Default + Serialize + DeserializeOwned + Send + Sync + 'static {
     /// Whether a sample of a large image will do, and not every pixel.
     const IS_SAMPLED: bool;
 

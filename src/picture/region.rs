@@ -3,10 +3,12 @@
 use std::fmt;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Rect, Size};
 
 /// In memory, X varies fastest and T slowest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Axis {
     T,
     C,
@@ -31,7 +33,7 @@ impl Axis {
 }
 
 /// An image's length along each axis.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Extent([usize; 5]);
 
 impl Extent {
@@ -138,7 +140,7 @@ impl PagePosition {
 }
 
 /// A box in an image: a range along each axis.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Region {
     start: [usize; 5],
     extent: Extent,

@@ -1,4 +1,5 @@
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::{Plane, Rect, Reducer, Sample, Swatch, with_sample};
 
@@ -6,7 +7,7 @@ use super::{Plane, Rect, Reducer, Sample, Swatch, with_sample};
 const CHUNK: usize = 1 << 16;
 
 /// The least, the greatest and the sum of the pixels that are not missing. With none of those, `min` is above `max`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     pub min: f64,
     pub max: f64,

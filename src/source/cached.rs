@@ -1,10 +1,12 @@
 //! Keeps the pages of a source that would be slow to get twice, and the statistics that were gathered from it.
 
-use std::any::{Any, TypeId};
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
+use serde::{Deserialize, Serialize};
+
+use super::reductions::{EncodedReductions, Reductions};
 use super::spill::Spill;
 use super::{Access, BlockLimits, Footprint, Matches, Source, Tracking, plan_blocks};
 use crate::control::Control;
@@ -17,8 +19,6 @@ const LEAST_KEPT_BLOCKS: usize = 2;
 /// Pages that came faster than this are got again, since a temporary file would be no quicker.
 const SPILL_BYTES_PER_SECOND: f64 = 500e6;
 
-type Reductions = HashMap<(TypeId, Region), Arc<dyn Any + Send + Sync>>;
-
 pub struct Cached {
     source: Arc<dyn Source>,
     pub(super) limits: BlockLimits,
@@ -29,6 +29,13 @@ pub struct Cached {
     /// Held while a channel is reduced, so that two threads do not both read it.
     pub(super) reducing: Mutex<()>,
     pub(super) tracks: Mutex<Vec<(Tracking, Matches)>>,
+}
+
+/// What is known of a source's pixels, as plain data.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Gathered {
+    reductions: EncodedReductions,
+    tracks: Vec<(Tracking, Matches)>,
 }
 
 #[derive(Default)]
@@ -54,6 +61,21 @@ impl Cached {
             reducing: Mutex::default(),
             tracks: Mutex::default(),
         })
+    }
+
+    /// From now on, `gathered` will have the statistics of every channel, however many there are.
+    pub fn keep_every_channel(&self) {
+        self.reductions.lock().unwrap().keeps_every_channel = true;
+    }
+
+    pub fn gathered(&self) -> Gathered {
+        Gathered { reductions: self.reductions.lock().unwrap().encode(), tracks: self.tracks.lock().unwrap().clone() }
+    }
+
+    /// Takes over what was gathered from the same image elsewhere.
+    pub fn adopt(&self, gathered: Gathered) {
+        self.reductions.lock().unwrap().adopted = gathered.reductions;
+        *self.tracks.lock().unwrap() = gathered.tracks;
     }
 
     /// Whether to ask it for just the rows that are needed, and not for whole pages to keep.

@@ -3,6 +3,7 @@
 mod blocks;
 mod cached;
 mod filled;
+mod reductions;
 mod spill;
 mod statistics;
 mod stored;
@@ -11,8 +12,8 @@ mod tracking;
 use std::ops::Add;
 
 pub use blocks::{BlockLimits, plan_blocks, plan_blocks_of_bands};
-pub use cached::Cached;
-pub use filled::read_filled;
+pub use cached::{Cached, Gathered};
+pub use filled::{read_filled, searched_to_fill};
 pub use spill::Spill;
 pub use statistics::{Choice, Statistics};
 pub use stored::{FileImage, MemoryImage};
@@ -72,6 +73,13 @@ impl Footprint {
         let bytes = rows.pixel_count().saturating_mul(info.sample_type.bytes());
         let stored_pages = region.page_count();
         Self { bytes, cost: bytes as f64 + stored_pages as f64 * Self::COST_OF_A_PAGE, stored_pages }
+    }
+
+    /// A part of a chunk costs as much as all of it. The chunks at a block's edges are its neighbours' too, and are kept.
+    pub fn of_chunks(info: &Info, chunk: Extent, region: Region) -> Self {
+        let least = |axis| chunk.along(axis).min(info.extent.along(axis));
+        let decoded = Extent::from_fn(|axis| region.extent().along(axis).max(least(axis)));
+        Self { stored_pages: region.page_count(), ..Self::of_stored(info, decoded.whole()) }
     }
 }
 

@@ -1,6 +1,5 @@
 //! The one way in which steps learn about their whole input: reducers, run over one channel or one page of a source.
 
-use std::any::TypeId;
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -42,16 +41,17 @@ impl<'a> Statistics<'a> {
 
     /// The result is kept with the source. It does not depend on the file's format, the limits or the threads.
     pub fn reduce<R: Reducer>(&self) -> Result<Arc<R>> {
-        let key = (TypeId::of::<R>(), self.region);
         let _reducing = (self.region.page_count() > 1).then(|| self.source.reducing.lock().unwrap());
-        let known = self.source.reductions.lock().unwrap().get(&key).cloned();
-        if let Some(known) = known {
-            return Ok(known.downcast().expect("the key names the type"));
+        if let Some(known) = self.source.reductions.lock().unwrap().get(self.region) {
+            return Ok(known);
         }
         let reduced = Arc::new(if R::IS_SAMPLED { self.reduce_sample::<R>()? } else { self.reduce_all()? });
+        let extent = self.source.info().extent;
+        let mut reductions = self.source.reductions.lock().unwrap();
+        let must_keep = reductions.keeps_every_channel && self.region.extent() == extent.with(Axis::C, 1);
         // Those of single pages would pile up over a long stack.
-        if self.region.page_count() > 1 || self.source.info().extent.page_count() <= MOST_SAMPLED_PAGES {
-            self.source.reductions.lock().unwrap().insert(key, reduced.clone());
+        if must_keep || self.region.page_count() > 1 || extent.page_count() <= MOST_SAMPLED_PAGES {
+            reductions.insert(self.region, reduced.clone());
         }
         Ok(reduced)
     }

@@ -32,12 +32,8 @@ impl Source for FileImage {
         self.picture.chunk(self.index)
     }
 
-    /// A part of a chunk costs as much as all of it. The chunks at a block's edges are its neighbours' too, and are kept.
     fn footprint(&self, region: Region, _: &Control) -> Result<Footprint> {
-        let chunk = self.chunk();
-        let least = |axis| chunk.along(axis).min(self.info().extent.along(axis));
-        let decoded = Extent::from_fn(|axis| region.extent().along(axis).max(least(axis)));
-        Ok(Footprint { stored_pages: region.page_count(), ..Footprint::of_stored(self.info(), decoded.whole()) })
+        Ok(Footprint::of_chunks(self.info(), self.chunk(), region))
     }
 }
 

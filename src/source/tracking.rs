@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::{Access, BlockLimits, Cached, Source, plan_blocks};
 use crate::control::Control;
@@ -18,7 +19,7 @@ const BYTES_PER_PIXEL: usize = 2;
 /// For each frame, where the scene of the first lies in it, unless it could not be placed.
 pub type Matches = Arc<[Option<Match>]>;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Tracking {
     pub axis: Axis,
     /// From 0.

@@ -14,11 +14,13 @@ mod search;
 mod star_pairs;
 mod template;
 
+use serde::{Deserialize, Serialize};
+
 pub use frame::Frame;
 pub use template::{Match, Template};
 
 /// A turn about the middle of the page, and then a shift. It takes a place in one frame to where that lies in another.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Motion {
     /// In pixels, to the right and down.
     pub shift: [f64; 2],
@@ -26,7 +28,7 @@ pub struct Motion {
     pub radians: f64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum MotionModel {
     Shift,
     Rigid,

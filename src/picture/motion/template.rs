@@ -1,3 +1,5 @@
+use serde::{Deserialize, Serialize};
+
 use super::detail::{Point, telling_points};
 use super::fit::refine;
 use super::frame::Frame;
@@ -31,7 +33,7 @@ pub struct Template {
     values: Grid,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Match {
     pub motion: Motion,
     /// The standard error of a typical place, in pixels.
