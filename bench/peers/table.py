@@ -39,8 +39,8 @@ class Workload:
     # Workloads with the same name here share one file.
     input_name: str
     make_input: Callable[[], Image]
-    # The input read once and the output written once.
-    bytes_moved: int
+    # The input read once and the output written once. Without it, a peer gives the time of the copy.
+    bytes_moved: int | None = None
     is_scored: bool = True
 
     @property
@@ -172,9 +172,12 @@ def run(
             for name, milliseconds in json.loads(printed.splitlines()[-1]).items():
                 times[name][peer] = milliseconds
         for workload in workloads:
-            times[workload.name]["copy"] = time_copy(arguments.on, workload.bytes_moved // 2)
+            if workload.bytes_moved:
+                times[workload.name]["copy"] = time_copy(arguments.on, workload.bytes_moved // 2)
             for column, binary in binaries.items():
                 if ours := time_greyscope(binary, arguments.on, workload, folder):
                     times[workload.name][column] = ours
-    missed = print_table(workloads, times, list(by_name), ["copy", *binaries])
-    return bool(arguments.greyscope and missed)
+    rivals = [name for name in by_name if name not in ("copy", "greyscope")]
+    others = ["copy", *binaries] + (["greyscope"] if "greyscope" in by_name else [])
+    missed = print_table(workloads, times, rivals, others)
+    return bool("greyscope" in others and missed)
