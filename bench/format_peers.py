@@ -40,7 +40,7 @@ def with_dask(source: str, target: str) -> None:
     from dask.array.core import from_zarr
     from zarr.codecs import BloscCodec
 
-    stack = from_zarr(source, "0")  # type: ignore[no-untyped-call]
+    stack = from_zarr(source, "0")
     result = stack.map_overlap(gaussian_filter, {1: 8, 2: 8}, "nearest", sigma=(0, 2, 2), dtype=stack.dtype)
     result.to_zarr(target, compressors=BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"))
 
