@@ -6,13 +6,17 @@
 
 use std::arch::global_asm;
 use std::error::Error;
-use std::ffi::{OsStr, c_char, c_void};
+use std::ffi::{OsStr, OsString, c_char, c_void};
 use std::mem::offset_of;
-use std::path::Path;
+use std::os::windows::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use libloading::os::windows::{LOAD_WITH_ALTERED_SEARCH_PATH, Library};
 use opencl_sys::cl_icd::cl_icd_dispatch;
+use windows_sys::Win32::System::LibraryLoader::{
+    GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, GET_MODULE_HANDLE_EX_FLAG_PIN, GetModuleFileNameW, GetModuleHandleExW,
+};
 
 use super::{Failure, LOADER_VARIABLE, Reason};
 
@@ -28,11 +32,24 @@ pub fn load_only(library: &OsStr) -> Result<(), Failure> {
         return Err(failure("it is not an installable OpenCL driver"));
     }
     LIST_PLATFORMS.store(list_platforms, Ordering::SeqCst);
-    let program = std::env::current_exe().map_err(|error| failure(&error.to_string()))?;
     // The bare name finds what is loaded already. A whole path could hold a semicolon, which would cut it in two.
     // SAFETY: on Windows, any thread may change the environment.
-    unsafe { std::env::set_var(LOADER_VARIABLE, program.file_name().unwrap_or_default()) };
+    unsafe { std::env::set_var(LOADER_VARIABLE, own_module().file_name().unwrap_or_default()) };
     Ok(())
+}
+
+/// The file that holds this code: the program, or the Python package's library.
+fn own_module() -> PathBuf {
+    const LONGEST_PATH: u32 = 32_768;
+    let flags = GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN;
+    let mut module = std::ptr::null_mut();
+    let mut path = vec![0; LONGEST_PATH as usize];
+    // SAFETY: with these flags the address is only looked up, and the path has the room that is stated.
+    let length = unsafe {
+        GetModuleHandleExW(flags, (&raw const LIST_PLATFORMS).cast(), &mut module);
+        GetModuleFileNameW(module, path.as_mut_ptr(), LONGEST_PATH)
+    };
+    OsString::from_wide(&path[..length as usize]).into()
 }
 
 fn entry_of(library: &Path) -> Result<*mut c_void, libloading::Error> {
