@@ -15,7 +15,6 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 INSTALLER, LINUX_BUILD, INTEL_DRIVER = (Path(argument).resolve() for argument in sys.argv[1:4])
 ROOT = tempfile.TemporaryDirectory(prefix="greyscope-wine-")
@@ -161,9 +160,9 @@ def install() -> None:
 
 def test_the_program_needs_only_windows() -> None:
     headers = finish(start("x86_64-w64-mingw32-objdump", "-p", INSTALLED / "greyscope.exe"))
-    libraries = re.findall(r"DLL Name: (\S+)", headers.replace("KERNEL32", "kernel32"))
+    libraries = re.findall(r"dll name: (\S+)", headers.lower())
     assert "kernel32.dll" in libraries
-    assert not [name for name in libraries if name.lower().startswith(("lib", "opencl"))], libraries
+    assert not [name for name in libraries if name.startswith(("lib", "opencl"))], libraries
 
 
 def test_a_job_runs_through_shared_memory() -> None:
@@ -315,7 +314,7 @@ def test_uninstalling_takes_only_what_was_installed() -> None:
 
 def main() -> None:
     names = sys.argv[4:] or [""]
-    tests: dict[str, Any] = {name: test for name, test in globals().items() if name.startswith("test_")}
+    tests = {name: test for name, test in globals().items() if name.startswith("test_")}
     chosen = [name for name in tests if any(part in name for part in names)]
     assert chosen, f"no test is named {names}"
     try:
