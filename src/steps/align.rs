@@ -1,14 +1,17 @@
 use std::sync::Arc;
 
+use super::page_axes::has_channels;
 use super::page_maps::PageMaps;
 use super::warp::Warp;
-use super::{Binding, Declaration, Domain, Input, Operand, Parameter, Parts, Step, Survey, Value};
+use super::{Binding, Declaration, Domain, Input, Operand, Parameter, Parts, Purpose, Step, Survey, Value};
 use crate::error::{Error, Result};
 use crate::picture::{Axis, Match, MotionModel, Placement, SampleType};
 use crate::source::Tracking;
 
 pub static ALIGN: Declaration = Declaration {
     name: "align",
+    title: "Align frames",
+    purpose: Purpose::Stacks,
     help: "Moves each frame onto the first, or each slice if there are no frames. Values are bicubic. What comes from \
         outside a frame is missing, and so is all of a frame that cannot be placed. Gives f32.",
     parameters: &[
@@ -45,6 +48,7 @@ pub const CHANNEL: Parameter = Parameter::new(
     Domain::whole(1.0..=1e6, 1.0..=4.0),
     Value::Number(1.0),
 )
+.only_if(has_channels)
 .optional();
 
 fn bind(step: &Step, input: &Input) -> Result<Binding> {

@@ -3,8 +3,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{
-    Accuracy, Binding, Declaration, Domain, Input, Kernels, Operand, Operation, Parameter, Parts, Schedule, Step,
-    StepNotice, TileLaunches, Value, View, pointwise,
+    Accuracy, Binding, Declaration, Domain, Input, Kernels, Operand, Operation, Parameter, Parts, Purpose, Schedule,
+    Step, StepNotice, TileLaunches, Value, View, pointwise,
 };
 use crate::error::{Error, Result, file_name};
 use crate::formats::Picture;
@@ -14,6 +14,8 @@ use crate::source::FileImage;
 
 pub static ARITHMETIC: Declaration = Declaration {
     name: "arithmetic",
+    title: "Arithmetic",
+    purpose: Purpose::Brightness,
     help: "Combines each pixel with a number, or with the same pixel of another image. Where that is missing or a \
         divisor of 0, the result is missing. Gives f32.",
     parameters: &[

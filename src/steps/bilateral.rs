@@ -5,8 +5,8 @@ use super::kernels::kernel_file;
 use super::statistics::{SCOPE, noise};
 use super::window::{WindowFilter, disk, disk_reaches, square, weighted_mean};
 use super::{
-    Accuracy, Binding, Declaration, Domain, Input, Kernels, Measured, Parameter, Parts, Schedule, ScheduleKind, Step,
-    TileLaunches, Value, Values,
+    Accuracy, Binding, Declaration, Domain, Input, Kernels, Measured, Parameter, Parts, Purpose, Schedule,
+    ScheduleKind, Step, TileLaunches, Value, Values,
 };
 use crate::error::Result;
 use crate::opencl::Argument;
@@ -14,6 +14,8 @@ use crate::picture::{SampleType, Summary};
 
 pub static BILATERAL: Declaration = Declaration {
     name: "bilateral",
+    title: "Bilateral filter",
+    purpose: Purpose::Noise,
     help: "Smooths and keeps edges: a mean over a disk of radius ceil(2 sigma), Gaussian in distance and in value.",
     parameters: &[
         Parameter::new(
@@ -21,7 +23,8 @@ pub static BILATERAL: Declaration = Declaration {
             "The spread in distance, in pixels.",
             Domain::real(0.1..=50.0, 0.5..=8.0),
             Value::Number(2.0),
-        ),
+        )
+        .in_units("px"),
         Parameter::new(
             "range",
             "The spread in value. Auto is 2.5 times the noise, at each brightness.",

@@ -1,15 +1,18 @@
 use super::axis_weights::{AxisWeights, Taps};
 use super::separable::Separable;
-use super::{Binding, Declaration, Domain, Input, Parameter, Parts, Step, StepNotice, Value, Values};
+use super::{Binding, Declaration, Domain, Input, Parameter, Parts, Purpose, Step, StepNotice, Value, Values};
 use crate::error::{Error, Result};
 use crate::picture::Size;
 
 pub static BIN: Declaration = Declaration {
     name: "bin",
+    title: "Bin pixels",
+    purpose: Purpose::Size,
     help: "Makes one pixel of each square, as a camera's binning does. Columns and rows that fill no square are left \
         out, with a notice.",
     parameters: &[
-        Parameter::new("factor", "The square's side.", Domain::whole(1.0..=1000.0, 2.0..=8.0), Value::Number(2.0)),
+        Parameter::new("factor", "The square's side.", Domain::whole(1.0..=1000.0, 2.0..=8.0), Value::Number(2.0))
+            .in_units("px"),
         Parameter::new(
             "method",
             "The mean keeps the brightness and the type. The sum keeps the total, and gives f32.",

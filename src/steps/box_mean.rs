@@ -1,11 +1,13 @@
 use super::page_axes::{Lengths, t_of_filter, z_of_filter};
 use super::square_fold::{Fold, fold_box};
-use super::{Declaration, Domain, Parameter, Parts, Values};
+use super::{Declaration, Domain, Parameter, Parts, Purpose, Values};
 
 const RADIUS_ALONG_PAGES: Domain = Domain::whole(0.0..=500.0, 0.0..=10.0);
 
 pub static BOX: Declaration = Declaration {
     name: "box",
+    title: "Box blur",
+    purpose: Purpose::Noise,
     help: "Blurs with the mean of a square, or with z or t, of a box.",
     parameters: &[
         Parameter::radius_or_zero(500.0, 50.0),

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::dark_and_gain::{DarkAndGain, Masters};
 use super::{
-    Binding, Declaration, Domain, Findings, Input, Operand, Parameter, Parts, Step, StepNotice, Survey, Surveyor, Value,
+    Binding, Declaration, Domain, Findings, Input, Operand, Parameter, Parts, Purpose, Step, StepNotice, Survey,
+    Surveyor, Value,
 };
 use crate::error::{Error, Result, file_name};
 use crate::formats::{Picture, exposure_of};
@@ -12,6 +13,8 @@ use crate::picture::{Axis, Extent, Info, SampleType};
 
 pub static CALIBRATE: Declaration = Declaration {
     name: "calibrate",
+    title: "Apply darks and flats",
+    purpose: Purpose::Brightness,
     help: "Gives (x - dark) / f, where f is flat - flat-dark over its mean. Each is optional, and a stack or a folder is \
         first combined by clipped-mean. Where f is not above 0, the result is missing. Gives f32.",
     parameters: &[

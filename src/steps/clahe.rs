@@ -4,7 +4,7 @@ use super::clahe_tables::{LEAST_LIMIT, Tables};
 use super::kernels::kernel_file;
 use super::statistics::{SCOPE, ordinary_range};
 use super::{
-    Accuracy, Binding, Declaration, Domain, Input, Kernels, Measured, Operation, Parameter, Parts, Schedule,
+    Accuracy, Binding, Declaration, Domain, Input, Kernels, Measured, Operation, Parameter, Parts, Purpose, Schedule,
     ScheduleKind, Step, TileLaunches, Value, Values,
 };
 use crate::error::Result;
@@ -13,6 +13,8 @@ use crate::picture::{Bins, Padding, PagePosition, Patch, Patches, Rect, Region, 
 
 pub static CLAHE: Declaration = Declaration {
     name: "clahe",
+    title: "Local contrast",
+    purpose: Purpose::Brightness,
     help: "Evens out local contrast as OpenCV's CLAHE does, over the image's range, or 0..255 for u8. Integers have \
         a bin for each count, also after another step. Floats have as many as a region can fill, from 256 to 65,536.",
     parameters: &[

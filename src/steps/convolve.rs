@@ -3,13 +3,17 @@ use std::borrow::Cow;
 use super::convolve_wide;
 use super::kernels::kernel_file;
 use super::window::WindowFilter;
-use super::{Accuracy, Binding, Declaration, Domain, Kernels, Parameter, Parts, Schedule, TileLaunches, Value};
+use super::{
+    Accuracy, Binding, Declaration, Domain, Kernels, Parameter, Parts, Purpose, Schedule, TileLaunches, Value,
+};
 use crate::error::{Error, Result};
 use crate::opencl::Argument;
 use crate::picture::SampleType;
 
 pub static CONVOLVE: Declaration = Declaration {
     name: "convolve",
+    title: "Convolve with a matrix",
+    purpose: Purpose::Detail,
     help: "Lays your own matrix over each pixel, neither flipped nor normalised. Gives f32.",
     parameters: &[Parameter::new(
         "matrix",

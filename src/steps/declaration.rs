@@ -6,15 +6,32 @@ use std::ops::RangeInclusive;
 
 use super::{Binding, Input, Step};
 use crate::error::Result;
+use crate::picture::Info;
 
 pub struct Declaration {
     pub name: &'static str,
+    /// What the window calls it.
+    pub title: &'static str,
+    pub purpose: Purpose,
     pub help: &'static str,
     pub parameters: &'static [Parameter],
     /// Settings that between them use all of its kernels. The self-test runs these, and the manual shows them.
     pub examples: &'static [&'static str],
     /// Fits the step to its input.
     pub bind: fn(&Step, &Input) -> Result<Binding>,
+}
+
+/// The groups in which steps are offered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Purpose {
+    Noise,
+    Detail,
+    Size,
+    Brightness,
+    Stacks,
+    Geometry,
+    Shapes,
+    Custom,
 }
 
 pub struct Parameter {
@@ -30,6 +47,10 @@ pub struct Parameter {
     pub names_file: bool,
     /// The texts that are no path.
     pub words: &'static [&'static str],
+    /// What its number counts. It may be empty.
+    pub unit: &'static str,
+    /// Whether it has any effect, with the step's other values and on such an image.
+    pub applies: fn(&Step, &Info) -> bool,
 }
 
 pub enum Domain {
@@ -103,18 +124,39 @@ impl Domain {
 impl Parameter {
     pub const fn new(name: &'static str, help: &'static str, domain: Domain, default: Value) -> Self {
         let is_auto = matches!(default, Value::Auto);
-        Self { name, help, domain, default, takes_auto: is_auto, is_optional: is_auto, names_file: false, words: &[] }
+        Self {
+            name,
+            help,
+            domain,
+            default,
+            takes_auto: is_auto,
+            is_optional: is_auto,
+            names_file: false,
+            words: &[],
+            unit: "",
+            applies: |_, _| true,
+        }
     }
 
     pub const fn radius(default: f64, largest: f64, largest_usual: f64) -> Self {
         let domain = Domain::whole(1.0..=largest, 1.0..=largest_usual);
-        Self::new("radius", "The window's side is twice this, plus one.", domain, Value::Number(default))
+        Self::new("radius", "The window's side is twice this, plus one.", domain, Value::Number(default)).in_units("px")
     }
 
     /// For a filter that can also reach along the slices or frames, and then need not reach in the plane.
     pub const fn radius_or_zero(largest: f64, largest_usual: f64) -> Self {
         let help = "The window's side is twice this, plus one. With z or t, it may be 0.";
-        Self::new("radius", help, Domain::whole(0.0..=largest, 1.0..=largest_usual), Value::Number(1.0))
+        Self::new("radius", help, Domain::whole(0.0..=largest, 1.0..=largest_usual), Value::Number(1.0)).in_units("px")
+    }
+
+    pub const fn in_units(mut self, unit: &'static str) -> Self {
+        self.unit = unit;
+        self
+    }
+
+    pub const fn only_if(mut self, applies: fn(&Step, &Info) -> bool) -> Self {
+        self.applies = applies;
+        self
     }
 
     pub const fn or_auto(mut self) -> Self {

@@ -5,17 +5,21 @@ use super::deconvolve_gaussian::{self, local_background};
 use super::gaussian::SIGMA;
 use super::optics::{self, microscopes};
 use super::page_axes::Lengths;
+use super::page_axes::has_slices;
 use super::pointwise::Formula;
 use super::psf::{self, Modality, Psf};
 use super::richardson_lucy::{Levels, Pace, RichardsonLucy, iterations_that_keep_noise};
 use super::statistics::{SCOPE, noise};
-use super::{Binding, Declaration, Domain, Input, Measured, Operand, Parameter, Parts, Scope, Step, Value};
+use super::{Binding, Declaration, Domain, Input, Measured, Operand, Parameter, Parts, Purpose, Scope, Step, Value};
 use crate::error::{Error, Result};
+use crate::picture::Info;
 use crate::picture::{Axis, Noise, NoiseModel, RoughHistogram};
 use crate::source::{Choice, Statistics};
 
 pub static DECONVOLVE: Declaration = Declaration {
     name: "deconvolve",
+    title: "Deconvolve",
+    purpose: Purpose::Detail,
     help: "Undoes the blur of a PSF by Richardson-Lucy, in the plane or in 3D. It sharpens what lies above the \
         background, so that a star on a bright sky gets no dark ring and keeps its flux. Gives f32.",
     parameters: &[
@@ -27,13 +31,15 @@ pub static DECONVOLVE: Declaration = Declaration {
         )
         .naming_file_or(&["gaussian", "widefield", "confocal"])
         .optional(),
-        SIGMA,
+        SIGMA.only_if(has_gaussian),
         Parameter::new(
             "z",
             "The Gaussian's sigma along the slices. Auto is the same physical length as in the plane.",
             Domain::real(0.0..=250.0, 0.0..=10.0),
             Value::Number(0.0),
         )
+        .only_if(|step, info| has_gaussian(step, info) && has_slices(step, info))
+        .in_units("slices")
         .optional()
         .or_auto(),
         Parameter::new(
@@ -65,6 +71,10 @@ const ROOM_IN_DEVIATIONS: f64 = 2.0;
 /// Of the spread of the values. It keeps rounding errors from being divided by each other where there is no noise.
 const LEAST_PEDESTAL: f64 = 1e-4;
 
+fn has_gaussian(step: &Step, _: &Info) -> bool {
+    step.word("psf") == Some("gaussian")
+}
+
 impl Step {
     /// For a `deconvolve`.
     pub(super) fn has_gaussian_in_the_plane(&self) -> bool {
@@ -76,13 +86,16 @@ fn bind(step: &Step, input: &Input) -> Result<Binding> {
     let given_iterations = step.number_unless_auto("iterations").map(|count| count as usize);
     let plain_pace =
         step.has_gaussian_in_the_plane().then(|| Pace::plain(given_iterations.unwrap_or(PLAIN_ITERATIONS)));
+    let mut choices = Vec::new();
+    if plain_pace.is_some() && given_iterations.is_none() {
+        choices.push(Choice { parameter: "iterations", value: PLAIN_ITERATIONS as f64 });
+    }
     let sigma = step.number("sigma");
     if let Some(pace) = plain_pace.filter(|_| sigma < LEAST_WIDE_SIGMA) {
         let measured = deconvolve_gaussian::measured(step, input, pace.iterations);
-        return Ok(Binding::new(measured).giving_other_quantity());
+        return Ok(Binding { choices, ..Binding::new(measured) }.giving_other_quantity());
     }
 
-    let mut choices = Vec::new();
     let psfs = psfs(step, input, &mut choices)?;
     let is_3d = psfs.iter().any(|psf| psf.radii[2] > 0);
     if is_3d && step.scope() == Scope::Page {

@@ -1,7 +1,7 @@
 use std::sync::LazyLock;
 
 use super::network::Network;
-use super::{Binding, Declaration, Domain, Input, Parameter, Step, Value, Values};
+use super::{Binding, Declaration, Domain, Input, Parameter, Purpose, Step, Value, Values};
 use crate::error::Result;
 
 /// About how many pixels the network averages where an image is flat.
@@ -9,6 +9,8 @@ const AVERAGED: f64 = 200.0;
 
 pub static DENOISE: Declaration = Declaration {
     name: "denoise",
+    title: "Denoise with a network",
+    purpose: Purpose::Noise,
     help: "Removes noise with a small network that was trained for fidelity. It needs no noise level, \
         and keeps the mean of a region.",
     parameters: &[

@@ -4,13 +4,15 @@ use super::drops::{DropShape, Drops};
 use super::page_maps::PageMaps;
 use super::separable::Separable;
 use super::soft_mean::SoftMean;
-use super::{Binding, Declaration, Domain, Input, Operand, Parameter, Parts, Step, Value};
+use super::{Binding, Declaration, Domain, Input, Operand, Parameter, Parts, Purpose, Step, Value};
 use crate::error::Result;
 use crate::picture::{Match, Size};
 use crate::source::Choice;
 
 pub static DRIZZLE: Declaration = Declaration {
     name: "drizzle",
+    title: "Drizzle",
+    purpose: Purpose::Stacks,
     help: "Aligns the frames and combines them on a finer grid, without their outliers. Frames that are undersampled \
         and dithered gain real detail. It keeps the brightness, and gives f32.",
     parameters: &[
@@ -19,7 +21,8 @@ pub static DRIZZLE: Declaration = Declaration {
             "Pixels of the result to one of a frame.",
             Domain::real(1.0..=8.0, 1.0..=4.0),
             Value::Number(2.0),
-        ),
+        )
+        .in_units("×"),
         Parameter::new(
             "drop",
             "The share of its side to which each pixel shrinks. Less is sharper and noisier. Auto goes from 1 for two \

@@ -3,12 +3,14 @@ use super::gaussian::blur;
 use super::pointwise::Formula;
 use super::square_fold::{Fold, SquareFold};
 use super::statistics::SCOPE;
-use super::{Binding, Declaration, Input, Measured, Operand, Parameter, Parts, Step};
+use super::{Binding, Declaration, Input, Measured, Operand, Parameter, Parts, Purpose, Step};
 use crate::error::Result;
 use crate::picture::{RoughHistogram, Size};
 
 pub static FLATTEN: Declaration = Declaration {
     name: "flatten",
+    title: "Even out the light",
+    purpose: Purpose::Brightness,
     help: "Evens out shadows and vignetting: divides by the background, and multiplies by the image's median. The \
         background is what is left without the things that are smaller than a square. An image whose median is not \
         above 0 stays as it is.",

@@ -5,11 +5,13 @@ use super::axis_weights::{AxisWeights, Taps};
 use super::page_axes::{Lengths, t_of_filter, z_of_filter};
 use super::separable::Separable;
 use super::square_fold::Fold;
-use super::{Declaration, Domain, Parameter, Parts, Value, Values};
+use super::{Declaration, Domain, Parameter, Parts, Purpose, Value, Values};
 use crate::picture::Size;
 
 pub static GAUSSIAN: Declaration = Declaration {
     name: "gaussian",
+    title: "Gaussian blur",
+    purpose: Purpose::Noise,
     help: "Blurs with a Gaussian, cut off at a radius of floor(4 sigma + 0.5).",
     parameters: &[
         Parameter::new(
@@ -17,7 +19,8 @@ pub static GAUSSIAN: Declaration = Declaration {
             "The Gaussian's standard deviation, in pixels. With z or t, it may be 0.",
             Domain::real(0.0..=250.0, 0.3..=50.0),
             Value::Number(1.0),
-        ),
+        )
+        .in_units("px"),
         z_of_filter(SIGMA_ALONG_PAGES),
         t_of_filter(SIGMA_ALONG_PAGES),
     ],
@@ -43,7 +46,8 @@ const SIGMA_ALONG_PAGES: Domain = Domain::real(0.0..=250.0, 0.0..=10.0);
 pub const SIGMA_DOMAIN: Domain = Domain::real(0.01..=250.0, 0.3..=50.0);
 
 pub const SIGMA: Parameter =
-    Parameter::new("sigma", "The Gaussian's standard deviation, in pixels.", SIGMA_DOMAIN, Value::Number(1.0));
+    Parameter::new("sigma", "The Gaussian's standard deviation, in pixels.", SIGMA_DOMAIN, Value::Number(1.0))
+        .in_units("px");
 
 pub fn blur(size: Size, sigma: f64) -> Separable {
     Separable::new(bell(size.width, sigma), bell(size.height, sigma))

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::rearrange::Rearrange;
-use super::{Binding, Declaration, Domain, Input, Parameter, Parts, Step, Value};
+use super::{Binding, Declaration, Domain, Input, Parameter, Parts, Purpose, Step, Value};
 use crate::error::{Error, Result};
 use crate::picture::{Orientation, Placement, Rect};
 
@@ -12,12 +12,14 @@ const SIDE: Domain = Domain::whole(1.0..=1e8, 1.0..=4096.0);
 
 pub static CROP: Declaration = Declaration {
     name: "crop",
+    title: "Crop",
+    purpose: Purpose::Geometry,
     help: "Keeps a rectangle.",
     parameters: &[
-        Parameter::new("x", "Its first column, from 0 at the left.", CORNER, Value::Number(0.0)),
-        Parameter::new("y", "Its first row, from 0 at the top.", CORNER, Value::Number(0.0)),
-        Parameter::new("width", "Auto reaches the right edge.", SIDE, Value::Auto),
-        Parameter::new("height", "Auto reaches the bottom edge.", SIDE, Value::Auto),
+        Parameter::new("x", "Its first column, from 0 at the left.", CORNER, Value::Number(0.0)).in_units("px"),
+        Parameter::new("y", "Its first row, from 0 at the top.", CORNER, Value::Number(0.0)).in_units("px"),
+        Parameter::new("width", "Auto reaches the right edge.", SIDE, Value::Auto).in_units("px"),
+        Parameter::new("height", "Auto reaches the bottom edge.", SIDE, Value::Auto).in_units("px"),
     ],
     examples: &["height=1"],
     bind: crop,
@@ -25,6 +27,8 @@ pub static CROP: Declaration = Declaration {
 
 pub static FLIP: Declaration = Declaration {
     name: "flip",
+    title: "Flip",
+    purpose: Purpose::Geometry,
     help: "Mirrors the image.",
     parameters: &[Parameter::new(
         "axis",

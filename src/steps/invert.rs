@@ -1,12 +1,14 @@
 use super::pointwise::Formula;
 use super::statistics::{SCOPE, ordinary_range};
-use super::{Binding, Declaration, Measured, Parts, Values};
+use super::{Binding, Declaration, Measured, Parts, Purpose, Values};
 use crate::error::Result;
 use crate::picture::SampleType;
 use crate::source::Statistics;
 
 pub static INVERT: Declaration = Declaration {
     name: "invert",
+    title: "Invert",
+    purpose: Purpose::Brightness,
     help: "Makes a negative: low + high - x. Those are the least and the greatest value, or 0 and 255 for u8.",
     parameters: &[SCOPE],
     examples: &[""],

@@ -2,13 +2,15 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Binding, Declaration, Domain, Input, Parameter, Step, Value, Work};
+use super::{Binding, Declaration, Domain, Input, Parameter, Purpose, Step, Value, Work};
 use crate::error::{Error, Result};
 use crate::picture::{Plane, Size};
 use crate::user_kernel::{Interface, KernelParameter, Role, UserKernel};
 
 pub static KERNEL: Declaration = Declaration {
     name: "kernel",
+    title: "Your own kernel",
+    purpose: Purpose::Custom,
     help: "Runs your own OpenCL kernel, with any parameters that it has. It has no reference, so it is not checked. \
         The result has the type of its destination.",
     parameters: &[Parameter::new(

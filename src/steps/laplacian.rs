@@ -1,10 +1,12 @@
 use super::kernels::kernel_file;
 use super::window::WindowFilter;
-use super::{Accuracy, Binding, Declaration, Kernels, Parts, Schedule, TileLaunches};
+use super::{Accuracy, Binding, Declaration, Kernels, Parts, Purpose, Schedule, TileLaunches};
 use crate::picture::SampleType;
 
 pub static LAPLACIAN: Declaration = Declaration {
     name: "laplacian",
+    title: "Laplacian",
+    purpose: Purpose::Detail,
     help: "Finds spots and ridges: the four neighbours minus four times the centre. Gives f32.",
     parameters: &[],
     examples: &[""],

@@ -1,11 +1,13 @@
 use super::pointwise::Formula;
 use super::statistics::SCOPE;
-use super::{Binding, Declaration, Domain, Input, Measured, Parameter, Parts, Step, Value, Values};
+use super::{Binding, Declaration, Domain, Input, Measured, Parameter, Parts, Purpose, Step, Value, Values};
 use crate::error::{Error, Result};
 use crate::picture::{Histogram, SampleType};
 
 pub static LEVELS: Declaration = Declaration {
     name: "levels",
+    title: "Levels",
+    purpose: Purpose::Brightness,
     help: "Stretches the contrast: maps black..white onto 0..255 for u8, 0..65535 for u16, 0..32767 for i16 \
         and 0..1 for f32, with the exponent 1 / gamma.",
     parameters: &[

@@ -3,12 +3,16 @@ use super::median_across_pages::MedianAcrossPages;
 use super::neighbourhood::Neighbourhood;
 use super::page_axes::{Lengths, t_of_filter, z_of_filter};
 use super::window::{WindowFilter, square};
-use super::{Accuracy, Declaration, Domain, Kernels, Parameter, Parts, Schedule, TileLaunches, median_networks};
+use super::{
+    Accuracy, Declaration, Domain, Kernels, Parameter, Parts, Purpose, Schedule, TileLaunches, median_networks,
+};
 use crate::opencl::Argument;
 use crate::picture::SampleType;
 
 pub static MEDIAN: Declaration = Declaration {
     name: "median",
+    title: "Median",
+    purpose: Purpose::Noise,
     help: "Removes specks and keeps edges: the median of a square, or with z or t, of a box.",
     parameters: &[
         Parameter::radius_or_zero(50.0, 10.0),

@@ -84,7 +84,7 @@ mod window;
 
 pub use binding::{Binding, Measured, Scope, Values, Work};
 pub use block_operation::{BlockOperation, Observations, Probe, WorkingMemory};
-pub use declaration::{Declaration, Domain, NumberKind, Parameter, Value};
+pub use declaration::{Declaration, Domain, NumberKind, Parameter, Purpose, Value};
 pub use input::Input;
 pub use kernel::KernelCall;
 pub use kernels::Kernels;

@@ -5,7 +5,7 @@ use super::neighbourhood::Neighbourhood;
 use super::page_axes::{Lengths, t_of_filter, z_of_filter};
 use super::pointwise::Formula;
 use super::square_fold::{Fold, SquareFold, fold_box};
-use super::{Binding, Declaration, Domain, Input, Operand, Parameter, Parts, Step, Value};
+use super::{Binding, Declaration, Domain, Input, Operand, Parameter, Parts, Purpose, Step, Value};
 use crate::error::Result;
 
 const LARGEST_RADIUS: f64 = 250.0;
@@ -24,6 +24,8 @@ const PARAMETERS: &[Parameter] = &[
 
 pub static ERODE: Declaration = Declaration {
     name: "erode",
+    title: "Erode",
+    purpose: Purpose::Shapes,
     help: "Shrinks bright things: the least value around each pixel.",
     parameters: PARAMETERS,
     examples: &["radius=5", "radius=8", "radius=3,shape=disk", "radius=2,z=1"],
@@ -32,6 +34,8 @@ pub static ERODE: Declaration = Declaration {
 
 pub static DILATE: Declaration = Declaration {
     name: "dilate",
+    title: "Dilate",
+    purpose: Purpose::Shapes,
     help: "Grows bright things: the greatest value around each pixel.",
     parameters: PARAMETERS,
     examples: &["radius=1", "radius=1,t=1", "radius=3,z=2,t=1,shape=disk"],
@@ -40,6 +44,8 @@ pub static DILATE: Declaration = Declaration {
 
 pub static OPEN: Declaration = Declaration {
     name: "open",
+    title: "Opening",
+    purpose: Purpose::Shapes,
     help: "Removes small bright things: erode, then dilate.",
     parameters: PARAMETERS,
     examples: &["radius=2,shape=disk"],
@@ -48,6 +54,8 @@ pub static OPEN: Declaration = Declaration {
 
 pub static CLOSE: Declaration = Declaration {
     name: "close",
+    title: "Closing",
+    purpose: Purpose::Shapes,
     help: "Fills small dark things: dilate, then erode.",
     parameters: PARAMETERS,
     examples: &["radius=2"],
@@ -56,6 +64,8 @@ pub static CLOSE: Declaration = Declaration {
 
 pub static SUBTRACT_BACKGROUND: Declaration = Declaration {
     name: "subtract-background",
+    title: "Subtract the background",
+    purpose: Purpose::Brightness,
     help: "Keeps what is smaller than a square, bright on black: x - open(x), or on a light background close(x) - x.",
     parameters: &[
         Parameter::radius(25.0, LARGEST_RADIUS, 100.0),

@@ -6,8 +6,8 @@ use super::pointwise::Formula;
 use super::statistics::{SCOPE, noise};
 use super::window::{WindowFilter, square, weighted_mean};
 use super::{
-    Accuracy, Binding, Declaration, Domain, Input, Kernels, Measured, Parameter, Parts, Schedule, Step, TileLaunches,
-    Value, Values,
+    Accuracy, Binding, Declaration, Domain, Input, Kernels, Measured, Parameter, Parts, Purpose, Schedule, Step,
+    TileLaunches, Value, Values,
 };
 use crate::error::Result;
 use crate::opencl::Argument;
@@ -15,6 +15,8 @@ use crate::picture::SampleType;
 
 pub static NL_MEANS: Declaration = Declaration {
     name: "nl-means",
+    title: "Non-local means",
+    purpose: Purpose::Noise,
     help: "Denoises by averaging pixels with like surroundings, each weighted by exp(-mean squared patch difference / strength^2).",
     parameters: &[
         Parameter::new(
@@ -22,13 +24,15 @@ pub static NL_MEANS: Declaration = Declaration {
             "The radius of the squares that are compared.",
             Domain::whole(1.0..=10.0, 1.0..=4.0),
             Value::Number(2.0),
-        ),
+        )
+        .in_units("px"),
         Parameter::new(
             "search",
             "The radius of the square that is searched.",
             Domain::whole(1.0..=20.0, 1.0..=10.0),
             Value::Number(5.0),
-        ),
+        )
+        .in_units("px"),
         Parameter::new("strength", "Auto is 1.1 times the noise, at each brightness.", Domain::CONTRAST, Value::Auto),
         SCOPE,
     ],

@@ -7,13 +7,15 @@ use super::psf::{Microscope, Modality};
 use super::{Domain, Input, Parameter, Step, Value};
 use crate::error::{Error, Result};
 use crate::picture::Axis;
+use crate::picture::Info;
 
 pub const APERTURE: Parameter = Parameter::new(
     "na",
     "The objective's numerical aperture, for a modelled PSF. Auto takes it from the file.",
     Domain::real(0.01..=1.7, 0.1..=1.5),
     Value::Auto,
-);
+)
+.only_if(has_modelled_psf);
 
 pub const WAVELENGTH: Parameter = Parameter::new(
     "wavelength",
@@ -21,6 +23,8 @@ pub const WAVELENGTH: Parameter = Parameter::new(
     Domain::Text("a number from 100 to 3000, one for each channel with spaces between them, or auto"),
     Value::Text(Cow::Borrowed("auto")),
 )
+.only_if(has_modelled_psf)
+.in_units("nm")
 .optional();
 
 pub const INDEX: Parameter = Parameter::new(
@@ -28,7 +32,8 @@ pub const INDEX: Parameter = Parameter::new(
     "The immersion's refractive index: 1 for air, 1.33 for water, 1.515 for oil. Auto takes it from the file.",
     Domain::real(1.0..=2.0, 1.0..=1.6),
     Value::Auto,
-);
+)
+.only_if(has_modelled_psf);
 
 const WAVELENGTHS: RangeInclusive<f64> = 100.0..=3000.0;
 /// Outside these sizes of a pixel, in Airy radii, it is the calibration that is wrong.
@@ -102,4 +107,8 @@ fn wavelengths(step: &Step, input: &Input) -> Result<Option<Vec<f64>>> {
         )));
     }
     Ok(Some(given.into_iter().cycle().take(channel_count).collect()))
+}
+
+fn has_modelled_psf(step: &Step, _: &Info) -> bool {
+    matches!(step.word("psf"), Some("widefield" | "confocal"))
 }

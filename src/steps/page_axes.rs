@@ -2,16 +2,36 @@
 
 use super::{Binding, Domain, Input, Parameter, Parts, Step, Value};
 use crate::error::{Error, Result};
-use crate::picture::Axis;
+use crate::picture::{Axis, Info};
 use crate::source::Choice;
 
 pub const fn z_of_filter(domain: Domain) -> Parameter {
     let help = "The same along the slices. Auto is the same physical length as in the plane.";
-    Parameter::new("z", help, domain, Value::Number(0.0)).optional().or_auto()
+    Parameter::new("z", help, domain, Value::Number(0.0)).only_if(has_slices).in_units("slices").optional().or_auto()
 }
 
 pub const fn t_of_filter(domain: Domain) -> Parameter {
-    Parameter::new("t", "The same along the frames.", domain, Value::Number(0.0)).optional()
+    Parameter::new("t", "The same along the frames.", domain, Value::Number(0.0))
+        .only_if(has_frames)
+        .in_units("frames")
+        .optional()
+}
+
+pub fn has_slices(_: &Step, info: &Info) -> bool {
+    info.extent.along(Axis::Z) > 1
+}
+
+/// Pages whose meaning is not stated count as frames too.
+pub fn has_frames(_: &Step, info: &Info) -> bool {
+    info.extent.along(Axis::T) > 1 || info.has_unnamed_axis()
+}
+
+pub fn has_slices_or_frames(step: &Step, info: &Info) -> bool {
+    has_slices(step, info) || has_frames(step, info)
+}
+
+pub fn has_channels(_: &Step, info: &Info) -> bool {
+    info.extent.along(Axis::C) > 1
 }
 
 /// A filter's sigma or radius along each axis.

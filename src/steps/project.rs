@@ -5,12 +5,14 @@ use super::pointwise::Formula;
 use super::projection::{Method, Projection};
 use super::soft_mean::SoftMean;
 use super::window::WindowFilter;
-use super::{Binding, Declaration, Domain, Input, Operand, Parameter, Parts, Step, Value};
+use super::{Binding, Declaration, Domain, Input, Operand, Parameter, Parts, Purpose, Step, Value};
 use crate::error::Result;
 use crate::picture::{Axis, SampleType, Size};
 
 pub static PROJECT: Declaration = Declaration {
     name: "project",
+    title: "Project",
+    purpose: Purpose::Stacks,
     help: "Combines the pages along one axis, leaving out missing values. max and min keep the type; the others give f32.",
     parameters: &[
         Parameter::new(
@@ -25,7 +27,7 @@ pub static PROJECT: Declaration = Declaration {
             "Slices, frames or channels. Auto is the slices, or else the frames.",
             Domain::Choice(&["auto", "z", "t", "c"]),
             Value::Choice("auto"),
-        )
+        ).only_if(|_, info| info.page_axes().len() > 1)
         .optional(),
         Parameter::new(
             "sigmas",
@@ -33,7 +35,7 @@ pub static PROJECT: Declaration = Declaration {
             deviation is 0 and the values are whole numbers, it counts as 1.",
             Domain::real(0.1..=1000.0, 1.0..=6.0),
             Value::Number(3.0),
-        )
+        ).only_if(|step, _| step.choice("method") == "clipped-mean").in_units("σ")
         .optional(),
         Parameter::new(
             "limit",
@@ -41,7 +43,7 @@ pub static PROJECT: Declaration = Declaration {
             that, which keeps the light of stars whose shape varies. Auto is soft after align, and else hard.",
             Domain::Choice(&["auto", "hard", "soft"]),
             Value::Choice("auto"),
-        )
+        ).only_if(|step, _| step.choice("method") == "clipped-mean")
         .optional(),
     ],
     examples: &[

@@ -3,7 +3,7 @@ use super::median::{Median, RADIUS};
 use super::statistics::{SCOPE, noise};
 use super::window::{WindowFilter, square};
 use super::{
-    Accuracy, Binding, Declaration, Domain, Kernels, Measured, Operand, Operation, Parameter, Parts, Schedule,
+    Accuracy, Binding, Declaration, Domain, Kernels, Measured, Operand, Operation, Parameter, Parts, Purpose, Schedule,
     TileLaunches, Value,
 };
 use crate::opencl::Argument;
@@ -11,6 +11,8 @@ use crate::picture::{NoiseModel, PagePosition, Patch, Patches, Rect, Region, Sam
 
 pub static REMOVE_OUTLIERS: Declaration = Declaration {
     name: "remove-outliers",
+    title: "Remove hot pixels",
+    purpose: Purpose::Noise,
     help: "Removes hot and dead pixels, and keeps stars and beads. A pixel becomes the median of its square if it is \
         sharper than optics can make it: over three times as far from the background as all but one of its neighbours.",
     parameters: &[
@@ -20,7 +22,7 @@ pub static REMOVE_OUTLIERS: Declaration = Declaration {
             "By how much it must pass that, in units of the noise. It must also pass it by twice its neighbours' spread.",
             Domain::real(0.0..=1e6, 1.0..=50.0),
             Value::Number(5.0),
-        ),
+        ).in_units("σ"),
         SCOPE,
     ],
     examples: &["sigmas=0"],

@@ -2,9 +2,10 @@ use std::f64::consts::PI;
 
 use super::across_pages::AcrossPages;
 use super::axis_weights::{AxisWeights, Taps};
+use super::page_axes::has_slices;
 use super::separable::Separable;
 use super::square_fold::Fold;
-use super::{Binding, Declaration, Domain, Input, Parameter, Parts, Step, Value, Values};
+use super::{Binding, Declaration, Domain, Input, Parameter, Parts, Purpose, Step, Value, Values};
 use crate::error::{Error, Result};
 use crate::formats::MOST_PAGES;
 use crate::picture::{Axis, Plane, Size};
@@ -14,6 +15,8 @@ const SIDE: Domain = Domain::whole(1.0..=1e6, 1.0..=8192.0);
 
 pub static RESIZE: Declaration = Declaration {
     name: "resize",
+    title: "Resize",
+    purpose: Purpose::Size,
     help: "Changes the size, by a scale or to a width and height. With one side given, the other keeps the proportions.",
     parameters: &[
         Parameter::new(
@@ -21,15 +24,22 @@ pub static RESIZE: Declaration = Declaration {
             "Output size over input size. It is 2 when no side is given, nor z.",
             Domain::real(0.001..=1000.0, 0.1..=8.0),
             Value::Auto,
-        ),
-        Parameter::new("width", "The output's width, in pixels.", SIDE, Value::Auto),
-        Parameter::new("height", "The output's height, in pixels.", SIDE, Value::Auto),
+        )
+        .in_units("×"),
+        Parameter::new("width", "The output's width, in pixels.", SIDE, Value::Auto)
+            .only_if(|step, _| step.is_auto("scale"))
+            .in_units("px"),
+        Parameter::new("height", "The output's height, in pixels.", SIDE, Value::Auto)
+            .only_if(|step, _| step.is_auto("scale"))
+            .in_units("px"),
         Parameter::new(
             "z",
             "The scale along the slices. Auto makes the voxels cubic. Given alone, it keeps the size of the pages.",
             Domain::real(0.001..=1000.0, 0.1..=8.0),
             Value::Absent,
         )
+        .only_if(has_slices)
+        .in_units("×")
         .optional()
         .or_auto(),
         Parameter::new(
@@ -50,10 +60,12 @@ pub static RESIZE: Declaration = Declaration {
     bind,
 };
 
+const USUAL_SCALE: f64 = 2.0;
+
 fn bind(step: &Step, input: &Input) -> Result<Binding> {
     let given_z = step.number_unless_auto("z");
     let has_z = given_z.is_some() || step.is_auto("z");
-    let size = output_size(step, input.size, if has_z { 1.0 } else { 2.0 })?;
+    let size = output_size(step, input.size, if has_z { 1.0 } else { USUAL_SCALE })?;
     Plane::check_size(size)?;
     let weights = |from: usize, to: usize| {
         let weights = AxisWeights::new(from, to, |output| taps(step.choice("filter"), from, to, output));
@@ -68,6 +80,9 @@ fn bind(step: &Step, input: &Input) -> Result<Binding> {
             Values::INTERPOLATED.followed_by(Values::Averaged(input.size.area() as f64 / size.area() as f64));
     }
     if !has_z {
+        if ["scale", "width", "height"].iter().all(|key| step.is_auto(key)) {
+            binding.choices.push(Choice { parameter: "scale", value: USUAL_SCALE });
+        }
         return Ok(Binding { work: Parts::of(in_plane).into(), ..binding });
     }
 

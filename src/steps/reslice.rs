@@ -1,9 +1,11 @@
 use super::rearrange::Rearrange;
-use super::{Binding, Declaration, Domain, Parameter, Parts, Value};
+use super::{Binding, Declaration, Domain, Parameter, Parts, Purpose, Value};
 use crate::picture::{Axis, Placement};
 
 pub static RESLICE: Declaration = Declaration {
     name: "reslice",
+    title: "Reslice",
+    purpose: Purpose::Stacks,
     help: "Cuts a volume the other way. Its slices then run down each page.",
     parameters: &[Parameter::new(
         "from",

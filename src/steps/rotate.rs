@@ -2,13 +2,16 @@ use super::page_maps::{PageMap, PageMaps};
 use super::rearrange::Rearrange;
 use super::warp::Warp;
 use super::{
-    Binding, Declaration, Domain, Input, Measured, Operand, Parameter, Parts, Scope, Step, StepNotice, Value, Values,
+    Binding, Declaration, Domain, Input, Measured, Operand, Parameter, Parts, Purpose, Scope, Step, StepNotice, Value,
+    Values,
 };
 use crate::error::Result;
 use crate::picture::{Extent, Motion, Orientation, Placement, skew_in_degrees};
 
 pub static ROTATE: Declaration = Declaration {
     name: "rotate",
+    title: "Rotate",
+    purpose: Purpose::Geometry,
     help: "Turns about the middle. Right angles are exact. At any other, the page has the size that it has at the \
         nearest right angle, values are bicubic, and what comes from outside is missing.",
     parameters: &[Parameter::new(
@@ -17,6 +20,7 @@ pub static ROTATE: Declaration = Declaration {
         Domain::real(-360.0..=360.0, -180.0..=180.0),
         Value::Number(90.0),
     )
+    .in_units("°")
     .or_auto()],
     examples: &["degrees=90", "degrees=-12.5", "degrees=auto"],
     bind,

@@ -1,11 +1,13 @@
 use std::ops::Range;
 
 use super::kernels::kernel_file;
-use super::{Accuracy, Binding, Declaration, Kernels, Operation, Parts, Schedule, TileLaunches, Values};
+use super::{Accuracy, Binding, Declaration, Kernels, Operation, Parts, Purpose, Schedule, TileLaunches, Values};
 use crate::picture::{Extent, PagePosition, Patch, Patches, Placement, Rect, Region, SampleType, Size};
 
 pub static SCALE_UP2: Declaration = Declaration {
     name: "scale-up2",
+    title: "Double the size",
+    purpose: Purpose::Size,
     help: "Doubles the size: 9/16 of the nearest pixel, 3/16 of each of the two beside it, 1/16 of the diagonal one.",
     parameters: &[],
     examples: &[""],

@@ -1,8 +1,9 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::page_axes::{has_channels, has_frames, has_slices};
 use super::rearrange::Rearrange;
-use super::{Binding, Declaration, Domain, Input, Parameter, Parts, Step, Value};
+use super::{Binding, Declaration, Domain, Input, Parameter, Parts, Purpose, Step, Value};
 use crate::error::{Error, Result};
 use crate::picture::{Axis, Placement};
 
@@ -14,8 +15,14 @@ const fn places(name: &'static str, help: &'static str) -> Parameter {
 
 pub static SELECT: Declaration = Declaration {
     name: "select",
+    title: "Select pages",
+    purpose: Purpose::Stacks,
     help: "Keeps some of the channels, slices or frames, counted from 1. It keeps all of those that are not named.",
-    parameters: &[places("c", "The channels."), places("z", "The slices."), places("t", "The frames.")],
+    parameters: &[
+        places("c", "The channels.").only_if(has_channels),
+        places("z", "The slices.").only_if(has_slices),
+        places("t", "The frames.").only_if(has_frames),
+    ],
     examples: &["z=2..4,t=3"],
     bind,
 };

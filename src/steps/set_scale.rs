@@ -1,6 +1,7 @@
 use std::borrow::Cow;
 
-use super::{Binding, Declaration, Domain, Input, Parameter, Parts, Step, Value};
+use super::page_axes::has_slices;
+use super::{Binding, Declaration, Domain, Input, Parameter, Parts, Purpose, Step, Value};
 use crate::error::{Error, Result};
 use crate::picture::{Axis, Calibration};
 
@@ -8,6 +9,8 @@ const LENGTH: Domain = Domain::real(1e-15..=1e15, 0.01..=100.0);
 
 pub static SET_SCALE: Declaration = Declaration {
     name: "set-scale",
+    title: "Set the scale",
+    purpose: Purpose::Geometry,
     help: "States the size of a pixel, the spacing of the slices, or both. It changes no value.",
     parameters: &[
         Parameter::new(
@@ -17,7 +20,9 @@ pub static SET_SCALE: Declaration = Declaration {
             Value::Absent,
         )
         .optional(),
-        Parameter::new("z", "The distance from one slice to the next.", LENGTH, Value::Absent).optional(),
+        Parameter::new("z", "The distance from one slice to the next.", LENGTH, Value::Absent)
+            .only_if(has_slices)
+            .optional(),
         Parameter::new(
             "unit",
             "The unit of both.",

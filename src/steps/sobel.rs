@@ -1,10 +1,12 @@
 use super::kernels::kernel_file;
 use super::window::WindowFilter;
-use super::{Accuracy, Binding, Declaration, Kernels, Parts, Schedule, TileLaunches};
+use super::{Accuracy, Binding, Declaration, Kernels, Parts, Purpose, Schedule, TileLaunches};
 use crate::picture::SampleType;
 
 pub static SOBEL: Declaration = Declaration {
     name: "sobel",
+    title: "Find edges",
+    purpose: Purpose::Detail,
     help: "Finds edges: the gradient's magnitude, with weights 1 2 1, not normalised. Gives f32.",
     parameters: &[],
     examples: &[""],

@@ -1,5 +1,6 @@
 //! What several steps derive from the statistics of their input.
 
+use super::page_axes::has_slices_or_frames;
 use super::{Domain, Parameter, Scope, Step, Value};
 use crate::error::Result;
 use crate::picture::{Histogram, Noise, NoiseModel, RoughHistogram, SampleType};
@@ -14,6 +15,7 @@ pub const SCOPE: Parameter = Parameter::new(
     Domain::Choice(&["channel", "page"]),
     Value::Choice("channel"),
 )
+.only_if(has_slices_or_frames)
 .optional();
 
 impl Step {

@@ -2,7 +2,7 @@ use std::sync::LazyLock;
 
 use super::network::Network;
 use super::resize::bicubic;
-use super::{Binding, Declaration, Domain, Input, Parameter, Parts, Step, Value, Values};
+use super::{Binding, Declaration, Domain, Input, Parameter, Parts, Purpose, Step, Value, Values};
 use crate::error::{Error, Result};
 use crate::picture::{Plane, Size};
 
@@ -12,6 +12,8 @@ const CHAINS: [&[usize]; 5] = [&[2], &[3], &[4], &[2, 3], &[2, 4]];
 
 pub static SUPER_RESOLVE: Declaration = Declaration {
     name: "super-resolve",
+    title: "Upscale with a network",
+    purpose: Purpose::Size,
     help: "Upscales with a small network that was trained for fidelity: sharper than Lanczos, at any bit depth. \
         Prefer resize for measuring intensities.",
     parameters: &[
@@ -20,7 +22,8 @@ pub static SUPER_RESOLVE: Declaration = Declaration {
             "Output size over input size, above 1. The networks give 2, 3, 4, 6 and 8, and are reduced for the rest.",
             Domain::real(1.0..=8.0, 1.5..=4.0),
             Value::Number(2.0),
-        ),
+        )
+        .in_units("×"),
         Parameter::new(
             "model",
             "best is sharper, and takes about ten times the work.",

@@ -3,12 +3,14 @@ use super::otsu::choose_level;
 use super::pointwise::Formula;
 use super::square_fold::{Fold, SquareFold};
 use super::statistics::{SCOPE, noise};
-use super::{Binding, Declaration, Domain, Input, Measured, Operand, Parameter, Parts, Step, Value, Values};
+use super::{Binding, Declaration, Domain, Input, Measured, Operand, Parameter, Parts, Purpose, Step, Value, Values};
 use crate::error::{Error, Result};
 use crate::picture::SampleType;
 
 pub static THRESHOLD: Declaration = Declaration {
     name: "threshold",
+    title: "Threshold",
+    purpose: Purpose::Shapes,
     help: "Makes a mask: 255 where x is above the level, and else 0. Gives u8.",
     parameters: &[
         Parameter::new(
@@ -24,6 +26,7 @@ pub static THRESHOLD: Declaration = Declaration {
             Domain::whole(3.0..=1001.0, 3.0..=101.0),
             Value::Absent,
         )
+        .in_units("px")
         .optional(),
         BACKGROUND,
         SCOPE,

@@ -1,9 +1,11 @@
 use super::gaussian::{SIGMA, blur};
 use super::separable::Separable;
-use super::{Binding, Declaration, Domain, Parameter, Parts, Value};
+use super::{Binding, Declaration, Domain, Parameter, Parts, Purpose, Value};
 
 pub static UNSHARP: Declaration = Declaration {
     name: "unsharp",
+    title: "Unsharp mask",
+    purpose: Purpose::Detail,
     help: "Sharpens: x + amount (x - gaussian(x)).",
     parameters: &[
         SIGMA,
