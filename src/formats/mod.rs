@@ -46,6 +46,7 @@ use std::path::{Path, PathBuf};
 pub use atomic::{IfTaken, make_folder, remove_unfinished_files, write_atomically};
 pub use cause::{DECODER_CRASHED, MOST_PAGES};
 pub use fits::exposure::exposure_of;
+pub use fits::sky::Sky;
 pub use folder::Folder;
 pub use notice::FileNotice;
 pub use output::{Output, OutputSettings};

@@ -7,6 +7,7 @@ pub mod exposure;
 mod header;
 mod pixel_cards;
 mod read;
+pub mod sky;
 mod wcs;
 mod wcs_follow;
 pub mod wide_flags;

@@ -73,7 +73,7 @@ impl<'a> Wcs<'a> {
     }
 
     /// How far one pixel along `column` moves along world axis `row`.
-    fn rate(&self, row: usize, column: usize) -> f64 {
+    pub fn rate(&self, row: usize, column: usize) -> f64 {
         if self.has_matrix("CD") && !self.has_matrix("PC") {
             return self.element("CD", row, column).unwrap_or(0.0);
         }
