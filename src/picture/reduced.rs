@@ -10,22 +10,35 @@ pub fn reduced(plane: &Plane, cells: Rect, cell_size: [f64; 2]) -> Vec<f32> {
     let mut means = vec![0.0; cells.area()];
     let across: Vec<Cover> = cells.columns().map(|cell| Cover::new(cell, cell_size[0], size.width)).collect();
     let columns = across[0].pixels.start..across[across.len() - 1].pixels.end;
+    let shares_across: Vec<Vec<f64>> =
+        across.iter().map(|cover| cover.shares().map(|(_, share)| share).collect()).collect();
     means.par_chunks_exact_mut(cells.width).zip(cells.rows()).for_each(|(means, cell)| {
+        let down = Cover::new(cell, cell_size[1], size.height);
         let mut sums = vec![0.0; columns.len()];
-        let mut counts = vec![0.0; columns.len()];
-        for (y, share) in Cover::new(cell, cell_size[1], size.height).shares() {
+        // Integers are never missing, so every column of them counts alike.
+        let can_be_missing = !plane.sample_type().is_integer();
+        let mut counts =
+            vec![if can_be_missing { 0.0 } else { down.shares().map(|(_, share)| share).sum() }; columns.len()];
+        for (y, share) in down.shares() {
             with_sample!(plane.sample_type(), T => {
                 let row = &plane.samples::<T>()[y * size.width..][columns.clone()];
-                for ((sum, count), &sample) in sums.iter_mut().zip(&mut counts).zip(row) {
-                    let value = f64::from(sample);
-                    *sum += if value.is_finite() { share * value } else { 0.0 };
-                    *count += if value.is_finite() { share } else { 0.0 };
+                if can_be_missing {
+                    for ((sum, count), &sample) in sums.iter_mut().zip(&mut counts).zip(row) {
+                        let value = f64::from(sample);
+                        *sum += if value.is_finite() { share * value } else { 0.0 };
+                        *count += if value.is_finite() { share } else { 0.0 };
+                    }
+                } else {
+                    for (sum, &sample) in sums.iter_mut().zip(row) {
+                        *sum += share * f64::from(sample);
+                    }
                 }
             });
         }
-        for (mean, cover) in means.iter_mut().zip(&across) {
+        for ((mean, cover), shares) in means.iter_mut().zip(&across).zip(&shares_across) {
+            let first = cover.pixels.start - columns.start;
             let total =
-                |values: &[f64]| cover.shares().map(|(x, share)| share * values[x - columns.start]).sum::<f64>();
+                |values: &[f64]| shares.iter().zip(&values[first..]).map(|(share, value)| share * value).sum::<f64>();
             *mean = (total(&sums) / total(&counts)) as f32;
         }
     });
