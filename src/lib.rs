@@ -49,6 +49,9 @@ pub mod steps;
 
 pub mod engine;
 
+#[cfg(feature = "figure")]
+pub mod figure;
+
 #[cfg(feature = "app")]
 pub mod app;
 

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 
+use super::figure::FigureArguments;
 use super::tell;
 use crate::devices::{Catalog, Device, DeviceChoice, Launcher};
 use crate::engine::{Control, Engine, Options, Shard};
@@ -50,6 +51,8 @@ pub enum Command {
     },
     /// Runs steps on images. With no step, it converts
     Run(Run),
+    /// Draws the result of steps as a page, a montage or a movie, in colour and with a scale bar
+    Figure(FigureArguments),
     /// Runs steps on every device, or those named, and gives each one's build log, timings and error
     Compare(Compare),
     /// Builds a kernel on every device, or those named, and gives each one's log and diagnostics
@@ -72,6 +75,7 @@ impl Command {
             Self::Devices { form, .. }
             | Self::Steps { form }
             | Self::Info { form, .. }
+            | Self::Figure(FigureArguments { form, .. })
             | Self::Run(Run { form, .. }) => form.json,
             Self::Compare(Compare { survey, .. }) | Self::Build(Build { survey, .. }) | Self::SelfTest(survey) => {
                 survey.form.json

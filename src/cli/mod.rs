@@ -4,6 +4,7 @@ mod arguments;
 mod build;
 mod compare;
 mod devices;
+mod figure;
 mod info;
 mod manual;
 mod programs;
@@ -87,6 +88,7 @@ fn answer(command: Command) -> Result<Answer> {
         Command::Steps { .. } => Ok(steps::list()),
         Command::Info { inputs, .. } => info::describe(&inputs),
         Command::Run(arguments) => run::run(arguments),
+        Command::Figure(arguments) => figure::figure(arguments),
         Command::Compare(arguments) => compare::compare(arguments),
         Command::Build(arguments) => build::build(arguments),
         Command::SelfTest(arguments) => self_test::self_test(arguments),

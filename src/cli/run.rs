@@ -42,11 +42,7 @@ pub fn run(arguments: Run) -> Result<Answer> {
         options.device.first(&catalog.listing_for(&options.device, control.cancel_flag()), &Needs::usual())?;
     }
     all.notices.iter().for_each(tell);
-    let existing = match (arguments.overwrite, arguments.skip_existing) {
-        (true, _) => Existing::Overwrite,
-        (_, true) => Existing::Skip,
-        _ => Existing::Refuse,
-    };
+    let existing = Existing::of_flags(arguments.overwrite, arguments.skip_existing);
 
     let engine = Engine::new(catalog);
     let batch =
@@ -95,7 +91,9 @@ fn tell_of_file(job: &FileJob, file: &FileReport, is_one_of_many: bool, stories_
         (Err(error), _) => tell(format_args!("{prefix}{error}")),
         (Ok(outputs), device) => {
             file.report.motion_story().iter().for_each(|story| tell(format_args!("{prefix}{story}")));
-            file.report.notices().iter().for_each(|notice| tell(format_args!("{prefix}{notice}")));
+            for notice in file.report.notices() {
+                tell(format_args!("{prefix}{}", notice.sentence_for(&job.output)));
+            }
             if let (Some(device), false) = (device, is_one_of_many) {
                 let place = if file.report.attempts.is_empty() || file.report.substitute.is_some() {
                     String::new()
@@ -121,7 +119,7 @@ fn entry(job: &FileJob, FileReport { outputs, report }: &FileReport) -> serde_js
         "output": written.first().cloned().unwrap_or(job.output.display().to_string()),
         "outputs": written,
         "device": report.substitute.as_ref().or(report.device.as_ref()).map(|device| json!({ "id": device.id, "name": device.name(), "kind": device.kind })),
-        "notices": report.notices().iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "notices": report.notices().iter().map(|notice| notice.sentence_for(&job.output)).collect::<Vec<_>>(),
         "chosen": report.chosen,
         "motions": report.motions,
         "combination": report.combination,

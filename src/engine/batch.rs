@@ -22,6 +22,16 @@ pub enum Existing {
     Skip,
 }
 
+impl Existing {
+    pub fn of_flags(overwrite: bool, skip_existing: bool) -> Self {
+        match (overwrite, skip_existing) {
+            (true, _) => Self::Overwrite,
+            (_, true) => Self::Skip,
+            _ => Self::Refuse,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct FileReport {
     /// The files that now hold the result.

@@ -69,7 +69,7 @@ impl Report {
     }
 
     /// A count is added to an earlier one of its kind.
-    pub(super) fn add_notice(&mut self, notice: Notice) {
+    pub(crate) fn add_notice(&mut self, notice: Notice) {
         for known in &mut self.notices {
             match (known, &notice) {
                 (Notice::Clipped { count, sample_type }, Notice::Clipped { count: more, sample_type: other })

@@ -1,8 +1,8 @@
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::devices::{CPU_DRIVER_ADVICE, Fallback};
-use crate::formats::FileNotice;
+use crate::formats::{FileNotice, Format};
 use crate::picture::SampleType;
 use crate::steps::StepNotice;
 
@@ -59,6 +59,37 @@ impl Notice {
                 | Self::Skipped(_)
         )
     }
+
+    /// Whether it is a loss that comes of the output's format or type, so that another choice could avoid it.
+    pub fn is_loss_by_saving(&self) -> bool {
+        use FileNotice::{CannotHold, Lossy, MarkerNotStated, NumberedPages, OldPagesRemain, Scaled, ShownInverted};
+        matches!(
+            self,
+            Self::Clipped { .. }
+                | Self::MovedOffMarker { .. }
+                | Self::MissingBecameZero { .. }
+                | Self::File(CannotHold { .. } | Lossy { .. } | MarkerNotStated { .. } | NumberedPages { .. })
+                | Self::File(OldPagesRemain(_) | Scaled(_) | ShownInverted)
+        )
+    }
+
+    pub fn counts_pixels(&self) -> bool {
+        matches!(
+            self,
+            Self::Clipped { .. } | Self::MovedOffMarker { .. } | Self::MissingBecameZero { .. } | Self::Replaced { .. }
+        )
+    }
+
+    /// With advice that can be followed by someone who is writing this file.
+    pub fn sentence_for(&self, output: &Path) -> String {
+        let holds_floats = Format::named_by(output).is_none_or(|format| format.holds(SampleType::F32));
+        match self {
+            Self::Clipped { count, sample_type } if sample_type.is_integer() && !holds_floats => {
+                clipped(*count, *sample_type, "; a TIFF or FITS of the type f32 keeps them")
+            }
+            _ => self.to_string(),
+        }
+    }
 }
 
 impl fmt::Display for Notice {
@@ -68,7 +99,7 @@ impl fmt::Display for Notice {
             Self::Step(notice) => notice.fmt(formatter),
             Self::Clipped { count, sample_type } => {
                 let advice = if sample_type.is_integer() { "; the type f32 keeps them" } else { "" };
-                write!(formatter, "{} clipped to the range of {sample_type}{advice}.", pixels_were(*count))
+                formatter.write_str(&clipped(*count, *sample_type, advice))
             }
             Self::MovedOffMarker { count } => {
                 write!(
@@ -110,6 +141,10 @@ impl fmt::Display for Notice {
             Self::Skipped(path) => write!(formatter, "Skipped: {} already exists.", path.display()),
         }
     }
+}
+
+fn clipped(count: u64, sample_type: SampleType, advice: &str) -> String {
+    format!("{} clipped to the range of {sample_type}{advice}.", pixels_were(count))
 }
 
 fn pixels_were(count: u64) -> String {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File, Permissions};
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, Mutex, MutexGuard};
@@ -32,6 +32,20 @@ pub fn remove_unfinished_files() -> MutexGuard<'static, BTreeSet<PathBuf>> {
 
 pub fn write_atomically(path: &Path, contents: &[u8], overwrite: bool) -> Result<()> {
     write_whole(path, contents, IfTaken::replace_if(overwrite))
+}
+
+/// For contents that are made as they are written. An `Error` that stops `write` is returned as it is.
+pub fn write_atomically_with(
+    path: &Path,
+    overwrite: bool,
+    write: impl FnOnce(&mut BufWriter<File>) -> Caused<()>,
+) -> Result<()> {
+    let (file, mut pending) = PendingFile::create(path, IfTaken::replace_if(overwrite))?;
+    let mut buffered = BufWriter::new(file);
+    write(&mut buffered)
+        .map_err(|cause| cause.downcast().map_or_else(|cause| cannot_write(path, cause), |own| *own))?;
+    pending.close(buffered.into_inner().map_err(|error| cannot_write(path, error.into_error()))?)?;
+    PendingFile::publish(vec![pending])
 }
 
 /// Of several processes that write it at once, the first wins.

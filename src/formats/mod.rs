@@ -43,7 +43,7 @@ use std::fs::File;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-pub use atomic::{IfTaken, make_folder, remove_unfinished_files, write_atomically};
+pub use atomic::{IfTaken, make_folder, remove_unfinished_files, write_atomically, write_atomically_with};
 pub use cause::{DECODER_CRASHED, MOST_PAGES};
 pub use fits::exposure::exposure_of;
 pub use fits::sky::Sky;
@@ -223,7 +223,7 @@ impl Format {
         self.name == tiff::TIFF.name
     }
 
-    fn holds(&self, sample_type: SampleType) -> bool {
+    pub fn holds(&self, sample_type: SampleType) -> bool {
         match &self.writing {
             Some(Writing::FilePerPage(encoder)) => encoder.types.contains(&sample_type),
             _ => true,

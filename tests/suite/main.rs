@@ -13,6 +13,7 @@ mod denoise;
 mod desktop;
 mod dicom;
 mod faults;
+mod figures;
 mod file_markers;
 mod file_regions;
 mod file_safety;
