@@ -2,26 +2,36 @@
 
 use std::path::PathBuf;
 
-use eframe::egui::ColorImage;
+use eframe::egui::{Color32, ColorImage};
 use rayon::prelude::*;
 
-use super::opening::Source;
+use super::display::Painting;
+use super::source::Source;
 use super::state::{Message, State};
+use super::typed_path::typed_path;
 use crate::error::Error;
+use crate::figure::blend;
 
 const MOST_COPIED_PIXELS: usize = 1 << 28;
 
 impl State {
     pub fn copy_as_shown(&mut self) {
-        let (Some(result), Some([_, palette])) = (self.current_result(), self.palettes()) else { return };
-        let (plane, size) = (result.shown.plane.clone(), result.shown.plane.size());
+        let Some(result) = self.current_result() else { return };
+        let size = result.outline.info.extent.page_size();
+        let Painting { planes, palettes, missing } = self.painting(&result.planes, Some(&result.outline));
         if size.area() > MOST_COPIED_PIXELS {
             return self.show_if_error(Err(Error::Failed(format!(
                 "{size} pixels are too many for the clipboard. Export them instead."
             ))));
         }
         self.background.spawn(move |outbox| {
-            let image = ColorImage::new([size.width, size.height], palette.colours_of(&plane).collect());
+            let colour = |index: usize| {
+                let value_in = |channel: usize| planes[channel].value(index % size.width, index / size.width);
+                let [red, green, blue] = blend(&palettes, value_in).unwrap_or(missing);
+                Color32::from_rgb(red, green, blue)
+            };
+            let pixels = (0..size.area()).into_par_iter().map(colour).collect();
+            let image = ColorImage::new([size.width, size.height], pixels);
             outbox.send(|state| {
                 state.context.copy_image(image);
                 state.message = Some(Message::Done("Copied the result as it is shown, in 8 bits.".into(), Vec::new()));
@@ -39,7 +49,7 @@ impl State {
 
     /// Text that names files opens them.
     pub fn paste_text(&mut self, text: &str) {
-        let paths: Vec<PathBuf> = text.lines().map(|line| line.trim().into()).collect();
+        let paths: Vec<PathBuf> = text.lines().map(typed_path).collect();
         match paths.iter().all(|path| path.is_absolute()) {
             true => self.open(paths),
             false => {

@@ -2,47 +2,43 @@
 
 use std::sync::Arc;
 
-use super::display::Shown;
+use super::display::Spreads;
+use super::request::{Outline, Part, Request, planes_of};
 use crate::engine::{Control, Processed};
 use crate::error::Result;
-use crate::picture::{Corners, PagePosition, Placement, Plane, Rect, Region, Size};
-use crate::source::{Cached, Source};
+use crate::picture::{Corners, Rect, Size};
+use crate::source::Source;
 
 /// Of a larger view, only the overview is shown.
 const MOST_SIDE: usize = 6000;
 
 /// What the canvas shows of the input, and of the result.
 #[derive(Clone, Copy, PartialEq)]
-pub struct View {
+pub struct Viewport {
     pub before: Corners,
     pub after: Corners,
 }
 
 pub struct Detail {
-    pub placements: Vec<Placement>,
-    pub before: Option<(Arc<Plane>, Rect)>,
-    pub after: Option<(Shown, Rect)>,
-    /// Otherwise the result is drawn with the input's window.
-    pub has_own_window: bool,
+    pub outline: Arc<Outline>,
+    pub before: Option<Part>,
+    pub after: Option<Part>,
+    /// There are none where the result is drawn with the input's ranges.
+    pub spreads: Spreads,
 }
 
 impl Detail {
-    pub fn compute(
-        input: &Cached,
-        result: &Processed,
-        page: PagePosition,
-        view: View,
-        control: &Control,
-    ) -> Result<Self> {
-        let placements = result.placements().to_vec();
-        let mut detail = Self { placements, before: None, after: None, has_own_window: result.has_new_range() };
-        if let Some(rect) = in_reach(input.info().extent.page_size(), view.before) {
-            let region = Region::in_page(page, rect);
-            detail.before = Some((input.read(region, control)?.cut_to(region)?.plane().clone(), rect));
+    pub fn compute(request: &Request, result: &Processed, viewport: Viewport, control: &Control) -> Result<Self> {
+        let input = request.pixels()?;
+        let outline = Arc::new(request.outline_in(result));
+        let mut detail = Self { outline, before: None, after: None, spreads: Spreads::new() };
+        if let Some(rect) = in_reach(input.info().extent.page_size(), viewport.before) {
+            let region = request.region(rect);
+            detail.before = Some(Part { planes: planes_of(&input.read(region, control)?, region)?, rect });
         }
-        if let Some(rect) = in_reach(result.info().extent.page_size(), view.after) {
-            let block = result.read(Region::in_page(result.page_for(page), rect), control)?;
-            detail.after = Some((Shown::new(block.plane().clone(), &result.info().metadata), rect));
+        if let Some(rect) = in_reach(result.info().extent.page_size(), viewport.after) {
+            let region = detail.outline.region(rect);
+            detail.after = Some(Part { planes: planes_of(&result.read(region, control)?, region)?, rect });
         }
         Ok(detail)
     }

@@ -3,11 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::display::Shown;
+use super::background::Outbox;
+use super::display::{Levels, Side};
 use super::settings::Tab;
 use super::state::{DeviceEntry, Difference, State};
 use crate::devices::{Device, Kind};
-use crate::engine::{DeviceReport, Options, SelfTest};
+use crate::engine::{DeviceReport, Engine, Options, SelfTest};
+use crate::figure::Spread;
+use crate::picture::{Axis, Region};
 use crate::user_kernel::UserKernel;
 
 impl State {
@@ -29,16 +32,25 @@ impl State {
 
     pub fn show_difference(&mut self, device: Device) {
         let Some(request) = self.request() else { return };
+        let channel = self.preview.outline.as_ref().map_or(0, |outline| self.result_channel(outline));
         self.start_task("Finding the difference", false, move |engine, control, outbox| {
             let mut comparison = request.comparison(engine, control)?;
             let (difference, against) = comparison.difference(&device)?;
-            let page = request.page_in(difference.region());
-            let shown = Shown::of_difference(difference.cut_to(page)?.plane().clone());
-            let is_same = shown.range == (0.0, 0.0) && shown.missing == 0;
+            // The compared part has only the pages that the steps need, so this is the nearest to the one that is shown.
+            let compared = difference.region();
+            let mut page = request.page.with(Axis::C, channel);
+            for axis in Axis::OF_PAGES {
+                page = page.with(axis, page.along(axis).min(compared.along(axis).end - 1));
+            }
+            let plane = difference.cut_to(Region::in_page(page, compared.rect()))?.plane().clone();
+            let levels = Levels::of_difference(Spread::of_plane(&plane));
+            let is_same = levels.spread.range == (0.0, 0.0) && plane.summary().missing == 0;
             let title = format!("{} less {against}{}", device.name(), if is_same { ": no pixel differs" } else { "" });
-            let difference = Difference { title, shown };
             outbox.send(move |state| {
-                state.difference = state.request().filter(|now| now.is_same(&request)).and(Some(difference))
+                if state.request() == Some(request) {
+                    state.difference = Some(Difference { title, plane });
+                    state.display.levels.insert((Side::Difference, 0), levels);
+                }
             });
             Ok(())
         });
@@ -67,7 +79,7 @@ impl State {
     }
 
     pub fn timing_rows(&self) -> Vec<Vec<String>> {
-        let steps = self.recipe().without_folders().steps;
+        let steps = self.request().map_or(self.recipe(), |request| request.recipe).without_folders().steps;
         let times = ["build", "upload", "kernel", "download", "total"].map(String::from).into_iter();
         let times = times.chain(steps.iter().map(ToString::to_string)).map(|name| format!("{name} (ms)"));
         let heading =
@@ -101,7 +113,12 @@ impl State {
 
     /// Runs the steps again, also on a device that was set aside.
     pub fn retry(&mut self) {
-        self.background.with_engine(|engine, _| engine.retry_devices());
+        let retry = |engine: &Engine, _: &Outbox| {
+            engine.retry_devices();
+            Ok(())
+        };
+        self.background.with_engine(retry, State::show_if_error);
+        self.cuts.resume();
         self.preview.start_afresh();
     }
 

@@ -5,9 +5,10 @@ use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
 use super::folder_run::FolderForm;
-use super::opening::Source;
 use super::saving::{Consent, Saved};
+use super::source::Source;
 use super::state::State;
+use super::typed_path::text_of_folder;
 use crate::error::file_name;
 use crate::formats::FORMATS;
 
@@ -28,8 +29,6 @@ pub enum Loss {
 }
 
 pub enum Dialog {
-    /// The system's dialog is open.
-    System,
     TypePath {
         wanted: Wanted,
         text: String,
@@ -53,6 +52,14 @@ pub enum Dialog {
         query: String,
         chosen: usize,
     },
+    /// The files that could become one stack, and whether each is to.
+    Join(Vec<(PathBuf, bool)>),
+    Figure,
+    /// How long the line is.
+    SetScale {
+        length: String,
+        unit: String,
+    },
     Keys,
 }
 
@@ -72,49 +79,66 @@ impl Wanted {
     }
 }
 
-pub fn typed_path(text: &str) -> PathBuf {
-    text.trim().strip_prefix("~/").and_then(|rest| Some(dirs::home_dir()?.join(rest))).unwrap_or(text.trim().into())
-}
-
 impl State {
+    /// It waits for the questions that were asked before it, so that none of those goes unanswered.
+    pub fn ask(&mut self, dialog: Dialog) {
+        self.dialogs.push_back(dialog);
+    }
+
+    /// This question cannot wait, and those behind it are still there if the user stays.
+    pub fn ask_before_quitting(&mut self) {
+        self.dialogs.retain(|dialog| !matches!(dialog, Dialog::Lose(Loss::Quit, _)));
+        self.dialogs.push_front(Dialog::Lose(Loss::Quit, self.unsaved_work()));
+    }
+
     pub fn ask_for_path(&mut self, wanted: Wanted) {
-        if self.dialog.is_some() {
+        if self.is_asking_system {
             return;
         }
         let suggestion = if let Wanted::Save(saved) = wanted { Some(self.suggested_path(saved)) } else { None };
-        let text = suggestion.as_ref().map_or(String::new(), |path| path.display().to_string());
+        let text = match &suggestion {
+            Some(path) => path.display().to_string(),
+            None => self.last_folder().map(|folder| text_of_folder(&folder)).unwrap_or_default(),
+        };
         let typed = Dialog::TypePath { wanted, text };
         if !self.has_system_dialogs {
-            self.dialog = Some(typed);
-            return;
+            return self.ask(typed);
         }
-        self.dialog = Some(Dialog::System);
         self.ask_the_system(wanted, suggestion, move |state, paths| {
-            state.dialog = (!state.has_system_dialogs).then_some(typed);
+            if !state.has_system_dialogs {
+                state.ask(typed);
+            }
             state.use_paths(wanted, paths, Consent::ChosenName);
         });
     }
 
+    /// Where the last image came from.
+    fn last_folder(&self) -> Option<PathBuf> {
+        self.recent.first().and_then(|path| path.parent()).map(PathBuf::from).or_else(dirs::home_dir)
+    }
+
     /// For the input or the output of the form that is open.
-    pub fn browse_for_folder(&self, is_output: bool) {
+    pub fn browse_for_folder(&mut self, is_output: bool) {
         self.ask_the_system(Wanted::Folder, None, move |state, paths| {
-            if let (Some(Dialog::Folders(form)), [folder]) = (&mut state.dialog, &paths[..]) {
+            if let (Some(Dialog::Folders(form)), [folder]) = (state.dialogs.front_mut(), &paths[..]) {
                 *if is_output { &mut form.output } else { &mut form.input } = folder.display().to_string();
             }
         });
     }
 
     fn ask_the_system(
-        &self,
+        &mut self,
         wanted: Wanted,
         suggestion: Option<PathBuf>,
         then: impl FnOnce(&mut Self, Vec<PathBuf>) + Send + 'static,
     ) {
+        self.is_asking_system = true;
         self.background.spawn(move |outbox| {
             let start = Instant::now();
             let paths = system_dialog(wanted, suggestion);
             let is_missing = paths.is_empty() && start.elapsed() < QUICKEST_CANCEL;
             outbox.send(move |state| {
+                state.is_asking_system = false;
                 state.has_system_dialogs = !is_missing;
                 then(state, paths);
             });
@@ -137,7 +161,7 @@ fn system_dialog(wanted: Wanted, suggestion: Option<PathBuf>) -> Vec<PathBuf> {
         (_, None) => return dialog.pick_files().unwrap_or_default(),
         (_, Some(suggestion)) => suggestion,
     };
-    if matches!(wanted, Wanted::Save(Saved::Data | Saved::AsShown)) {
+    if wanted == Wanted::Save(Saved::Data) {
         let writable = FORMATS.iter().filter(|format| format.is_writable());
         dialog = dialog.add_filter("Images", &writable.flat_map(|format| format.extensions).collect::<Vec<_>>());
     }

@@ -1,8 +1,9 @@
-//! Changes to the steps, the way back from them, and recipes to start from.
+//! Changes to the steps, and the way back from them.
 
 use super::dialog::Dialog;
-use super::display::Stretch;
+use super::measuring::Tool;
 use super::state::State;
+use crate::error::Result;
 use crate::steps::{Recipe, Step};
 
 const MOST_UNDOS: usize = 200;
@@ -11,49 +12,6 @@ const MOST_UNDOS: usize = 200;
 pub struct EditedStep {
     pub step: Step,
     pub is_on: bool,
-}
-
-pub struct Preset {
-    pub name: &'static str,
-    recipe: &'static str,
-    stretch: Stretch,
-}
-
-pub static PRESETS: [Preset; 7] = [
-    Preset {
-        name: "Fluorescence stack",
-        recipe: include_str!("../../assets/recipes/fluorescence.toml"),
-        stretch: Stretch::Linear,
-    },
-    Preset {
-        name: "Widefield stack",
-        recipe: include_str!("../../assets/recipes/widefield.toml"),
-        stretch: Stretch::Linear,
-    },
-    Preset { name: "Deep sky", recipe: include_str!("../../assets/recipes/deep-sky.toml"), stretch: Stretch::Asinh },
-    Preset {
-        name: "A night's frames",
-        recipe: include_str!("../../assets/recipes/night.toml"),
-        stretch: Stretch::Asinh,
-    },
-    Preset {
-        name: "Time-lapse",
-        recipe: include_str!("../../assets/recipes/time-lapse.toml"),
-        stretch: Stretch::Linear,
-    },
-    Preset { name: "Scanned page", recipe: include_str!("../../assets/recipes/scan.toml"), stretch: Stretch::Linear },
-    Preset {
-        name: "Radiograph",
-        recipe: include_str!("../../assets/recipes/radiograph.toml"),
-        stretch: Stretch::Linear,
-    },
-];
-
-impl Preset {
-    /// The comment that its file starts with.
-    pub fn help(&self) -> &'static str {
-        self.recipe.lines().next().unwrap_or_default().trim_start_matches("# ")
-    }
 }
 
 pub struct History {
@@ -91,21 +49,42 @@ impl State {
     }
 
     pub fn add_step(&mut self, step: Step) {
+        self.open_step = Some(self.steps.len());
         self.steps.push(EditedStep { step, is_on: true });
+    }
+
+    /// The crop comes last, so that the steps before it still see the whole image.
+    pub fn crop_to_rectangle(&mut self) {
+        let [before, after] = self.measured_rects();
+        if let Some(rect) = if self.has_steps() { after } else { before } {
+            let step = format!("crop:x={},y={},width={},height={}", rect.x, rect.y, rect.width, rect.height);
+            self.add_step(step.parse().expect("it is a step"));
+            self.measuring.rectangle = None;
+            self.measuring.tool = Tool::Pan;
+            self.camera.fit();
+        }
+    }
+
+    /// The step comes first, in the place of any that was there, because the line was measured in the input.
+    pub fn set_scale_by_line(&mut self, length: f64, unit: &str) -> Result<()> {
+        let Some(pixels) = self.line_length() else { return Ok(()) };
+        let replaced = usize::from(self.steps.first().is_some_and(|first| first.step.name() == "set-scale"));
+        let mut step = Step::named("set-scale")?;
+        step.set("size", &((length / pixels) as f32).to_string())?;
+        step.set("unit", unit)?;
+        self.steps.splice(..replaced, [EditedStep { step, is_on: true }]);
+        self.open_step = Some(0);
+        Ok(())
     }
 
     /// Its kernels wait for the user's word, also those that were allowed for another recipe.
     pub fn use_recipe(&mut self, recipe: Recipe) {
         let kernels: Vec<_> = recipe.steps.iter().filter_map(Step::kernel_file).map(Into::into).collect();
         self.steps = recipe.steps.into_iter().map(|step| EditedStep { step, is_on: true }).collect();
+        self.open_step = (self.steps.len() == 1).then_some(0);
         if !kernels.is_empty() {
             self.kernels.forbid(&kernels);
-            self.dialog = Some(Dialog::AllowKernels(kernels));
+            self.ask(Dialog::AllowKernels(kernels));
         }
-    }
-
-    pub fn use_preset(&mut self, preset: &Preset) {
-        self.use_recipe(Recipe::from_toml(preset.recipe, preset.name).expect("a preset is valid"));
-        self.look.stretch = preset.stretch;
     }
 }

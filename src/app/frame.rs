@@ -31,6 +31,11 @@ impl Frame {
         })
     }
 
+    /// For an image that is neither turned nor mirrored but by the order of these corners.
+    pub fn spanning(corners: Corners) -> Self {
+        Self::of(|point| point).part(corners)
+    }
+
     /// This map, applied to what `first` gives.
     pub fn after(self, first: Self) -> Self {
         Self::of(|point| self.map(first.map(point)))
@@ -85,7 +90,7 @@ pub struct Camera {
     pub input_region: Corners,
     pub shown_zoom: f64,
     /// The result's width then. When a step changes it, the picture stays as large on the screen.
-    width: Option<usize>,
+    width: Option<f64>,
 }
 
 impl Default for Camera {
@@ -115,11 +120,11 @@ impl Camera {
         self.zoom = Zoom::Fixed(self.shown_zoom * factor);
     }
 
-    /// Where a result of this size lies in a pane. It starts on a whole pixel of the screen.
-    pub fn frame(&mut self, size: Size, pane: Rect, pixels_per_point: f32) -> Frame {
-        let (lengths, per_point) = ([size.width as f64, size.height as f64], f64::from(pixels_per_point));
-        if let (Zoom::Fixed(zoom), Some(width)) = (&mut self.zoom, self.width.replace(size.width)) {
-            *zoom *= width as f64 / lengths[0];
+    /// Where a result with these sides lies in a pane. It starts on a whole pixel of the screen.
+    pub fn frame(&mut self, lengths: [f64; 2], pane: Rect, pixels_per_point: f32) -> Frame {
+        let per_point = f64::from(pixels_per_point);
+        if let (Zoom::Fixed(zoom), Some(width)) = (&mut self.zoom, self.width.replace(lengths[0])) {
+            *zoom *= width / lengths[0];
         }
         self.shown_zoom = match self.zoom {
             Zoom::Fit => per_point * (f64::from(pane.width()) / lengths[0]).min(f64::from(pane.height()) / lengths[1]),

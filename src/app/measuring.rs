@@ -2,9 +2,10 @@
 
 use std::sync::{Arc, Weak};
 
+use super::derived::Derived;
 use super::frame::Frame;
 use super::state::State;
-use crate::picture::{Calibration, Corners, Plane, Summary};
+use crate::picture::{Axis, Corners, Plane, Rect, Size, Summary};
 
 /// What a drag on the canvas does.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -23,101 +24,96 @@ pub type Readings = [Option<(Summary, f64)>; 2];
 pub struct Measuring {
     pub tool: Tool,
     pub pointer: Option<[f64; 2]>,
+    /// Where the XZ and YZ planes cut. Without it, they cut the middle.
+    pub crosshair: Option<[f64; 2]>,
     pub line: Option<Corners>,
+    /// Its sides lie between the input's pixels.
     pub rectangle: Option<Corners>,
-    pub readings: Readings,
-    /// What the readings are of, or are about to be.
-    measured: Vec<(Weak<Plane>, Corners)>,
-    is_busy: bool,
+    /// What the profile goes along. Without it, that is the line.
+    pub along: Option<Axis>,
+    readings: Derived<[Option<Measured>; 2], Readings>,
 }
 
-pub struct Profile {
-    pub unit: String,
-    pub samples: Vec<ProfileSample>,
+#[derive(Clone)]
+struct Measured(Weak<Plane>, Rect);
+
+impl PartialEq for Measured {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.ptr_eq(&other.0) && self.1 == other.1
+    }
 }
 
-pub struct ProfileSample {
-    pub distance: f64,
-    /// The input's pixel.
-    pub pixel: [usize; 2],
-    /// Before and after. NaN is missing, or outside the result.
-    pub values: [f64; 2],
+impl Measuring {
+    pub fn clear(&mut self) {
+        self.line = None;
+        self.rectangle = None;
+    }
+
+    pub fn clear_for_new_image(&mut self) {
+        self.clear();
+        self.crosshair = None;
+        self.along = None;
+    }
+
+    /// It takes in all of each pixel that it touches, in an input of this size.
+    pub fn set_rectangle(&mut self, corners: Corners, size: Size) {
+        self.rectangle = Some(size.corners_of(size.covering(corners)));
+    }
+
+    pub fn readings(&self) -> Readings {
+        self.readings.latest().map(|(_, readings)| *readings).unwrap_or_default()
+    }
 }
 
 impl State {
-    /// The input and the result, each with where the input's points lie in it.
+    /// The selected channel of the input and of the result, each with where the input's points lie in it.
     pub fn measured_planes(&self) -> Vec<(&Arc<Plane>, Frame)> {
         // An overview's pixels are not the image's.
-        let loaded = self.input.as_ref().filter(|input| !input.is_overview());
-        let Some(input) = loaded.map(|input| &input.shown.plane) else { return Vec::new() };
-        let result = self.preview.result.as_ref().filter(|_| self.preview.visible_part.is_none()).zip(self.after());
-        let result =
-            result.map(|(result, (plane, _))| (plane, Frame::result_from_input(input.size(), &result.placements)));
-        [(input, Frame::result_from_input(input.size(), &[]))].into_iter().chain(result).collect()
+        let Some(input) = self.input.as_ref().filter(|input| !input.is_overview()) else { return Vec::new() };
+        let Some(before) = self.before_planes().and_then(|planes| planes.get(&input.position.c)) else {
+            return Vec::new();
+        };
+        let mut planes = vec![(before, Frame::result_from_input(input.size(), &[]))];
+        let is_comparable = self.preview.visible_part.is_none() && self.has_steps();
+        if let Some(result) = self.preview.result.as_ref().filter(|it| is_comparable && it.outline.keeps_page_plane()) {
+            let own = &result.planes[&self.result_channel(&result.outline)];
+            let plane = self.difference.as_ref().map_or(own, |difference| &difference.plane);
+            planes.push((plane, Frame::result_from_input(input.size(), &result.outline.placements)));
+        }
+        planes
     }
 
-    /// Of the input. Inches become millimetres.
-    pub fn calibration(&self) -> Option<Calibration> {
-        let calibration = self.input.as_ref()?.metadata.calibration.as_ref()?;
-        if calibration.unit == "inch" { calibration.in_unit("mm") } else { Some(calibration.clone()) }
-    }
-
-    /// The pixels' own values, a pixel of the finer image apart.
-    pub fn profile(&self) -> Option<Profile> {
-        let ([start, end], planes) = (self.measuring.line?, self.measured_planes());
-        let in_pixels = |(plane, frame): &(&Arc<Plane>, Frame)| {
-            let lengths = [plane.size().width, plane.size().height];
-            [0, 1].map(|axis| (frame.map(end)[axis] - frame.map(start)[axis]) * lengths[axis] as f64)
-        };
-        const MOST_STEPS: f64 = 1e6;
-        let steps = planes.iter().map(in_pixels).map(|[x, y]| x.hypot(y)).fold(1.0, f64::max).min(MOST_STEPS).round();
-        let ([x, y], calibration) = (in_pixels(planes.first()?), self.calibration());
-        let length = calibration.as_ref().map_or(x.hypot(y), |size| (x * size.x).hypot(y * size.y));
-        let sample = |step: usize| {
-            let part = step as f64 / steps;
-            let point = [0, 1].map(|axis| start[axis] + part * (end[axis] - start[axis]));
-            let value = |(plane, frame): &(&Arc<Plane>, Frame)| {
-                plane.pixel_at(frame.map(point)).map(|[x, y]| plane.value(x, y))
-            };
-            let values = [0, 1]
-                .map(|side| planes.get(side).and_then(value).filter(|value| value.is_finite()).unwrap_or(f64::NAN));
-            Some(ProfileSample { distance: part * length, pixel: planes[0].0.pixel_at(point)?, values })
-        };
-        let unit = calibration.map_or("pixels".into(), |calibration| calibration.unit);
-        Some(Profile { unit, samples: (0..=steps as usize).filter_map(sample).collect() })
+    /// The pixels in the rectangle, before and after. They cover the same area, to the nearest pixel.
+    pub fn measured_rects(&self) -> [Option<Rect>; 2] {
+        let planes = self.measured_planes();
+        [0, 1].map(|side| {
+            let (plane, frame) = planes.get(side)?;
+            let rect = plane.size().nearest_rect(self.measuring.rectangle?.map(|corner| frame.map(corner)));
+            (rect.area() > 0).then_some(rect)
+        })
     }
 
     /// Brings the rectangle's readings up to date, on another thread.
     pub fn update_readings(&mut self) {
-        let of_plane = |(plane, frame): (&Arc<Plane>, Frame)| {
-            Some((plane.clone(), self.measuring.rectangle?.map(|corner| frame.map(corner))))
-        };
-        let wanted: Vec<_> = self.measured_planes().into_iter().filter_map(of_plane).collect();
-        let Measuring { measured, is_busy, .. } = &mut self.measuring;
-        let is_same = |((old, old_region), (new, region)): (&(Weak<_>, _), &(_, _))| {
-            old.as_ptr() == Arc::as_ptr(new) && old_region == region
-        };
-        if *is_busy || measured.len() == wanted.len() && measured.iter().zip(&wanted).all(is_same) {
-            return;
+        let planes = self.measured_planes();
+        let rects = self.measured_rects();
+        let wanted = [0, 1].map(|side| Some((planes.get(side)?.0.clone(), rects[side]?)));
+        let key = wanted.clone().map(|part| part.map(|(plane, rect)| Measured(Arc::downgrade(&plane), rect)));
+        if self.measuring.readings.begin(&key).is_some() {
+            self.background.compute(
+                move |_| Ok(wanted.map(|part| part.map(|(plane, rect)| plane.measure(rect)))),
+                |state, readings| {
+                    let ended = state.measuring.readings.end(readings);
+                    state.show_if_error(ended);
+                },
+            );
         }
-        (*measured, *is_busy) = (wanted.iter().map(|(plane, region)| (Arc::downgrade(plane), *region)).collect(), true);
-        self.background.spawn(move |outbox| {
-            let measure = |(plane, region): &(Arc<Plane>, Corners)| {
-                Some(plane.size().covering(*region)).filter(|rect| rect.area() > 0).map(|rect| plane.measure(rect))
-            };
-            let readings = [0, 1].map(|side| wanted.get(side).and_then(measure));
-            outbox.send(move |state| (state.measuring.readings, state.measuring.is_busy) = (readings, false));
-        });
     }
-}
 
-impl Profile {
-    pub fn rows(&self) -> Vec<Vec<String>> {
-        let heading = [&format!("distance ({})", self.unit), "x", "y", "before", "after"].map(String::from).into();
-        let value = |value: f64| if value.is_nan() { String::new() } else { (value as f32).to_string() };
-        let row = |ProfileSample { distance, pixel: [x, y], values: [before, after] }: &ProfileSample| {
-            vec![value(*distance), x.to_string(), y.to_string(), value(*before), value(*after)]
-        };
-        [heading].into_iter().chain(self.samples.iter().map(row)).collect()
+    /// In pixels of the input.
+    pub fn line_length(&self) -> Option<f64> {
+        let [start, end] = self.measuring.line?;
+        let size = self.input.as_ref()?.size();
+        Some(((end[0] - start[0]) * size.width as f64).hypot((end[1] - start[1]) * size.height as f64))
     }
 }

@@ -1,38 +1,56 @@
 //! The window: it turns input into engine requests and draws one `State`. All waiting happens on other threads.
 
 mod background;
+mod bound;
 mod clipboard;
 mod commands;
+mod cuts;
+mod derived;
 mod detail;
 mod device_tasks;
 mod dialog;
 mod display;
+mod dropping;
 mod editing;
+mod exporting;
 mod folder_run;
 mod frame;
+mod geometry;
+mod input;
 mod kernel_files;
 mod measuring;
 mod opening;
+mod paging;
+mod presets;
 mod preview;
+mod profile;
 mod request;
 mod saving;
 mod settings;
+mod source;
 mod state;
+mod thumbnails;
+mod typed_path;
 mod view;
 
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use eframe::egui::{self, Ui, ViewportCommand};
 
 use crate::devices::Launcher;
+use crate::engine::{Control, Engine};
 use crate::error::{Error, Result};
 use crate::formats::remove_unfinished_files;
-use dialog::{Dialog, Loss};
+use preview::Running;
 use settings::SettingsFile;
 use state::State;
 use view::Views;
 
 const ICON: &[u8] = include_bytes!("../../assets/icon.png");
+
+/// The longest that a frame waits for a page or a result.
+const MOST_WAIT: Duration = Duration::from_millis(30);
 
 pub struct Window {
     state: State,
@@ -96,6 +114,15 @@ impl Window {
         self.state.has_system_dialogs = false;
         self
     }
+
+    /// Has the window's engine do some work, with progress and Cancel in the status line.
+    pub fn start_task(
+        &mut self,
+        name: &'static str,
+        work: impl FnOnce(&Engine, &Control) -> Result<()> + Send + 'static,
+    ) {
+        self.state.start_task(name, false, |engine, control, _| work(engine, control));
+    }
 }
 
 impl eframe::App for Window {
@@ -108,13 +135,14 @@ impl eframe::App for Window {
         while let Some(update) = state.background.next_update() {
             update(state);
         }
-        state.open(ui.input(|input| input.raw.dropped_files.iter().map(|file| file.path().into()).collect()));
+        state.take_drops();
         if ui.input(|input| input.viewport().close_requested()) && !state.may_close && !state.unsaved_work().is_empty()
         {
             ui.ctx().send_viewport_cmd(ViewportCommand::CancelClose);
-            state.dialog = Some(Dialog::Lose(Loss::Quit, state.unsaved_work()));
+            state.ask_before_quitting();
         }
         state.obey_keys();
+        state.play();
 
         views.show(ui, state);
 
@@ -125,5 +153,28 @@ impl eframe::App for Window {
         }
         state.load_chosen_page();
         state.update_preview();
+    }
+}
+
+impl State {
+    /// Starts what this frame's input calls for. What is ready within moments is drawn now, and not a frame later.
+    fn catch_up(&mut self) {
+        let start = Instant::now();
+        let was_loading = self.is_loading;
+        self.load_chosen_page();
+        self.wait_until(start + MOST_WAIT, |state| was_loading || !state.is_loading);
+        self.update_preview();
+        let is_awaited = |running: &Running| running.start >= start && !running.has_shown;
+        let is_quick = self.preview.is_quick && self.has_steps();
+        self.wait_until(start + MOST_WAIT, |state| {
+            !is_quick || !state.preview.running.as_ref().is_some_and(is_awaited)
+        });
+    }
+
+    fn wait_until(&mut self, deadline: Instant, is_done: impl Fn(&Self) -> bool) {
+        while !is_done(self) {
+            let Some(update) = self.background.update_before(deadline) else { return };
+            update(self);
+        }
     }
 }

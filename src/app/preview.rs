@@ -4,24 +4,26 @@ use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::detail::{Detail, View};
-use super::display::{ColourMap, Look, Palette, Shown, Stretch};
-use super::frame::Frame;
-use super::request::{BoundRecipe, Computed, Outcome, Request, VisiblePart};
+use super::bound::BoundRecipe;
+use super::detail::Viewport;
+use super::display::Side;
+use super::request::{Computed, Outcome, Outline, Part, Request};
 use super::state::{DeviceEntry, State};
 use crate::devices::DeviceChoice;
 use crate::engine::{Control, DeviceReport, Engine, Report};
 use crate::error::{Error, Result};
-use crate::picture::{Plane, SampleType, Size};
+use crate::figure::origin_of_channel;
+use crate::picture::SampleType;
 use crate::steps::Value;
 
 /// A run that is outdated sooner than this still shows something, so that a dragged slider does on its way.
 const OUTDATED_RUN_GRACE: Duration = Duration::from_millis(150);
+const QUICK_RUN: Duration = Duration::from_millis(60);
 
 pub struct Running {
     pub control: Arc<Control>,
-    start: Instant,
-    has_shown: bool,
+    pub start: Instant,
+    pub has_shown: bool,
 }
 
 #[derive(Default)]
@@ -30,14 +32,18 @@ pub struct Preview {
     pub requested: Option<Request>,
     pub running: Option<Running>,
     pub result: Option<Outcome>,
-    /// The visible part of a newer result, drawn over the older.
-    pub visible_part: Option<VisiblePart>,
-    /// In place of both, where the input is an overview.
-    pub detail: Option<Detail>,
+    /// Of the newest result that any part of has come.
+    pub outline: Option<Arc<Outline>>,
+    /// The visible part of that, drawn over an older result. Of an overview, it is all that is computed.
+    pub visible_part: Option<Part>,
+    /// The same part of an input that is an overview.
+    pub input_part: Option<Part>,
     pub report: Report,
     /// Why the last run has no result.
     pub error: Option<Error>,
-    bound: BoundRecipe,
+    /// Whether the last run showed something so soon that a frame may as well wait for the next.
+    pub is_quick: bool,
+    pub bound: BoundRecipe,
     /// What the programs were last built ahead for, and the control of that.
     warmed: Option<(KindOfWork, Arc<Control>)>,
 }
@@ -56,35 +62,45 @@ impl Preview {
         self.requested = None;
         self.bound = BoundRecipe::default();
     }
+
+    pub fn forget_results(&mut self) {
+        self.result = None;
+        self.outline = None;
+        self.visible_part = None;
+        self.input_part = None;
+    }
 }
 
 impl State {
     /// What the window is set to compute.
     pub fn request(&self) -> Option<Request> {
-        let view = View { before: self.camera.input_region, after: self.camera.region };
-        Some(Request::new(self.input.as_ref()?, view, self.recipe(), self.options()))
+        let viewport = Viewport { before: self.camera.input_region, after: self.camera.region };
+        let mut request =
+            Request::new(self.input.as_ref()?, viewport, self.projected_axis(), self.recipe(), self.options());
+        request.result_slice = self.result_slice;
+        Some(request)
     }
 
     /// The result, if it is that of the image and the steps as they are now.
     pub fn current_result(&self) -> Option<&Outcome> {
-        self.preview.result.as_ref().filter(|result| self.request().is_some_and(|now| now.is_same(&result.request)))
+        self.preview.result.as_ref().filter(|result| self.request().as_ref() == Some(&result.request))
     }
 
     /// Whether the last run that was started is the one that the window is set to.
     pub fn is_preview_settled(&self) -> bool {
-        self.request().is_none_or(|now| self.preview.requested.as_ref().is_some_and(|last| last.is_same(&now)))
+        self.request().is_none_or(|now| self.preview.requested == Some(now))
     }
 
     pub fn update_preview(&mut self) {
         self.forget_absent_device();
         let Some(request) = self.request() else {
-            self.preview.running.iter().for_each(|running| running.control.supersede());
+            if let Some(running) = &self.preview.running {
+                running.control.supersede();
+            }
             self.preview = Preview { running: self.preview.running.take(), ..Preview::default() };
             return;
         };
-        if self.preview.requested.as_ref().is_some_and(|requested| requested.is_same(&request))
-            || self.is_reading_kernels()
-        {
+        if self.preview.requested.as_ref() == Some(&request) || self.is_reading_kernels() {
             return;
         }
         if let Some(Running { control, start, has_shown }) = &self.preview.running {
@@ -105,16 +121,36 @@ impl State {
         self.preview.error.take_if(|error| *error == Error::Cancelled);
         self.preview.running = Some(Running { control: control.clone(), start: Instant::now(), has_shown: false });
         self.difference = None;
+        self.cuts.interrupt();
         let bound = self.preview.bound.clone();
         let visible = self.camera.region;
-        self.background.with_engine(move |engine, outbox| {
-            let show = |part: VisiblePart| {
-                let request = request.clone();
-                outbox.send(move |state| state.receive_visible_part(&request, part));
-            };
-            let (result, report) = bound.compute(engine, &request, visible, show, &control);
-            outbox.send(move |state| state.receive_preview(request, result, report));
-        });
+        let asked = request.clone();
+        self.background.with_engine(
+            move |engine, outbox| {
+                let show = |outline: Arc<Outline>, part: Part| {
+                    let request = request.clone();
+                    outbox.send(move |state| state.receive_visible_part(&request, outline, part));
+                };
+                Ok(bound.compute(engine, &request, visible, show, &control))
+            },
+            move |state, ended| {
+                let (computed, report) = ended.unwrap_or_else(|fault| (Err(fault), Report::default()));
+                state.receive_preview(asked, computed, report);
+            },
+        );
+    }
+
+    /// Whatever a panic may have left in disorder is made anew.
+    pub fn recover_from_panic(&mut self) {
+        if let Some(input) = &mut self.input {
+            input.forget_kept_pages();
+        }
+        self.preview.start_afresh();
+        // The same steps would only panic again, so they wait for the user.
+        if self.preview.error.is_some() {
+            self.preview.requested = self.request();
+        }
+        self.cuts.pause();
     }
 
     /// A remembered device may be gone.
@@ -128,71 +164,90 @@ impl State {
         }
     }
 
-    fn receive_visible_part(&mut self, request: &Request, part: VisiblePart) {
+    fn receive_visible_part(&mut self, request: &Request, outline: Arc<Outline>, part: Part) {
         if let Some(running) = &mut self.preview.running {
             running.has_shown = true;
+            self.preview.is_quick = running.start.elapsed() < QUICK_RUN;
         }
-        if self.request().is_some_and(|wanted| wanted.is_same_page(request)) {
+        if self.request().is_some_and(|wanted| wanted.is_same_image(request)) {
+            self.preview.outline = Some(outline);
             self.preview.visible_part = Some(part);
         }
     }
 
     pub fn cancel_preview(&mut self) {
+        self.playback = None;
         if let Some(running) = &self.preview.running {
             running.control.cancel();
             self.preview.error = Some(Error::Cancelled);
         }
     }
 
-    fn receive_preview(&mut self, request: Request, result: Result<Computed>, report: Report) {
+    fn receive_preview(&mut self, request: Request, computed: Result<Computed>, report: Report) {
         for attempt in &report.attempts {
             self.record_device(attempt.clone(), Some(&request));
         }
-        let is_still_shown = self.request().is_some_and(|now| now.is_same_page(&request));
-        let input = self.input.as_ref().filter(|_| is_still_shown);
-        let preview = &mut self.preview;
-        preview.running = None;
-        match (result, input) {
-            (Err(Error::Cancelled), _) if preview.error == Some(Error::Cancelled) => {
-                preview.result = None;
-                preview.detail.iter_mut().for_each(|detail| detail.after = None);
-                preview.visible_part = None;
+        // The result of a page that a dragged slider has just left is nearer to the truth than an older one.
+        let is_still_shown = self.request().is_some_and(|now| now.is_same_image(&request));
+        if let Some(running) = self.preview.running.take().filter(|running| !running.has_shown) {
+            self.preview.is_quick = running.start.elapsed() < QUICK_RUN;
+        }
+        match computed {
+            Err(Error::Cancelled) if self.preview.error == Some(Error::Cancelled) => return self.drop_result(),
+            Err(Error::Cancelled) => return self.preview.requested = None,
+            _ if !is_still_shown => return self.preview.requested = None,
+            Ok(Computed::Detail(detail)) => {
+                self.display.note_spreads(Side::Result, &detail.spreads, &detail.outline.info.metadata);
+                self.preview.outline = Some(detail.outline);
+                self.preview.input_part = detail.before;
+                self.preview.visible_part = detail.after;
+                self.preview.error = None;
             }
-            (Err(Error::Cancelled), _) | (_, None) => preview.requested = None,
-            (Ok(Computed::Detail(detail)), Some(_)) => {
-                preview.detail = Some(*detail);
-                preview.report = report;
-                preview.error = None;
-            }
-            (Ok(Computed::Page(mut outcome)), Some(input)) => {
-                // Of a user's kernel, nobody knows what the values mean until they are there.
-                if request.recipe.has_kernel() {
-                    outcome.has_own_window = !input.shown.suits(&outcome.shown);
-                }
-                if let Some(earlier) = preview.result.as_ref().filter(|earlier| earlier.has_own_window) {
-                    outcome.shown.keep_adjustment(&earlier.shown);
-                }
-                preview.result = Some(*outcome);
-                preview.visible_part = None;
-                preview.report = report;
-                preview.error = None;
+            Ok(Computed::Page(outcome)) => {
+                self.receive_outcome(*outcome);
                 self.warm_up(request);
             }
-            (Err(error), _) => {
+            Err(error) => {
                 // While a kernel's source is broken, its last good image stays.
                 let stays = |earlier: &Outcome| request.recipe.has_kernel() && earlier.request.is_same_page(&request);
-                preview.result.take_if(|earlier| !stays(earlier));
-                preview.visible_part = None;
-                preview.detail.iter_mut().for_each(|detail| detail.after = None);
-                preview.report = report;
-                preview.error = Some(error);
+                if !self.preview.result.as_ref().is_some_and(stays) {
+                    self.drop_result();
+                }
+                self.preview.error = Some(error);
+                self.playback = None;
             }
         }
+        self.preview.report = report;
+    }
+
+    fn drop_result(&mut self) {
+        let input_part = self.preview.input_part.take();
+        self.preview.forget_results();
+        self.preview.input_part = input_part;
+        self.display.levels.retain(|(side, _), _| *side != Side::ProjectedInput);
+    }
+
+    fn receive_outcome(&mut self, mut outcome: Outcome) {
+        let Some(input) = &self.input else { return };
+        self.display.note_spreads(Side::ProjectedInput, &outcome.projected_spreads, &input.info().metadata);
+        // Of a user's kernel, nobody knows what the values mean until they are there.
+        if outcome.request.recipe.has_kernel() {
+            outcome.spreads.retain(|&channel, spread| {
+                let origin = origin_of_channel(&outcome.outline.placements, channel);
+                let before = origin.and_then(|origin| self.display.levels.get(&self.before_key(origin)));
+                !before.is_some_and(|before| before.suits(spread))
+            });
+        }
+        self.display.note_spreads(Side::Result, &outcome.spreads, &outcome.outline.info.metadata);
+        self.preview.outline = Some(outcome.outline.clone());
+        self.preview.result = Some(outcome);
+        self.preview.visible_part = None;
+        self.preview.error = None;
     }
 
     /// Has another worker build what the sliders may come to need.
     fn warm_up(&mut self, Request { recipe, options, .. }: Request) {
-        let Some(info) = self.input.as_ref().map(|input| input.picture.images()[input.image].clone()) else { return };
+        let Some(info) = self.input.as_ref().map(|input| input.info().clone()) else { return };
         let mut steps = Vec::new();
         for step in &recipe.steps {
             // Moving a slider makes no other kind of work.
@@ -214,42 +269,5 @@ impl State {
 
     pub fn record_device(&mut self, report: DeviceReport, request: Option<&Request>) {
         self.device_entries.insert(report.device.id.clone(), DeviceEntry { report, request: request.cloned() });
-    }
-
-    /// The plane whose display window the panel sets, and the right of the canvas is drawn with.
-    pub fn adjustable(&mut self) -> Option<&mut Shown> {
-        let own = self.preview.result.as_mut().filter(|result| result.has_own_window).map(|result| &mut result.shown);
-        let difference = self.difference.as_mut().map(|difference| &mut difference.shown);
-        difference.or(own).or(self.input.as_mut().map(|input| &mut input.shown))
-    }
-
-    /// For the input, and for the result.
-    pub fn palettes(&self) -> Option<[Palette; 2]> {
-        let before = self.input.as_ref()?.shown.window;
-        let own = self.preview.result.as_ref().filter(|result| result.has_own_window);
-        let detail = self.preview.detail.as_ref().filter(|detail| detail.has_own_window);
-        let own = own.map(|result| &result.shown).or(detail.and_then(|detail| Some(&detail.after.as_ref()?.0)));
-        Some([before, own.map_or(before, |shown| shown.window)].map(|window| Palette { window, look: self.look }))
-    }
-
-    /// What stands on the right of the canvas.
-    pub fn after(&self) -> Option<(&Arc<Plane>, Palette)> {
-        let Some(difference) = &self.difference else {
-            return Some((&self.preview.result.as_ref()?.shown.plane, self.palettes()?[1]));
-        };
-        let look = Look { stretch: Stretch::Linear, map: ColourMap::Diverging, ..self.look };
-        Some((&difference.shown.plane, Palette { window: difference.shown.window, look }))
-    }
-
-    /// The newest result's size, and where the input lies in it.
-    pub fn geometry(&self) -> Option<(Size, Frame)> {
-        let (input, Preview { visible_part, result, .. }) = (self.input.as_ref()?.size, &self.preview);
-        let placements = visible_part
-            .as_ref()
-            .map(|visible_part| &visible_part.placements)
-            .or(result.as_ref().map(|result| &result.placements))
-            .or(self.preview.detail.as_ref().map(|detail| &detail.placements));
-        let placements = placements.map_or(&[][..], Vec::as_slice);
-        Some((placements.last().map_or(input, |last| last.to.page_size()), Frame::result_from_input(input, placements)))
     }
 }

@@ -3,16 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
-use rayon::prelude::*;
-
 use super::background::Outbox;
 use super::dialog::Dialog;
-use super::display::{ColourMap, Palette, Stretch};
+use super::input::Input;
 use super::state::{Message, State};
-use crate::engine::{Batch, Existing, Report, describe_result};
+use crate::engine::{Batch, Existing, Notice, Report, describe_result};
 use crate::error::{Error, Result};
+use crate::figure::{Arrangement, FigureFormat};
 use crate::formats::{Format, Output, Picture, write_atomically};
-use crate::picture::{Block, Info, Metadata, PagePosition, Plane, SampleType, require_memory};
 use crate::steps::Recipe;
 use crate::user_kernel::TEMPLATE;
 
@@ -38,15 +36,19 @@ pub enum Consent {
 impl State {
     /// Beside the input, in a format that loses nothing.
     pub fn suggested_path(&self, saved: Saved) -> PathBuf {
-        let (path, format) =
-            self.input.as_ref().map_or(("greyscope".into(), ""), |input| (input.source.namesake(), input.format));
+        let path = self.input.as_ref().map_or("greyscope".into(), |input| input.source.namesake());
+        let format = self.input.as_ref().map_or("", |input| input.picture.format.name);
         let ending = match saved {
             Saved::Data if format == "FITS" => "result.fits",
             Saved::Data if format == "MRC" => "result.mrc",
             Saved::Data if format == "NIfTI" => "result.nii",
             Saved::Data if format == "OME-Zarr" => "result.zarr",
             Saved::Data => "result.tif",
-            Saved::AsShown => "shown.png",
+            Saved::AsShown => match self.figure.arrangement {
+                Arrangement::Page => "shown.png",
+                Arrangement::Montage => "montage.png",
+                Arrangement::Movie => "movie.gif",
+            },
             Saved::Recipe => "recipe.toml",
             Saved::Profile => "profile.csv",
             Saved::Timings => "timings.csv",
@@ -62,10 +64,12 @@ impl State {
         let path = if chosen.extension().is_some() { chosen.clone() } else { chosen.with_extension(extension) };
         let data = self.input.as_ref().filter(|_| saved == Saved::Data).map(|input| input.picture.clone());
         let recipe = self.recipe();
+        let arrangement = self.figure.arrangement;
         self.message = None;
         self.background.spawn(move |outbox| {
-            let paths = match saved {
-                Saved::Data | Saved::AsShown => image_paths(&path, data.as_deref(), &recipe),
+            let paths = match &data {
+                Some(picture) => data_paths(&path, picture, &recipe),
+                None if saved == Saved::AsShown => FigureFormat::of(&path, arrangement).map(|_| vec![path.clone()]),
                 _ => Ok(vec![path.clone()]),
             };
             let taken =
@@ -76,7 +80,7 @@ impl State {
                 Ok(taken) if consent == Consent::All || consent == Consent::ChosenName && taken == [chosen] => {
                     state.write(saved, path, true)
                 }
-                Ok(taken) => state.dialog = Some(Dialog::Replace { saved, path, taken }),
+                Ok(taken) => state.ask(Dialog::Replace { saved, path, taken }),
             });
         });
     }
@@ -84,7 +88,10 @@ impl State {
     fn write(&mut self, saved: Saved, path: PathBuf, overwrite: bool) {
         let text = match saved {
             Saved::Data => return self.write_data(path, overwrite),
-            Saved::AsShown => return self.write_as_shown(path, overwrite),
+            Saved::AsShown => {
+                let started = self.write_figure(path, overwrite);
+                return self.show_if_error(started);
+            }
             Saved::Recipe => self.recipe().to_file_text(&path).into_bytes(),
             Saved::Profile => csv(&self.profile().map(|profile| profile.rows()).unwrap_or_default()),
             Saved::Timings => csv(&self.timing_rows()),
@@ -99,7 +106,7 @@ impl State {
                     if saved == Saved::Recipe {
                         state.saved_steps = steps;
                     }
-                    state.message = Some(saved_message(&[path], Vec::new()));
+                    state.message = Some(Message::saved(&[path], Vec::new()));
                 }
                 (failed, _) => state.show_if_error(failed),
             });
@@ -108,80 +115,40 @@ impl State {
 
     /// Every page goes through the steps, as on the command line.
     fn write_data(&mut self, path: PathBuf, overwrite: bool) {
-        let (Some(request), Some(input)) = (self.request(), &self.input) else { return };
-        let (picture, source, steps) = (input.picture.clone(), input.source.clone(), self.steps.clone());
+        let Some(Input { picture, source, .. }) = self.input.clone() else { return };
+        let recipe = self.recipe();
+        let options = self.options();
+        let steps = self.steps.clone();
         let existing = if overwrite { Existing::Overwrite } else { Existing::Refuse };
+        // A new file costs nothing that the input still has, but the one that is replaced may be the input.
+        let needs_consent = if overwrite { Notice::is_loss } else { Notice::is_loss_by_saving };
         self.start_task("Saving", true, move |engine, control, outbox| {
-            let batch = Batch::new(engine, &request.recipe, &request.options, control, existing);
+            let sentences = |report: &Report, for_consent: bool| -> Vec<String> {
+                let notices = report.notices().iter().filter(|notice| needs_consent(notice) == for_consent);
+                notices.map(|notice| notice.sentence_for(&path)).collect()
+            };
+            let batch = Batch::new(engine, &recipe, &options, control, existing);
             let file = batch.save(picture, &path, |report| confirm(outbox, &path, sentences(report, true)));
             let remarks = file.report.fallback_story().into_iter().chain(sentences(&file.report, false));
-            let message = saved_message(&file.outputs?, remarks.collect());
+            let message = Message::saved(&file.outputs?, remarks.collect());
             source.note_saved();
-            outbox.send(|state| (state.message, state.saved_steps) = (Some(message), steps));
-            Ok(())
-        });
-    }
-
-    fn write_as_shown(&mut self, path: PathBuf, overwrite: bool) {
-        let (Some(result), Some([_, palette]), Some(input)) = (self.current_result(), self.palettes(), &self.input)
-        else {
-            return self.show_if_error(Err(Error::Failed("The result is not ready, so nothing was exported.".into())));
-        };
-        let (plane, source, steps) = (result.shown.plane.clone(), input.source.clone(), self.steps.clone());
-        let Metadata { calibration, history, fits, .. } = result.metadata.clone();
-        let (black, white) = (palette.window.black as f32, palette.window.white as f32);
-        let stretch = if palette.look.stretch == Stretch::Linear {
-            String::new()
-        } else {
-            format!(" ({:?})", palette.look.stretch)
-        };
-        let mut losses = vec![format!(
-            "It holds 8-bit shades{stretch} for the values {black} to {white}, and not the values themselves."
-        )];
-        if result.page_count > 1 {
-            losses.push(format!("It holds only page {} of {}.", result.page + 1, result.page_count));
-        }
-        losses.extend(fits.map(|_| "It does not hold the FITS header with its sky coordinates.".into()));
-        self.start_task("Exporting", true, move |_, _, outbox| {
-            let metadata = Metadata { calibration, history, ..Metadata::default() };
-            let info = Info { extent: plane.size().into(), sample_type: SampleType::U8, metadata };
-            let mut output = Output::create(&path, &[info], overwrite)?;
-            write_shades(&output, &plane, palette, &mut losses)?;
-            losses.extend(output.close()?.iter().map(ToString::to_string));
-            confirm(outbox, &path, losses)?;
-            let message = saved_message(&output.publish()?, Vec::new());
-            source.note_saved();
-            outbox.send(|state| (state.message, state.saved_steps) = (Some(message), steps));
+            outbox.send(|state| {
+                state.message = Some(message);
+                state.saved_steps = steps;
+            });
             Ok(())
         });
     }
 }
 
-/// The notices that tell of a loss, or the others.
-fn sentences(report: &Report, of_losses: bool) -> Vec<String> {
-    report.notices().iter().filter(|notice| notice.is_loss() == of_losses).map(ToString::to_string).collect()
-}
-
-fn write_shades(output: &Output, plane: &Plane, palette: Palette, losses: &mut Vec<String>) -> Result<()> {
-    let (size, is_grey) = (plane.size(), palette.look.map == ColourMap::Grey && plane.summary().missing == 0);
-    if is_grey || !output.holds_colour() {
-        losses.extend((!is_grey).then(|| "It is grey, with missing pixels black. PNG keeps the colours.".into()));
-        let shades = plane.mapped(SampleType::U8, |value| palette.shade(value).unwrap_or(0).into())?;
-        return output.write(0, &Block::of_page(PagePosition::default(), shades.into()));
-    }
-    require_memory(3 * size.area() as u64, || format!("A colour image of {size} pixels"))?;
-    let rgb: Vec<[u8; 3]> = palette.colours_of(plane).map(|colour| [colour.r(), colour.g(), colour.b()]).collect();
-    output.write_in_colour(rgb.as_flattened())
-}
-
-/// The files that an image is saved as: the recipe's result for `data`, or else a single page.
-fn image_paths(path: &Path, data: Option<&Picture>, recipe: &Recipe) -> Result<Vec<PathBuf>> {
+/// The files that the recipe's result is saved as.
+fn data_paths(path: &Path, picture: &Picture, recipe: &Recipe) -> Result<Vec<PathBuf>> {
     Format::for_output(path)?;
     let mut page_count = 0;
-    for info in data.iter().flat_map(|picture| picture.images()) {
+    for info in picture.images() {
         page_count += describe_result(recipe, info)?.extent.page_count();
     }
-    Output::paths(path, page_count.max(1))
+    Output::paths(path, page_count)
 }
 
 /// Waits for the user's word, if anything would be lost.
@@ -189,8 +156,9 @@ fn confirm(outbox: &Outbox, path: &Path, losses: Vec<String>) -> Result<()> {
     if losses.is_empty() {
         return Ok(());
     }
-    let (path, (go_on, answer)) = (path.to_owned(), mpsc::channel());
-    outbox.send(|state| state.dialog = Some(Dialog::ConfirmLosses { path, losses, go_on }));
+    let path = path.to_owned();
+    let (go_on, answer) = mpsc::channel();
+    outbox.send(|state| state.ask(Dialog::ConfirmLosses { path, losses, go_on }));
     answer.recv().map_err(|_| Error::Cancelled)
 }
 
@@ -203,8 +171,4 @@ fn csv(rows: &[Vec<String>]) -> Vec<u8> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     rows.iter().try_for_each(|row| writer.write_record(row.iter().map(as_text))).expect("the rows are equally long");
     writer.into_inner().expect("memory takes any text")
-}
-
-fn saved_message(paths: &[PathBuf], notices: Vec<String>) -> Message {
-    Message::Done(format!("Saved {}.", Output::describe_paths(paths)), notices)
 }

@@ -1,27 +1,36 @@
 //! Everything that the window shows.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use eframe::egui::Context;
 
 use super::background::{Background, Outbox};
+use super::cuts::Cuts;
+use super::derived::Derived;
 use super::dialog::Dialog;
-use super::display::{Look, Shown};
+use super::display::Display;
+use super::dropping::Drops;
 use super::editing::{EditedStep, History};
 use super::folder_run::FolderRun;
 use super::frame::Camera;
+use super::input::{Choice, Input};
 use super::kernel_files::KernelFiles;
 use super::measuring::Measuring;
-use super::opening::{Input, Source};
+use super::paging::{Playback, View};
 use super::preview::Preview;
 use super::request::Request;
 use super::settings::{Layout, Settings, Tab};
+use super::source::Source;
+use super::thumbnails::Thumbnails;
+use super::typed_path::Entry;
 use crate::devices::{Catalog, DeviceChoice, Launcher};
 use crate::engine::{Control, DeviceReport, Engine, Options};
 use crate::error::{Error, Result};
-use crate::picture::SampleType;
+use crate::figure::Figure;
+use crate::formats::Output;
+use crate::picture::{Plane, SampleType};
 use crate::steps::Recipe;
 
 /// Something that the user started and can cancel.
@@ -32,9 +41,19 @@ pub struct Task {
     pub writes: bool,
 }
 
+#[derive(Clone, PartialEq)]
 pub enum Message {
     Error(String),
+    /// With what there is to remark on it.
     Done(String, Vec<String>),
+    /// On a file that was just opened. The list of images keeps them.
+    Notes(Vec<String>),
+}
+
+impl Message {
+    pub fn saved(paths: &[PathBuf], remarks: Vec<String>) -> Self {
+        Self::Done(format!("Saved {}.", Output::describe_paths(paths)), remarks)
+    }
 }
 
 /// A device's latest timing and build log.
@@ -47,7 +66,7 @@ pub struct DeviceEntry {
 /// One device's result less the baseline's. It stands in for the result on the canvas.
 pub struct Difference {
     pub title: String,
-    pub shown: Shown,
+    pub plane: Arc<Plane>,
 }
 
 pub struct State {
@@ -59,12 +78,15 @@ pub struct State {
 
     pub sources: Vec<Source>,
     pub recent: Vec<PathBuf>,
-    /// The source and page that the user wants to see.
-    pub chosen: Option<(Source, usize)>,
+    pub chosen: Option<Choice>,
     pub is_loading: bool,
     pub input: Option<Input>,
+    pub thumbnails: Thumbnails,
+    pub drops: Drops,
 
     pub steps: Vec<EditedStep>,
+    /// The one whose parameters are shown.
+    pub open_step: Option<usize>,
     pub history: History,
     /// The steps as they were when they or their result were last saved or loaded.
     pub saved_steps: Vec<EditedStep>,
@@ -75,8 +97,15 @@ pub struct State {
     pub preview: Preview,
 
     pub camera: Camera,
-    pub look: Look,
+    pub view: View,
+    /// Where the result has other slices than the input, the one that the user has chosen.
+    pub result_slice: Option<usize>,
+    pub playback: Option<Playback>,
+    pub display: Display,
     pub measuring: Measuring,
+    pub cuts: Cuts,
+    /// What the user has chosen in the dialog for exporting.
+    pub figure: Figure,
 
     /// By device ID.
     pub device_entries: BTreeMap<String, DeviceEntry>,
@@ -87,7 +116,11 @@ pub struct State {
 
     pub folder_run: Option<FolderRun>,
     pub tasks: Vec<Task>,
-    pub dialog: Option<Dialog>,
+    /// The first is shown, and the others wait their turn.
+    pub dialogs: VecDeque<Dialog>,
+    pub is_asking_system: bool,
+    /// Of the folder in the dialog for typing a path.
+    pub listing: Derived<PathBuf, Vec<Entry>>,
     pub message: Option<Message>,
     pub may_close: bool,
 }
@@ -99,7 +132,7 @@ impl State {
         context.set_zoom_factor(settings.layout.zoom.clamp(0.5, 4.0));
         Self {
             context: context.clone(),
-            background: Background::new(context, Engine::new(catalog.clone())),
+            background: Background::new(context, catalog.clone()),
             catalog,
             has_system_dialogs: true,
             layout: settings.layout.clone(),
@@ -108,6 +141,9 @@ impl State {
             chosen: None,
             is_loading: false,
             input: None,
+            thumbnails: Thumbnails::default(),
+            drops: Drops::default(),
+            open_step: settings.steps().len().checked_sub(1),
             steps: settings.steps(),
             history: History::new(settings.steps()),
             saved_steps: settings.steps(),
@@ -116,7 +152,12 @@ impl State {
             output_type: None,
             preview: Preview::default(),
             camera: Camera::default(),
-            look: Look::default(),
+            view: View::Page,
+            result_slice: None,
+            playback: None,
+            display: Display::default(),
+            cuts: Cuts::default(),
+            figure: Figure::default(),
             measuring: Measuring::default(),
             device_entries: BTreeMap::new(),
             self_tests: BTreeMap::new(),
@@ -124,7 +165,9 @@ impl State {
             difference: None,
             folder_run: None,
             tasks: Vec::new(),
-            dialog: None,
+            dialogs: VecDeque::new(),
+            is_asking_system: false,
+            listing: Derived::default(),
             message: None,
             may_close: false,
         }
@@ -141,6 +184,10 @@ impl State {
         }
     }
 
+    pub fn has_steps(&self) -> bool {
+        self.steps.iter().any(|edited| edited.is_on)
+    }
+
     pub fn options(&self) -> Options {
         Options { device: self.device.clone(), output_type: self.output_type, ..Options::default() }
     }
@@ -149,25 +196,16 @@ impl State {
         (self.layout.tab, self.layout.is_drawer_open) = (tab, true);
     }
 
-    /// Gives `work` progress and Cancel in the status bar. The result is for a thread with an engine to run.
-    pub fn task<Work>(
-        &mut self,
-        name: &'static str,
-        writes: bool,
-        work: Work,
-    ) -> impl FnOnce(&Engine, &Outbox) + use<Work>
-    where
-        Work: FnOnce(&Engine, &Control, &Outbox) -> Result<()>,
-    {
+    /// It has progress and Cancel in the status line until `end_task`.
+    pub fn add_task(&mut self, name: &'static str, writes: bool) -> Arc<Control> {
         let control = Arc::new(Control::default());
         self.tasks.push(Task { name, control: control.clone(), writes });
-        move |engine, outbox| {
-            let ended = work(engine, &control, outbox);
-            outbox.send(move |state| {
-                state.tasks.retain(|task| !Arc::ptr_eq(&task.control, &control));
-                state.show_if_error(ended);
-            });
-        }
+        control
+    }
+
+    pub fn end_task(&mut self, control: &Arc<Control>, ended: Result<()>) {
+        self.tasks.retain(|task| !Arc::ptr_eq(&task.control, control));
+        self.show_if_error(ended);
     }
 
     /// On the thread of the engine that the preview uses.
@@ -177,8 +215,13 @@ impl State {
         writes: bool,
         work: impl FnOnce(&Engine, &Control, &Outbox) -> Result<()> + Send + 'static,
     ) {
-        let task = self.task(name, writes, work);
-        self.background.with_engine(task);
+        let control = self.add_task(name, writes);
+        let own_control = control.clone();
+        self.cuts.interrupt();
+        self.background.with_engine(
+            move |engine, outbox| work(engine, &control, outbox),
+            move |state, ended| state.end_task(&own_control, ended),
+        );
     }
 
     pub fn show_if_error(&mut self, result: Result<()>) {
@@ -189,7 +232,7 @@ impl State {
 
     /// What quitting now would lose, as sentences.
     pub fn unsaved_work(&self) -> Vec<String> {
-        let result = self.input.as_ref().filter(|_| self.steps != self.saved_steps && !self.recipe().steps.is_empty());
+        let result = self.input.as_ref().filter(|_| self.steps != self.saved_steps && self.has_steps());
         let result = result.map(|input| format!("The result for {} has not been saved.", input.source.name()));
         let pasted = self.sources.iter().filter(|source| source.is_unsaved()).map(Source::why_unsaved);
         let tasks = self.tasks.iter().filter(|task| task.writes).map(|task| format!("{} has not finished.", task.name));

@@ -53,7 +53,20 @@ impl<'a> Comparison<'a> {
         options: &Options,
         control: &'a Control,
     ) -> Result<Self> {
-        let (region, info) = part_to_compare(input.info(), page, recipe)?;
+        let page = Region::in_page(page, input.info().extent.page_size().whole());
+        Self::of_pages(engine, input, page, recipe, options, control)
+    }
+
+    /// The same for several whole pages, such as the channels of an overlay.
+    pub fn of_pages(
+        engine: &'a Engine,
+        input: &dyn Source,
+        pages: Region,
+        recipe: &'a Recipe,
+        options: &Options,
+        control: &'a Control,
+    ) -> Result<Self> {
+        let (region, info) = part_to_compare(input.info(), pages, recipe)?;
         let block = input.read(region, control)?.cut_to(region)?;
         Ok(Self {
             engine,
@@ -177,9 +190,8 @@ impl<'a> Comparison<'a> {
 }
 
 /// The least part around a page that the recipe works on as it does on the whole image.
-fn part_to_compare(whole: &Info, page: PagePosition, recipe: &Recipe) -> Result<(Region, Info)> {
+fn part_to_compare(whole: &Info, mut region: Region, recipe: &Recipe) -> Result<(Region, Info)> {
     let widened = |region: Region, axis: Axis| region.with(axis, 0..whole.extent.along(axis));
-    let mut region = Region::in_page(page, whole.extent.page_size().whole());
     for axis in fit(recipe, whole, None)?.page_axes {
         region = widened(region, axis);
     }

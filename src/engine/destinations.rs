@@ -4,8 +4,6 @@ use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-
 use super::Shard;
 use crate::error::{Error, Result};
 use crate::formats::{FileNotice, Folder, Format, Output, Picture};
@@ -122,15 +120,6 @@ impl Destinations {
         self.jobs.iter().filter(is_own).cloned().collect()
     }
 
-    /// The images in a folder and those below it, in natural order of names.
-    pub fn images_in(folder: &Path) -> Result<Vec<PathBuf>> {
-        let Folder { mut images, subfolders, .. } = Folder::list(folder)?;
-        for subfolder in subfolders {
-            images.extend(Self::images_in(&subfolder)?);
-        }
-        Ok(images)
-    }
-
     fn find_conflicts(&mut self) {
         // An input has first claim on its own name, so that no other's result replaces it.
         let mut claims: HashMap<PathBuf, usize> = HashMap::new();
@@ -218,14 +207,7 @@ impl Planner<'_> {
 
     /// Several series in one folder are numbered, in natural order of their first files.
     fn add_stacks(&mut self, folder: &Path, files: Vec<PathBuf>, stem: &Path) {
-        let series: Vec<Option<String>> = files.par_iter().map(|file| Picture::series_of(file)).collect();
-        let mut stacks: Vec<(Option<String>, Vec<PathBuf>)> = Vec::new();
-        for (file, series) in files.into_iter().zip(series) {
-            match stacks.iter_mut().find(|(known, _)| *known == series) {
-                Some((_, files)) => files.push(file),
-                None => stacks.push((series, vec![file])),
-            }
-        }
+        let stacks = Folder::by_series(files);
         if let [(_, files)] = &stacks[..] {
             return self.add_job(folder, files.clone(), stem);
         }

@@ -5,6 +5,8 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
+
 use super::image_file::ImageFile;
 use super::{FileNotice, Format, Picture, zarr};
 use crate::error::{Error, Result, file_name};
@@ -69,6 +71,19 @@ impl Folder {
         }
         all.images.sort_by(|first, second| alphanumeric_sort::compare_path(first, second));
         Ok(Self::one_of_each_set(all.images, notices))
+    }
+
+    /// The files of each DICOM series, and under none, all other files.
+    pub fn by_series(files: Vec<PathBuf>) -> Vec<(Option<String>, Vec<PathBuf>)> {
+        let series: Vec<Option<String>> = files.par_iter().map(|file| Picture::series_of(file)).collect();
+        let mut groups: Vec<(Option<String>, Vec<PathBuf>)> = Vec::new();
+        for (file, series) in files.into_iter().zip(series) {
+            match groups.iter_mut().find(|(known, _)| *known == series) {
+                Some((_, files)) => files.push(file),
+                None => groups.push((series, vec![file])),
+            }
+        }
+        groups
     }
 
     /// Any file of an OME-TIFF set opens as the whole set, so only the first of each is kept.

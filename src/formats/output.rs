@@ -158,10 +158,6 @@ impl Output {
         self.format.holds(sample_type)
     }
 
-    pub fn holds_colour(&self) -> bool {
-        self.format.name == png::PNG.name
-    }
-
     /// For a type that the format cannot hold: the range of each channel that is to fill the format's.
     /// Without this, each page is scaled by its own range.
     pub fn scale_to_fit(&mut self, image: usize, ranges: Vec<(f64, f64)>) {

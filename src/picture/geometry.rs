@@ -30,6 +30,20 @@ impl Size {
         Rect::new(covered(0, self.width), covered(1, self.height))
     }
 
+    /// The pixels whose middles lie between these corners.
+    pub fn nearest_rect(self, [first, last]: Corners) -> Rect {
+        let covered = |axis: usize, length: usize| {
+            let edge = |fraction: f64| (fraction.clamp(0.0, 1.0) * length as f64).round() as usize;
+            edge(first[axis].min(last[axis]))..edge(first[axis].max(last[axis]))
+        };
+        Rect::new(covered(0, self.width), covered(1, self.height))
+    }
+
+    pub fn corners_of(self, rect: Rect) -> Corners {
+        let fraction = |x: usize, y: usize| [x as f64 / self.width as f64, y as f64 / self.height as f64];
+        [fraction(rect.x, rect.y), fraction(rect.columns().end, rect.rows().end)]
+    }
+
     pub fn whole(self) -> Rect {
         Rect::new(0..self.width, 0..self.height)
     }

@@ -93,7 +93,7 @@ fn a_file_dropped_on_the_real_window_is_run_on_the_picked_device_and_saved_also_
         input(xproto::MOTION_NOTIFY_EVENT, 0, place);
         [xproto::BUTTON_PRESS_EVENT, xproto::BUTTON_RELEASE_EVENT].into_iter().for_each(|kind| input(kind, 1, place));
     };
-    let [dropdown, last_entry, save, elsewhere] = [[700, 14], [620, 85], [315, 14], [1200, 14]];
+    let [dropdown, last_entry, save, elsewhere] = [[160, 706], [160, 678], [1206, 14], [950, 14]];
     wait_for("builtin to be picked", || {
         [elsewhere, dropdown, last_entry].into_iter().for_each(click);
         std::fs::read_to_string(sandbox.settings_path()).ok().filter(|text| text.contains("device = \"builtin\""))

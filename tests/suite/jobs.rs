@@ -49,7 +49,8 @@ fn a_calibrated_stack_is_cleaned_and_upscaled_and_then_its_folder() {
     }
     sandbox.write("plate/broken.tif", "II*\0");
     let mut user = starts(&sandbox, "plate/a.tif", "Fluorescence stack");
-    user.sets("Channel", 2.0);
+    user.clicks("Images and metadata");
+    user.clicks("Channel 2");
     user.sets("Slice", 2.0);
     user.sees("to 60000");
     user.saves("Save data", "clean.tif");
@@ -95,16 +96,10 @@ fn a_fits_image_with_holes_is_stretched_deconvolved_and_upscaled() {
     user.clicks("Cancel");
     user.waits();
     assert_eq!(sandbox.files_in(""), ["sharp.fits", "sky.fits"]);
-    user.saves("Export as shown", "shown.png");
-    user.clicks("Save anyway");
+    user.exports("shown.png");
     user.sees("shown.png.");
-    let mut reader = png::Decoder::new(std::io::Cursor::new(sandbox.bytes("shown.png"))).read_info().unwrap();
-    let mut rgb = vec![0; 128 * 96 * 3];
-    reader.next_frame(&mut rgb).unwrap();
-    assert_eq!(
-        (&rgb[(6 * 128 + 14) * 3..][..3], &rgb[(41 * 128 + 61) * 3..][..3]),
-        (&[200, 60, 120][..], &[255; 3][..])
-    );
+    let shown = sandbox.load("shown.png").plane;
+    assert_eq!([shown.value(14, 6), shown.value(61, 41)], [0.0, 255.0]);
 }
 
 #[test]
@@ -128,8 +123,7 @@ fn a_scan_is_despeckled_upscaled_compared_and_exported() {
             expected.value(64, 48)
         ));
     }
-    user.saves("Export as shown", "page.png");
-    user.clicks("Save anyway");
+    user.exports("page.png");
     user.sees("Saved ");
     let exported = sandbox.load("page.png");
     assert_eq!(exported.metadata.calibration, dpi(600.0));
@@ -150,9 +144,11 @@ fn a_signed_dicom_is_windowed_sharpened_measured_and_exported_as_shown() {
     sandbox.write("slice", dicom(&elements, slice.bytes()));
     let expected = by_preset(&sandbox, sandbox.load("slice").plane, "radiograph");
     let mut user = starts(&sandbox, "slice", "Radiograph");
-    let level_and_width =
-        |user: &User| ["Level", "Width"].map(|name| user.field(name).value().unwrap().parse::<f64>().unwrap());
+    let level_and_width = |user: &User| ["Level", "Width"].map(|name| user.number(name));
     assert_eq!(level_and_width(&user), [40.0, 400.0]);
+    user.chooses("Range", "Lung");
+    assert_eq!(level_and_width(&user), [-600.0, 1500.0]);
+    user.chooses("Range", "As opened");
     user.drags(PointerButton::Secondary, user.on_canvas(0.2, 0.2), user.on_canvas(0.4, 0.4));
     assert!(level_and_width(&user)[0] > 40.0 && level_and_width(&user)[1] > 400.0);
     user.sets("Level", 0.0);
@@ -174,9 +170,9 @@ fn a_signed_dicom_is_windowed_sharpened_measured_and_exported_as_shown() {
     user.drags(PointerButton::Primary, user.on_canvas(0.01, 0.01), user.on_canvas(0.999, 0.999));
     user.sees(&slice.summary().sum.to_string());
 
-    user.saves("Export as shown", "shown.png");
-    user.sees("-1020 to 1020");
-    user.clicks("Save anyway");
+    user.clicks("Export as shown");
+    user.clicks("Scale bar");
+    user.saves("Export", "shown.png");
     user.sees("shown.png.");
     let shades = expected.mapped(SampleType::U8, |value| (value + 1020.0) / 8.0 + 1e-6).unwrap();
     assert_within(&sandbox.load("shown.png").plane, &shades, 1.0, "the export");

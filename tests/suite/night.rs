@@ -100,13 +100,11 @@ fn the_window_plots_the_motions_and_names_what_it_left_out() {
     user.clicks("Presets");
     user.clicks("Time-lapse");
     user.drop_file("drift");
-    user.clicks("Join as a stack");
     user.sees("no sure match for frame 2 (2.tif)");
     user.clicks("Placed 2 of 3 frames");
     user.sees("Down, in pixels");
     user.sees("Left out");
     user.saves("Save data", "still.tif");
-    user.clicks("Save anyway");
     user.sees("Saved ");
     assert_eq!(sandbox.load_pages("still.tif").len(), 3);
 }

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use eframe::egui::{Key, Modifiers};
 use greyscope::engine::{Control, Options};
 use greyscope::error::Result;
 use greyscope::picture::SampleType::{F32, U8, U16};
@@ -168,13 +169,18 @@ fn the_window_previews_a_3d_step_and_saves_a_projection() {
     user.drop_file("in.tif");
     user.drop_file("steps.toml");
     user.waits();
+    user.clicks("Overlay");
+    user.sees("Play the channels");
     user.sets("Channel", 2.0);
     user.sets("Slice", 4.0);
-    user.sees("Auto chose median:z=1.");
+    user.sees("chose 1 slices");
     user.waits();
-    user.saves("Export as shown", "slice.png");
-    user.sees("It holds only page 8 of 18.");
-    user.clicks("Save anyway");
+    user.clicks("Colour map");
+    user.clicks("Grey");
+    user.presses(Modifiers::NONE, Key::Escape);
+    user.clicks("Export as shown");
+    user.clicks("Scale bar");
+    user.saves("Export", "slice.png");
     user.sees("slice.png.");
     let slice = Region::in_page(PagePosition { t: 0, c: 1, z: 3 }, input.block().region().rect());
     let expected = reference_of_stack(&input, "median:z=1").cut_to(slice).unwrap();

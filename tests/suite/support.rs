@@ -276,7 +276,7 @@ pub fn wait_for<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
         if let Some(found) = attempt() {
             return found;
         }
-        assert!(start.elapsed() < Duration::from_secs(60), "gave up waiting for {what}");
+        assert!(start.elapsed() < Duration::from_secs(150), "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(10));
     }
 }

@@ -59,8 +59,12 @@ impl<'a> User<'a> {
     #[track_caller]
     pub fn clicks(&mut self, text: &str) {
         self.sees(text);
-        let exact = self.harness.query_all_by_label(text).last();
-        exact.or(self.harness.query_all_by_label_contains(text).last()).unwrap().click_accesskit();
+        wait_for(text, || {
+            self.harness.step();
+            let exact = self.harness.query_all_by_label(text).last();
+            let node = exact.or(self.harness.query_all_by_label_contains(text).last())?;
+            (!node.accesskit_node().is_disabled()).then(|| node.click_accesskit())
+        });
         self.harness.run_steps(3);
     }
 
@@ -75,6 +79,12 @@ impl<'a> User<'a> {
         self.clicks(button);
         self.types("Path", self.sandbox.path(name).to_str().unwrap());
         self.clicks("OK");
+    }
+
+    /// With the dialog's choices as they are.
+    pub fn exports(&mut self, name: &str) {
+        self.clicks("Export as shown");
+        self.saves("Export", name);
     }
 
     /// Replaces what the field holds.
@@ -136,6 +146,10 @@ impl<'a> User<'a> {
     pub fn waits(&mut self) {
         self.harness.run_steps(3);
         self.sees("checked");
+    }
+
+    pub fn number(&self, name: &str) -> f64 {
+        self.field(name).value().unwrap().parse().unwrap()
     }
 
     pub fn is_stopped_from_quitting(&mut self) -> bool {

@@ -18,9 +18,9 @@ fn a_dropped_image_is_run_edited_and_saved() {
     user.sees(", checked");
 
     user.clicks("Add step");
-    user.clicks("median");
+    user.clicks("Median");
     user.clicks("Move up");
-    user.harness.get_by_role_and_label(Role::Slider, "radius").set_value_accesskit(2.0);
+    user.harness.get_by_role_and_label(Role::Slider, "Radius").set_value_accesskit(2.0);
     user.saves("Save data", "out.tif");
     user.sees("Saved ");
     let expected = reference(&image, "median:radius=2 scale-up2", None).0;
@@ -29,14 +29,11 @@ fn a_dropped_image_is_run_edited_and_saved() {
 
     sandbox.write("taken.png", "precious");
     user.sees(", checked");
-    user.saves("Export as shown", "taken.png");
+    user.exports("taken.png");
     user.sees("Saving would replace");
     assert_eq!(sandbox.bytes("taken.png"), b"precious");
     user.clicks("Replace");
-    user.sees("8-bit shades");
-    assert_eq!(sandbox.bytes("taken.png"), b"precious");
-    user.clicks("Save anyway");
-    user.sees("taken.png.");
+    user.sees("Saved ");
     let shown = sandbox.load("taken.png").plane;
     assert_eq!((shown.size(), shown.sample_type()), (expected.size(), SampleType::U8));
 
@@ -68,6 +65,7 @@ fn each_device_has_its_timing_and_its_log() {
     let mut user = User::new(&sandbox);
     user.clicks("Try the sample");
     user.sees(", checked");
+    user.clicks("Timing");
     let rows = |user: &User| user.harness.query_all_by_label("ok").count();
     assert_eq!(rows(&user), 1);
     for heading in ["Build", "Upload", "Kernel", "Download", "Total"] {
@@ -158,7 +156,7 @@ fn a_bad_drop_is_explained_and_costs_nothing() {
     user.sees("by the reference");
     user.drop_file("words.png");
     user.sees("it is not an image");
-    assert_eq!((user.count("sample.png"), user.count("by the reference")), (1, 1));
+    assert_eq!((user.count("Before"), user.count("by the reference")), (1, 1));
     user.drop_file("recipe.toml");
     user.sees("sobel");
 
@@ -186,7 +184,7 @@ fn steps_are_searched_dragged_switched_off_undone_and_remembered() {
     assert_eq!(user.steps(), ["scale-up2", "median"]);
     user.presses(Modifiers::COMMAND | Modifiers::SHIFT, Key::Z);
     assert_eq!(user.steps(), ["scale-up2", "median", "sobel"]);
-    user.harness.get_by_role_and_label(Role::CheckBox, "median").click();
+    user.harness.get_by_role_and_label(Role::CheckBox, "Use median").click();
     user.clicks("View");
     user.clicks("Light theme");
     drop(user);

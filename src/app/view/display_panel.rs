@@ -1,146 +1,155 @@
-//! The histogram, the display window and the colours.
+//! The channels, the histogram, the display range and the colours.
 
-use eframe::egui::{self, ComboBox, CursorIcon, DragValue, Grid, Rect, Sense, Stroke, Ui, lerp, pos2, vec2};
+use clap::ValueEnum;
+use eframe::egui::{ComboBox, DragValue, Ui};
+use lucide_icons::Icon;
 
-use super::widgets::{brief, dropdown};
-use crate::app::display::{ColourMap, DisplayWindow, Look, Palette, Shown, Stretch};
+use super::theme::ROW;
+use super::widgets::{dropdown, icon, right_then_left};
+use super::{channel_list, histogram};
+use crate::app::display::{Levels, Side};
+use crate::app::input::Input;
 use crate::app::state::State;
+use crate::figure::{DisplayWindow, Spread, Stretch, brief, is_overlaid, origin_of_channel};
+use crate::picture::SampleType;
 
-const MOST_BINS: usize = 128;
+/// Each with its level and its width, in Hounsfield units.
+const CT_WINDOWS: [(&str, f64, f64); 7] = [
+    ("Soft tissue", 40.0, 400.0),
+    ("Lung", -600.0, 1500.0),
+    ("Bone", 400.0, 1800.0),
+    ("Brain", 40.0, 80.0),
+    ("Liver", 60.0, 160.0),
+    ("Mediastinum", 50.0, 350.0),
+    ("Vessels", 300.0, 600.0),
+];
 
 pub fn show(ui: &mut Ui, state: &mut State) {
-    let look = state.after().map_or(state.look, |(_, palette)| palette.look);
-    let Some(shown) = state.adjustable() else { return };
-    ui.add_space(4.0);
-    let (bulk, range, first) = (shown.bulk(), shown.range, shown.first_window);
-    ui.horizontal(|ui| {
-        ui.heading("Display")
-            .on_hover_text("Changes how the image looks, never its values. A right-drag on it sets window and level.");
-        ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
-            for (name, levels, help) in [
-                ("Reset", (first.black, first.white), "The file's own window, or the one that it opened with."),
-                ("Full", range, "From the least value to the greatest."),
-                ("Auto", bulk, "From the 0.1 to the 99.9 percentile."),
-            ] {
-                if ui.button(name).on_hover_text(help).clicked() {
-                    (shown.window.black, shown.window.white) = levels;
-                }
+    let (Some(input), Some(keys)) = (state.input.clone(), state.selected_keys()) else { return };
+    let info = input.info();
+    let right = |ui: &mut Ui, state: &mut State| {
+        if is_overlaid(info) {
+            let help = "Shows the channels together. Otherwise a slider picks one.";
+            ui.checkbox(&mut state.display.wants_overlay, "Overlay").on_hover_text(help);
+        }
+    };
+    right_then_left(ui, state, right, |ui, state| {
+        let help = "Changes how the image looks, never its values. A right-drag on it sets window and level.";
+        ui.heading("Display").on_hover_text(help);
+        if keys[0] != keys[1] {
+            ui.spacing_mut().item_spacing.x = 2.0;
+            for (adjusts_before, name) in [(true, "Before"), (false, "After")] {
+                let side = ui.selectable_value(&mut state.display.adjusts_before, adjusts_before, name);
+                side.on_hover_text("The two have ranges of their own. This is the one to adjust.");
             }
-        });
+        }
     });
-    histogram(ui, shown, look);
-    levels(ui, &mut shown.window, (bulk.1 - bulk.0) / 300.0);
+    if input.channels.len() > 1 {
+        channel_list::show(ui, state, info);
+    }
+
+    let Some(key) = state.adjusted_key() else { return };
+    let origin = match (key, &state.preview.outline) {
+        ((Side::Result, channel), Some(outline)) => origin_of_channel(&outline.placements, channel),
+        ((_, channel), _) => Some(channel),
+    };
+    let (Some(palette), Some(levels)) = (state.palette(key, origin), state.display.levels.get_mut(&key)) else {
+        return;
+    };
+    histogram::show(ui, levels, &palette);
+    numbers(ui, levels, input.picture.format.name == "DICOM" || input.is_ct());
     ui.horizontal(|ui| {
-        let Look { stretch, map, missing } = &mut state.look;
-        choose(ui, "Stretch", stretch, &Stretch::ALL, "Log and asinh bring out faint detail.");
-        choose(ui, "Colour map", map, &ColourMap::ALL, "The colours from black to white.");
-        let label = ui.label("Missing").on_hover_text("The colour of NaN and infinity.");
-        let mut rgb = [missing.r(), missing.g(), missing.b()];
-        ui.color_edit_button_srgb(&mut rgb).labelled_by(label.id);
-        *missing = egui::Color32::from_rgb(rgb[0], rgb[1], rgb[2]);
+        if input.channels.len() == 1 {
+            channel_list::colour_button(ui, state, info, input.position.c, "Colour map");
+        }
+        ranges(ui, state, &input, key, keys);
+        let combo_box = ComboBox::from_id_salt("stretch").width(70.0);
+        let stretches = Stretch::value_variants().iter().copied();
+        dropdown(ui, combo_box, &mut state.display.stretch, stretches, |stretch| format!("{stretch:?}"))
+            .accessible_name("Stretch")
+            .on_hover_text("Log and asinh bring out faint detail.");
+        if let Some(levels) = state.display.levels.get_mut(&key) {
+            let invert = ui.toggle_value(&mut levels.window.inverted, icon(Icon::Contrast));
+            invert.accessible_name("Invert").on_hover_text("Shows high values dark.");
+        }
     });
+    // Only floats can be missing. Going by the page's pixels would move the steps as pages are turned.
+    let result_type = state.preview.outline.as_ref().map(|outline| outline.info.sample_type);
+    if [Some(info.sample_type), result_type].contains(&Some(SampleType::F32)) {
+        ui.horizontal(|ui| {
+            let colour = ui.color_edit_button_srgb(&mut state.display.missing);
+            colour.labelled_by(ui.label("Missing pixels").id).on_hover_text("The colour of NaN and infinity.");
+        });
+    }
     ui.separator();
 }
 
-fn choose<T: Copy + PartialEq + std::fmt::Debug>(ui: &mut Ui, name: &str, chosen: &mut T, all: &[T], help: &str) {
-    let combo_box = ComboBox::from_id_salt(name).width(76.0);
-    dropdown(ui, combo_box, chosen, all.iter().copied(), |one| format!("{one:?}"))
-        .accessible_name(name)
-        .on_hover_text(help);
-}
-
-fn levels(ui: &mut Ui, window: &mut DisplayWindow, speed: f64) {
+/// Radiologists think in level and width, and everyone else in black and white.
+fn numbers(ui: &mut Ui, levels: &mut Levels, has_level_and_width: bool) {
+    let speed = (levels.spread.bulk.1 - levels.spread.bulk.0) / 300.0;
     let number = |ui: &mut Ui, name: &str, value: &mut f64| {
-        let (label, before) = (ui.label(name), *value);
-        ui.add(DragValue::new(value).speed(speed).custom_formatter(|value, _| brief(value))).labelled_by(label.id);
+        let label = ui.label(name);
+        let before = *value;
+        let field = DragValue::new(value).speed(speed).custom_formatter(|value, _| brief(value));
+        ui.add_sized([70.0, ROW], field).labelled_by(label.id);
         *value = if value.is_finite() { *value } else { before };
         *value != before
     };
-    Grid::new("levels").min_col_width(44.0).show(ui, |ui| {
-        number(ui, "Black", &mut window.black);
-        number(ui, "White", &mut window.white);
-        ui.checkbox(&mut window.inverted, "Invert");
-        ui.end_row();
-        let (mut level, mut width) = (window.black.midpoint(window.white), window.white - window.black);
-        if number(ui, "Level", &mut level) | number(ui, "Width", &mut width) {
-            (window.black, window.white) = (level - width / 2.0, level + width / 2.0);
+    let window = &mut levels.window;
+    ui.horizontal(|ui| {
+        if !has_level_and_width {
+            number(ui, "Black", &mut window.black);
+            number(ui, "White", &mut window.white);
+            return;
         }
-        ui.end_row();
+        let mut level = window.black.midpoint(window.white);
+        let mut width = window.white - window.black;
+        if number(ui, "Level", &mut level) | number(ui, "Width", &mut width) {
+            (window.black, window.white) = around(level, width);
+        }
     });
 }
 
-/// The values that the histogram spans, and the handle that is being dragged: black, white, or with none, both.
-#[derive(Clone, Copy)]
-struct Grip {
-    span: (f64, f64),
-    handle: Option<usize>,
+fn around(level: f64, width: f64) -> (f64, f64) {
+    (level - width / 2.0, level + width / 2.0)
 }
 
-fn histogram(ui: &mut Ui, shown: &mut Shown, look: Look) {
-    let (whole, response) = ui.allocate_exact_size(vec2(ui.available_width(), 70.0), Sense::drag());
-    let (area, ramp) = whole.split_top_bottom_at_y(whole.bottom() - 8.0);
-    // A few hot pixels must not squeeze all the others into a corner.
-    let ((low, high), DisplayWindow { black, white, .. }) = (shown.bulk(), shown.window);
-    let margin = (high - low) / 2.0;
-    let span = (
-        (low - margin).max(shown.range.0).min(black).min(white),
-        (high + margin).min(shown.range.1).max(black).max(white),
-    );
-    let grip =
-        ui.data(|data| data.get_temp::<Grip>(response.id)).filter(|_| response.dragged() && !response.drag_started());
-    let (least, most) = grip.map_or(span, |grip| grip.span);
-
-    // Each bin of an integer image takes the same number of values, or the bars would be a comb.
-    let length = if most > least { most - least } else { 1.0 };
-    let is_integer = shown.plane.sample_type().is_integer();
-    let bin_width =
-        if is_integer { ((length + 1.0) / MOST_BINS as f64).ceil() } else { length / (MOST_BINS - 1) as f64 };
-    let bins = (length / bin_width) as usize + 1;
-    let most = least + bin_width * bins as f64;
-    let x_of = |value: f64| lerp(area.x_range(), ((value - least) / (most - least)).clamp(0.0, 1.0) as f32);
-    let value_at = |x: f32| lerp(least..=most, f64::from((x - area.left()) / area.width()).clamp(0.0, 1.0));
-
-    let handle_at = |x: f32| {
-        let [to_black, to_white] = [black, white].map(|level| x - x_of(level));
-        let is_between = to_black > 10.0 && to_white < -10.0;
-        (!is_between).then(|| usize::from(to_white.abs() < to_black.abs() || to_white > 0.0))
-    };
-    if let Some(pointer) = response.interact_pointer_pos().filter(|_| response.dragged()) {
-        let grip = grip.unwrap_or(Grip { span, handle: handle_at(pointer.x) });
-        ui.data_mut(|data| data.insert_temp(response.id, grip));
-        let (window, moved) = (&mut shown.window, f64::from(response.drag_delta().x / area.width()) * (most - least));
-        match grip.handle {
-            Some(0) => window.black = value_at(pointer.x),
-            Some(_) => window.white = value_at(pointer.x),
-            None => (window.black, window.white) = (black + moved, white + moved),
+/// `keys` are those of the selected channel before and after, and `key` is the one that is adjusted.
+fn ranges(ui: &mut Ui, state: &mut State, input: &Input, key: (Side, usize), keys: [(Side, usize); 2]) {
+    let Some(levels) = state.display.levels.get(&key) else { return };
+    let of_window = |window: DisplayWindow| (window.black, window.white);
+    let mut offered = vec![
+        ("Auto", levels.spread.bulk, "From the 0.1 to the 99.9 percentile.".to_string()),
+        ("Full", levels.spread.range, "From the least value to the greatest.".into()),
+        ("As opened", of_window(levels.first_window), "The file's own range, or the one that it opened with.".into()),
+    ];
+    let other = keys.into_iter().find(|other| *other != key).and_then(|other| state.display.levels.get(&other));
+    if let Some(other) = other {
+        let name = if key == keys[1] { "Same as before" } else { "Same as after" };
+        offered.push((name, of_window(other.window), "So that brightness can be compared.".into()));
+    }
+    if input.is_ct() {
+        for (name, level, width) in CT_WINDOWS {
+            offered.push((name, around(level, width), format!("Level {level}, width {width}.")));
         }
-    } else if let Some(pointer) = response.hover_pos() {
-        ui.ctx().set_cursor_icon(if handle_at(pointer.x).is_some() {
-            CursorIcon::ResizeHorizontal
-        } else {
-            CursorIcon::Grab
-        });
     }
-
-    let (painter, visuals, window) = (ui.painter_at(whole), ui.visuals(), shown.window);
-    painter.rect_filled(area, 2.0, visuals.extreme_bg_color);
-    let inside = Rect::from_two_pos(pos2(x_of(window.black), area.top()), pos2(x_of(window.white), area.bottom()));
-    painter.rect_filled(inside, 0.0, visuals.selection.bg_fill.gamma_multiply(0.25));
-    let heights: Vec<f32> =
-        shown.histogram.counts(least, most, bins).iter().map(|&count| (count as f32).ln_1p()).collect();
-    let (tallest, colour) = (heights.iter().copied().fold(1.0, f32::max), Palette { window, look }.colourer());
-    for (bin, height) in heights.iter().enumerate() {
-        let [left, right] = [bin, bin + 1].map(|edge| x_of(least + bin_width * edge as f64));
-        let top = area.bottom() - area.height() * height / tallest;
-        painter.rect_filled(Rect::from_x_y_ranges(left..=right, top..=area.bottom()), 0.0, visuals.weak_text_color());
-        painter.rect_filled(
-            Rect::from_x_y_ranges(left..=right + 0.5, ramp.y_range()),
-            0.0,
-            colour(value_at(left.midpoint(right))),
-        );
-    }
-    for level in [window.black, window.white] {
-        let x = x_of(level).clamp(area.left() + 1.0, area.right() - 1.0);
-        painter.vline(x, area.y_range(), Stroke::new(2.0, visuals.selection.stroke.color));
+    let current = of_window(levels.window);
+    let name = offered.iter().rev().find(|(_, range, _)| *range == current).map_or("Custom", |(name, ..)| name);
+    let mut chosen = None;
+    let combo_box = ComboBox::from_id_salt("range").width(104.0).truncate().selected_text(name).show_ui(ui, |ui| {
+        for (offer, range, help) in &offered {
+            if ui.selectable_label(*offer == name, *offer).on_hover_text(help).clicked() {
+                chosen = Some(*range);
+            }
+        }
+        let help = "Auto, judged from this page alone. It then holds for all pages.";
+        if input.stack_axis().is_some() && ui.selectable_label(false, "For this page").on_hover_text(help).clicked() {
+            let planes = state.measured_planes();
+            chosen = planes.get(usize::from(key != keys[0])).map(|(plane, _)| Spread::of_plane(plane).bulk);
+        }
+    });
+    combo_box.response.accessible_name("Range").on_hover_text("Sets the values that are black and white.");
+    if let (Some(range), Some(levels)) = (chosen, state.display.levels.get_mut(&key)) {
+        (levels.window.black, levels.window.white) = range;
     }
 }

@@ -7,6 +7,7 @@ use crate::app::commands::APPLY_TO_FOLDER;
 use crate::app::state::State;
 use crate::engine::{FileJob, FileReport};
 use crate::error::{Error, file_name};
+use crate::figure::{remarks_on, shortened};
 
 pub fn show(ui: &mut Ui, state: &mut State) {
     let is_running = state.is_running_folder();
@@ -32,30 +33,33 @@ pub fn show(ui: &mut Ui, state: &mut State) {
         ui.spacing().interact_size.y,
         run.files.len(),
         |ui, rows| {
-            run.files[rows].iter().for_each(|(job, file)| drop(ui.horizontal(|ui| row(ui, job, file.as_ref()))));
+            run.files[rows]
+                .iter()
+                .for_each(|(job, file)| drop(ui.horizontal(|ui| row(ui, job, file.as_ref(), run.makes_figures))));
         },
     );
 }
 
-fn row(ui: &mut Ui, job: &FileJob, file: Option<&FileReport>) {
+fn row(ui: &mut Ui, job: &FileJob, file: Option<&FileReport>, is_figure: bool) {
     let visuals = ui.visuals();
     let (colour, status) = match file.map(|file| (&file.outputs, &file.report)) {
         None => (visuals.weak_text_color(), "Waiting.".into()),
         Some((Err(Error::Cancelled), _)) => (visuals.weak_text_color(), Error::Cancelled.to_string()),
         Some((Err(error), _)) => (visuals.error_fg_color, error.to_string().replace('\n', " ")),
         Some((Ok(_), report)) => {
-            let notices: Vec<String> = report
-                .fallback_story()
-                .into_iter()
-                .chain(report.notices().iter().map(ToString::to_string))
-                .take(20)
-                .collect();
+            let of_data = report.notices().iter().map(|notice| notice.sentence_for(&job.output));
+            let of_data = report.fallback_story().into_iter().chain(of_data).take(20);
+            let notices = if is_figure { remarks_on(report) } else { of_data.collect() };
             (
                 if notices.is_empty() { visuals.text_color() } else { visuals.warn_fg_color },
                 format!("Done. {}", notices.join(" ")),
             )
         }
     };
-    ui.label(file_name(&job.input)).on_hover_text(format!("{} to {}", job.input.display(), job.output.display()));
+    ui.label(shortened(&file_name(&job.input), 48)).on_hover_text(format!(
+        "{} to {}",
+        job.input.display(),
+        job.output.display()
+    ));
     ui.add(Label::new(RichText::new(status).color(colour)).truncate());
 }

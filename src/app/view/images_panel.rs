@@ -1,98 +1,88 @@
-//! The open images, and what is known of the one that is shown.
+//! The open files, and under the one that is shown, its several images.
 
-use eframe::egui::{Align, Button, Label, Layout, RichText, ScrollArea, Ui};
+use eframe::egui::{Button, Image, Rect, ScrollArea, Sense, Ui, Vec2, vec2};
+use lucide_icons::Icon;
 
-use super::widgets::{exact, names_and_values, warning};
-use crate::app::opening::{Input, Source};
+use super::theme::ROW;
+use super::widgets::{command_icon, fitted, icon_button, list_entry, right_then_left, title_and_detail};
+use crate::app::commands::JOIN;
+use crate::app::input::{Choice, Input};
+use crate::app::source::Source;
 use crate::app::state::State;
 
+const THUMBNAIL: f32 = 40.0;
+
 pub fn show(ui: &mut Ui, state: &mut State) {
-    ui.add_space(4.0);
-    ui.heading("Images");
-    let (mut closed, row_height) = (None, ui.spacing().interact_size.y);
-    let list = ScrollArea::vertical().id_salt("sources").max_height(ui.available_height() / 3.0);
-    list.show_rows(ui, row_height, state.sources.len(), |ui, rows| {
-        for source in &state.sources[rows] {
-            let is_chosen = state.chosen.as_ref().is_some_and(|(chosen, _)| chosen == source);
-            ui.horizontal(|ui| {
-                ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-                    if ui.small_button("×").accessible_name("Close image").on_hover_text("Close").clicked() {
-                        closed = Some(source.clone());
-                    }
-                    let entry = Button::selectable(is_chosen, source.name()).truncate();
-                    let entry = ui.with_layout(Layout::top_down_justified(Align::Min), |ui| ui.add(entry)).inner;
-                    if entry
-                        .on_hover_text(source.file().map_or(source.name(), |file| file.display().to_string()))
-                        .clicked()
-                        && !is_chosen
-                    {
-                        state.chosen = Some((source.clone(), 0));
-                    }
-                });
-            });
+    let join = |ui: &mut Ui, state: &mut State| {
+        if (JOIN.is_enabled)(state) {
+            command_icon(ui, state, &JOIN, Icon::SquareStack, false);
+        }
+    };
+    right_then_left(ui, state, join, |ui, _| drop(ui.heading("Images")));
+    ScrollArea::vertical().id_salt("sources").max_height(0.45 * ui.available_height()).show(ui, |ui| {
+        ui.spacing_mut().item_spacing = vec2(2.0, 2.0);
+        for index in 0..state.sources.len() {
+            let Some(source) = state.sources.get(index).cloned() else { break };
+            if_in_view(ui, ROW, |ui| source_row(ui, state, &source));
+            let input = state.input.clone().filter(|input| input.source == source && input.picture.images().len() > 1);
+            if let Some(input) = input {
+                for image in 0..input.picture.images().len() {
+                    if_in_view(ui, THUMBNAIL + 6.0, |ui| image_row(ui, state, &input, image));
+                }
+            }
         }
     });
-    closed.into_iter().for_each(|source| state.ask_to_close(source));
-    let help = "Makes one image of the open files, in the order of their names, for steps such as align and project.";
-    if state.sources.iter().filter_map(Source::file).nth(1).is_some()
-        && ui.button("Join as a stack").on_hover_text(help).clicked()
-    {
-        state.join_files();
-    }
     ui.separator();
-    if let Some(input) = &state.input {
-        ScrollArea::vertical().id_salt("metadata").auto_shrink(false).show(ui, |ui| metadata(ui, input));
+}
+
+/// A folder may have thousands of files.
+fn if_in_view(ui: &mut Ui, height: f32, row: impl FnOnce(&mut Ui)) {
+    let top = ui.cursor().top();
+    if top + height < ui.clip_rect().top() || top > ui.clip_rect().bottom() {
+        ui.allocate_space(vec2(1.0, height));
+    } else {
+        row(ui);
     }
 }
 
-fn metadata(ui: &mut Ui, input: &Input) {
-    let (plane, (least, most)) = (&input.shown.plane, input.shown.range);
-    let mut rows = vec![
-        ("Format", format!("{}, {}", input.format, plane.sample_type())),
-        ("Size", input.size.to_string()),
-        (if input.is_overview() { "Overview" } else { "Values" }, format!("{} to {}", exact(least), exact(most))),
-    ];
-    rows.extend((input.page_count > 1).then(|| ("Pages", input.page_count.to_string())));
-    rows.extend(
-        (input.shown.missing > 0 && !input.is_overview())
-            .then(|| ("Missing", format!("{} pixels", input.shown.missing))),
-    );
-    rows.extend(input.metadata.calibration.as_ref().map(|calibration| ("Scale", calibration.to_string())));
-    rows.extend(
-        input.metadata.window.map(|(black, white)| ("Window", format!("{} to {}", exact(black), exact(white)))),
-    );
-    let metadata = &input.metadata;
-    if let Some(calibration) = &metadata.calibration {
-        rows.extend(calibration.z.map(|spacing| ("Spacing", format!("{} {}", spacing as f32, calibration.unit))));
-    }
-    rows.extend(metadata.interval.map(|interval| ("Interval", format!("{} s", interval as f32))));
-    let channel = metadata.channels.get(input.position.c).filter(|channel| !channel.name.is_empty());
-    rows.extend(channel.map(|channel| ("Channel name", channel.name.chars().take(200).collect())));
-    rows.extend(metadata.labels.get(&input.position).map(|label| ("Label", label.chars().take(200).collect())));
-    rows.extend(metadata.imagej_properties.iter().take(30).map(|(name, value)| (&**name, value.clone())));
-    names_and_values(ui, "metadata", rows);
-    if input.is_overview() {
-        ui.label(
-            "This page is too large to load. Zoom in to see its own pixels and the result. Saving computes all of it.",
-        );
-    }
-    input.notices.iter().for_each(|notice| drop(warning(ui, notice.to_string())));
-    lines(ui, "History", input.metadata.history.iter().map(String::as_str));
-    lines(
-        ui,
-        "FITS header",
-        input.metadata.fits.iter().flat_map(|fits| fits.primary_cards.iter().chain(&fits.cards)).map(String::as_str),
-    );
-    lines(ui, "Description", metadata.description.lines());
+fn source_row(ui: &mut Ui, state: &mut State, source: &Source) {
+    let buttons = |ui: &mut Ui, state: &mut State| {
+        if icon_button(ui, Icon::X, "Close image").clicked() {
+            state.ask_to_close(source.clone());
+        }
+        if matches!(source, Source::Stack(_)) && icon_button(ui, Icon::Ungroup, "Split into its files").clicked() {
+            state.split(source);
+        }
+    };
+    right_then_left(ui, state, buttons, |ui, state| {
+        let is_chosen = state.chosen.as_ref().is_some_and(|chosen| chosen.source == *source);
+        let place = source.path().map_or(source.name(), |path| path.display().to_string());
+        if list_entry(ui, is_chosen, &source.name()).on_hover_text(place).clicked() && !is_chosen {
+            state.chosen = Some(Choice::of(source.clone()));
+        }
+    });
 }
 
-fn lines<'a>(ui: &mut Ui, heading: &str, lines: impl Iterator<Item = &'a str>) {
-    const MOST_LINES: usize = 2000;
-    let mut lines = lines.take(MOST_LINES).peekable();
-    if lines.peek().is_some() {
-        let squeezed = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ") + "\n";
-        ui.collapsing(heading, |ui| {
-            ui.add(Label::new(RichText::new(lines.map(squeezed).collect::<String>()).size(11.5)).wrap())
-        });
-    }
+fn image_row(ui: &mut Ui, state: &mut State, input: &Input, image: usize) {
+    let info = &input.picture.images()[image];
+    let name = if info.metadata.name.is_empty() { format!("Image {}", image + 1) } else { info.metadata.name.clone() };
+    let pages = match info.extent.page_count() {
+        1 => String::new(),
+        count => format!(", {count} pages"),
+    };
+    ui.horizontal(|ui| {
+        ui.add_space(8.0);
+        let (square, _) = ui.allocate_exact_size(vec2(THUMBNAIL, THUMBNAIL + 6.0), Sense::hover());
+        if let Some(texture) = state.thumbnail(image) {
+            let size: Vec2 = texture.resolution_vec2() * (THUMBNAIL / texture.resolution_vec2().max_elem());
+            Image::new(&texture).paint_at(ui, Rect::from_center_size(square.center(), size));
+        }
+        let title = fitted(ui, &name, ui.available_width() - 20.0);
+        let text = title_and_detail(ui, &title, &format!("{}{pages}", info.extent.page_size()));
+        let button = Button::selectable(input.image == image, text).right_text("").wrap();
+        let entry = ui.add(button.min_size(vec2(ui.available_width(), THUMBNAIL))).accessible_name(&name);
+        if entry.clicked() && input.image != image {
+            state.chosen = Some(Choice { source: input.source.clone(), image, page: None });
+        }
+    });
 }

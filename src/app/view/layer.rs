@@ -1,4 +1,4 @@
-//! The texture for one plane. Only the visible part is drawn, so any size shows.
+//! The texture for one page's channels. Only the visible part is drawn, so any size shows.
 
 use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Weak};
@@ -7,17 +7,18 @@ use std::thread;
 use eframe::egui::{self, Color32, ColorImage, Mesh, Painter, TextureHandle, TextureOptions, epaint::Vertex, pos2};
 use rayon::prelude::*;
 
-use crate::app::display::Palette;
+use crate::app::display::Painting;
 use crate::app::frame::Frame;
+use crate::figure::{Palette, Rgb, blend};
 use crate::picture::{Corners, Plane, Rect, Size, reduced};
 
 /// So many pixels are read within the frame that needs them. More are left to another thread.
-const MOST_PIXELS_AT_ONCE: f64 = 3e6;
+const MOST_PIXELS_AT_ONCE: f64 = 9e6;
 
-/// A part of a plane, in cells that are each a pixel of the screen, or of the plane where those are larger.
+/// A part of some planes, in cells that are each a pixel of the screen, or of the planes where those are larger.
 #[derive(Clone)]
 struct Grid {
-    plane: Weak<Plane>,
+    planes: Vec<Weak<Plane>>,
     cells: Rect,
     cell_size: [f64; 2],
     covered: Corners,
@@ -25,37 +26,50 @@ struct Grid {
 
 impl PartialEq for Grid {
     fn eq(&self, other: &Self) -> bool {
-        self.plane.ptr_eq(&other.plane) && (self.cells, self.cell_size) == (other.cells, other.cell_size)
+        self.planes.iter().map(Weak::as_ptr).eq(other.planes.iter().map(Weak::as_ptr))
+            && (self.cells, self.cell_size) == (other.cells, other.cell_size)
     }
 }
+
+/// For each plane, the mean in each cell.
+type Means = (Grid, Vec<Vec<f32>>);
 
 #[derive(Default)]
 pub struct Layer {
     /// They stay up until the next are ready.
-    means: Option<(Grid, Vec<f32>)>,
-    texture: Option<(TextureHandle, Palette)>,
-    reducing: Option<Receiver<(Grid, Vec<f32>)>>,
+    means: Option<Means>,
+    texture: Option<TextureHandle>,
+    /// What the texture was coloured with. It is None when the means are newer.
+    colouring: Option<(Vec<Palette>, Rgb)>,
+    reducing: Option<Receiver<Means>>,
 }
 
 impl Layer {
-    pub fn paint(&mut self, painter: &Painter, frame: Frame, plane: &Arc<Plane>, palette: Palette) {
+    pub fn paint(&mut self, painter: &Painter, frame: Frame, painting: &Painting) {
         if let Some(done) = self.reducing.as_ref().and_then(|reducing| reducing.try_recv().ok()) {
-            *self = Self { means: Some(done), ..Self::default() };
+            self.take_means(done);
         }
-        let is_new =
-            |wanted: &Grid| self.reducing.is_none() && self.means.as_ref().is_none_or(|(grid, _)| grid != wanted);
-        if let Some(grid) = visible(painter, frame, plane).filter(is_new) {
-            self.reduce(painter.ctx(), plane.clone(), grid);
+        let Some(wanted) = visible(painter, frame, &painting.planes) else { return };
+        if self.reducing.is_none() && self.means.as_ref().is_none_or(|(grid, _)| *grid != wanted) {
+            self.reduce(painter.ctx(), painting.planes.clone(), wanted);
         }
         let Some((grid, means)) = &self.means else { return };
-        self.texture.take_if(|(_, drawn_with)| *drawn_with != palette);
-        let (texture, _) = self.texture.get_or_insert_with(|| {
-            let colour = palette.colourer();
-            let pixels = means.par_iter().with_min_len(1 << 14).map(|&mean| colour(mean.into())).collect();
+        let colouring = Some((painting.palettes.clone(), painting.missing));
+        // Means of other channels than these palettes' keep their colours until the right ones are there.
+        if self.colouring != colouring && means.len() == painting.palettes.len() {
+            let colour = |cell: usize| {
+                let blended = blend(&painting.palettes, |channel| means[channel][cell].into());
+                let [red, green, blue] = blended.unwrap_or(painting.missing);
+                Color32::from_rgb(red, green, blue)
+            };
+            let pixels = (0..grid.cells.area()).into_par_iter().with_min_len(1 << 14).map(colour).collect();
             let image = ColorImage::new([grid.cells.width, grid.cells.height], pixels);
-            (painter.ctx().load_texture("layer", image, TextureOptions::NEAREST), palette)
-        });
-        let (mut mesh, frame) = (Mesh::with_texture(texture.id()), frame.part(grid.covered));
+            self.texture = Some(painter.ctx().load_texture("layer", image, TextureOptions::NEAREST));
+            self.colouring = colouring;
+        }
+        let (Some(texture), Some(_)) = (&self.texture, &self.colouring) else { return };
+        let frame = frame.part(grid.covered);
+        let mut mesh = Mesh::with_texture(texture.id());
         for corner in [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], [1.0, 1.0]] {
             let uv = pos2(corner[0] as f32, corner[1] as f32);
             mesh.vertices.push(Vertex { pos: frame.to_screen(corner), uv, color: Color32::WHITE });
@@ -64,14 +78,21 @@ impl Layer {
         painter.add(mesh);
     }
 
-    fn reduce(&mut self, context: &egui::Context, plane: Arc<Plane>, grid: Grid) {
-        let is_quick = grid.cells.area() as f64 * grid.cell_size[0] * grid.cell_size[1] <= MOST_PIXELS_AT_ONCE;
-        let work = move || (grid.clone(), reduced(&plane, grid.cells, grid.cell_size));
-        if is_quick {
-            *self = Self { means: Some(work()), ..Self::default() };
-            return;
+    fn take_means(&mut self, means: Means) {
+        *self = Self { means: Some(means), ..Self::default() };
+    }
+
+    fn reduce(&mut self, context: &egui::Context, planes: Vec<Arc<Plane>>, grid: Grid) {
+        let pixels = (planes.len() * grid.cells.area()) as f64 * grid.cell_size[0] * grid.cell_size[1];
+        let work = move || {
+            let means = planes.iter().map(|plane| reduced(plane, grid.cells, grid.cell_size)).collect();
+            (grid, means)
+        };
+        if pixels <= MOST_PIXELS_AT_ONCE {
+            return self.take_means(work());
         }
-        let (context, (sender, receiver)) = (context.clone(), mpsc::channel());
+        let context = context.clone();
+        let (sender, receiver) = mpsc::channel();
         self.reducing = Some(receiver);
         thread::spawn(move || {
             sender.send(work()).ok();
@@ -81,7 +102,8 @@ impl Layer {
 }
 
 /// The cells start at the plane's corner wherever it is dragged, which keeps the picture from shimmering.
-fn visible(painter: &Painter, frame: Frame, plane: &Arc<Plane>) -> Option<Grid> {
+fn visible(painter: &Painter, frame: Frame, planes: &[Arc<Plane>]) -> Option<Grid> {
+    let plane = planes.first()?;
     let lengths = [plane.size().width, plane.size().height].map(|length| length as f64);
     let screen = painter.clip_rect().size().max_elem() * painter.pixels_per_point();
     let per_texel = f64::from(screen / (painter.ctx().input(|input| input.max_texture_side) - 4) as f32).max(1.0);
@@ -96,5 +118,5 @@ fn visible(painter: &Painter, frame: Frame, plane: &Arc<Plane>) -> Option<Grid> 
     let fraction = |x: usize, y: usize| [x as f64 / counts[0], y as f64 / counts[1]];
     let covered = [fraction(cells.x, cells.y), fraction(cells.columns().end, cells.rows().end)];
     let cell_size = [0, 1].map(|axis| lengths[axis] / counts[axis]);
-    (cells.area() > 0).then(|| Grid { plane: Arc::downgrade(plane), cells, cell_size, covered })
+    (cells.area() > 0).then(|| Grid { planes: planes.iter().map(Arc::downgrade).collect(), cells, cell_size, covered })
 }

@@ -1,37 +1,69 @@
-//! The values along the line, and the statistics of the rectangle.
+//! The values along the line or through the pages, and the statistics of the rectangle.
 
-use eframe::egui::{Color32, Grid, Panel, ScrollArea, Ui};
+use eframe::egui::{Align, Color32, Grid, Layout, Panel, ScrollArea, Ui};
 use egui_plot::{AxisHints, Corner, Legend, Line, Plot};
+use lucide_icons::Icon;
 
-use super::widgets::{brief, command_button, exact, round_number};
-use crate::app::commands::CLEAR;
+use super::widgets::{capitalised, command_button, command_icon, exact};
+use crate::app::commands::{CLEAR, CROP, SET_SCALE};
 use crate::app::dialog::Wanted;
-use crate::app::measuring::{Profile, ProfileSample, Readings};
+use crate::app::measuring::Readings;
+use crate::app::profile::{Profile, ProfileSample};
 use crate::app::saving::Saved;
 use crate::app::state::State;
-use crate::picture::Summary;
+use crate::figure::round_number;
+use crate::picture::{Axis, Summary};
 
 pub fn show(ui: &mut Ui, state: &mut State) {
-    state.update_readings();
-    let profile = state.profile();
-    if profile.is_none() && state.measuring.rectangle.is_none() {
-        ui.weak("Choose Line or Rectangle above the image, and drag on it.");
+    let has_line = state.measuring.line.is_some();
+    let has_rectangle = state.measuring.rectangle.is_some();
+    let Some(input) = state.input.clone().filter(|_| has_line || has_rectangle) else {
+        ui.weak("Choose Line or Rectangle in the toolbar, and drag on the image.");
         return;
+    };
+    let info = input.info();
+    let mut choices: Vec<Option<Axis>> = has_line.then_some(None).into_iter().collect();
+    let has_pages = |&axis: &Axis| has_rectangle && info.extent.along(axis) > 1;
+    choices.extend([Axis::Z, Axis::T].into_iter().filter(has_pages).map(Some));
+    if !choices.contains(&state.measuring.along) {
+        state.measuring.along = choices.first().copied().flatten();
     }
-    Panel::left("readings").resizable(false).exact_size(270.0).show(ui, |ui| {
-        ui.horizontal(|ui| {
+    state.update_readings();
+    if let Some(axis) = state.measuring.along {
+        state.update_means(axis);
+    }
+    let profile = state.profile();
+
+    ui.horizontal(|ui| {
+        if !choices.is_empty() {
+            ui.label("Along the");
+        }
+        for choice in choices {
+            let name = choice.map_or("line".into(), |axis| format!("{}s", info.noun_of(axis)));
+            let help =
+                if choice.is_some() { "The rectangle's mean in each page." } else { "The pixels under the line." };
+            ui.selectable_value(&mut state.measuring.along, choice, name).on_hover_text(help);
+        }
+        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+            command_icon(ui, state, &CLEAR, Icon::Trash2, false);
             if profile.is_some() && ui.button("Export CSV").clicked() {
                 state.ask_for_path(Wanted::Save(Saved::Profile));
             }
-            command_button(ui, state, &CLEAR);
-        });
-        ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-            if state.measuring.rectangle.is_some() {
-                readings(ui, state.measuring.readings);
+            for (command, is_offered) in [(&SET_SCALE, has_line), (&CROP, has_rectangle)] {
+                if is_offered {
+                    command_button(ui, state, command);
+                }
             }
         });
     });
-    profile.into_iter().for_each(|profile| plot(ui, &profile));
+    if has_rectangle {
+        Panel::left("readings").resizable(false).exact_size(280.0).show(ui, |ui| {
+            ScrollArea::vertical().auto_shrink(false).show(ui, |ui| readings(ui, state.measuring.readings()));
+        });
+    }
+    if let Some(profile) = profile {
+        plot(ui, &profile);
+    }
 }
 
 fn readings(ui: &mut Ui, readings: Readings) {
@@ -66,16 +98,15 @@ pub fn low_plot(id: &str) -> Plot<'static> {
         .allow_zoom(false)
 }
 
-fn plot(ui: &mut Ui, Profile { unit, samples }: &Profile) {
-    let length = brief(samples.last().map_or(0.0, |last| last.distance));
-    let plot = low_plot("profile").x_axis_label(format!("{length} {unit} in all"));
+fn plot(ui: &mut Ui, Profile { heading, samples, .. }: &Profile) {
+    let plot = low_plot("profile").x_axis_label(capitalised(heading));
     plot.show(ui, |plot| {
         for (side, name, colour) in
             [(0, "Before", Color32::from_gray(140)), (1, "After", Color32::from_rgb(50, 150, 240))]
         {
             // Missing pixels leave a gap.
             for run in samples.split(|sample| sample.values[side].is_nan()).filter(|run| !run.is_empty()) {
-                let point = |sample: &ProfileSample| [sample.distance, sample.values[side]];
+                let point = |sample: &ProfileSample| [sample.position, sample.values[side]];
                 plot.line(Line::new(name, run.iter().map(point).collect::<Vec<_>>()).color(colour));
             }
         }

@@ -5,12 +5,14 @@ use std::time::Duration;
 use eframe::egui::{Button, Color32, Grid, Rect, ScrollArea, Sense, Ui, vec2};
 
 use super::tuning;
-use super::widgets::{brief, warning};
+use super::widgets::{command_button, warning};
+use crate::app::commands::COMPARE;
 use crate::app::dialog::Wanted;
 use crate::app::saving::Saved;
 use crate::app::state::State;
 use crate::devices::{DeviceChoice, Kind};
 use crate::engine::DeviceReport;
+use crate::figure::brief;
 
 const BAR_WIDTH: f32 = 170.0;
 /// A device this much slower than the fastest fills its bar, so that it does not hide the others' parts.
@@ -34,9 +36,11 @@ pub fn show(ui: &mut Ui, state: &mut State) {
     let fastest = timed().min_by_key(|report| report.timing.total);
     let longest =
         timed().map(|report| report.timing.total).max().min(fastest.map(|report| report.timing.total * WIDEST_RATIO));
-    let names: Vec<&str> = state.recipe().steps.iter().map(|step| step.name()).chain([TRANSFERS, REST]).collect();
+    let recipe = state.request().map_or(state.recipe(), |request| request.recipe);
+    let names: Vec<&str> = recipe.steps.iter().map(|step| step.name()).chain([TRANSFERS, REST]).collect();
 
     ui.horizontal_wrapped(|ui| {
+        command_button(ui, state, &COMPARE);
         let faster = fastest.filter(|_| timed().count() > 1);
         if ui.add_enabled(faster.is_some(), Button::new("Use the fastest")).clicked() {
             faster.into_iter().for_each(|report| state.device = DeviceChoice::Named(report.device.id.clone()));

@@ -1,112 +1,85 @@
-//! The menus, the commonest commands, and the choice of device.
+//! The menus, the tools and the two ways of saving.
 
-use eframe::egui::{ComboBox, MenuBar, TextWrapMode, Ui, gui_zoom};
+use eframe::egui::{Align, Button, Label, Layout, MenuBar, Separator, Ui};
+use lucide_icons::Icon;
 
-use super::widgets::{command_button, command_item, warning};
+use super::menus;
+use super::widgets::{command_button, command_icon, obey, primary_button};
 use crate::app::commands::*;
-use crate::app::editing::PRESETS;
-use crate::app::settings::Theme;
+use crate::app::measuring::Tool;
+use crate::app::paging::View;
+use crate::app::settings::Mode;
 use crate::app::state::State;
-use crate::devices::{Device, DeviceChoice, Kind, Needs};
 
 pub fn show(ui: &mut Ui, state: &mut State) {
-    ui.add_space(3.0);
     ui.horizontal(|ui| {
-        ui.allocate_ui([195.0, ui.spacing().interact_size.y].into(), |ui| MenuBar::new().ui(ui, |ui| menus(ui, state)));
-        ui.separator();
-        [&OPEN, &SAVE, &EXPORT].into_iter().for_each(|command| command_button(ui, state, command));
-        ui.separator();
-        device_dropdown(ui, state);
-        command_button(ui, state, &COMPARE);
-    });
-    ui.add_space(2.0);
-}
-
-fn groups(ui: &mut Ui, state: &mut State, groups: &[&[&Command]]) {
-    for (index, group) in groups.iter().enumerate() {
-        if index > 0 {
-            ui.separator();
-        }
-        group.iter().for_each(|command| command_item(ui, state, command));
-    }
-}
-
-fn menus(ui: &mut Ui, state: &mut State) {
-    ui.menu_button("File", |ui| {
-        groups(ui, state, &[&[&OPEN, &OPEN_FOLDER]]);
-        ui.add_enabled_ui(!state.recent.is_empty(), |ui| {
-            ui.menu_button("Open recent", |ui| {
-                ui.style_mut().wrap_mode = Some(TextWrapMode::Extend);
-                let clicked = state.recent.iter().filter(|path| ui.button(path.display().to_string()).clicked());
-                state.open(clicked.cloned().collect());
-            });
+        ui.allocate_ui([195.0, ui.spacing().interact_size.y].into(), |ui| {
+            MenuBar::new().ui(ui, |ui| menus::show(ui, state))
         });
-        groups(ui, state, &[&[&NEW_KERNEL], &[&SAVE, &EXPORT, &SAVE_RECIPE, &APPLY_TO_FOLDER], &[&CLOSE, &QUIT]]);
-    });
-    ui.menu_button("Edit", |ui| groups(ui, state, &[&[&UNDO, &REDO], &[&COPY, &PASTE], &[&ADD_STEP, &CLEAR]]));
-    ui.menu_button("View", |ui| {
-        let zooms = [&FIT, &ACTUAL_SIZE, &ZOOM_IN, &ZOOM_OUT];
-        groups(
-            ui,
-            state,
-            &[&zooms, &[&SPLIT, &SIDE_BY_SIDE, &RESULT_ONLY], &[&PREVIOUS_PAGE, &NEXT_PAGE], &[&DRAWER], &[]],
-        );
-        for (theme, name) in
-            [(Theme::System, "System theme"), (Theme::Light, "Light theme"), (Theme::Dark, "Dark theme")]
-        {
-            ui.radio_value(&mut state.layout.theme, theme, name);
+        let usual_spacing = std::mem::replace(&mut ui.spacing_mut().item_spacing.x, 2.0);
+        gap(ui);
+        command_icon(ui, state, &OPEN, Icon::FolderOpen, false);
+        if state.input.is_some() {
+            command_icon(ui, state, &IMAGES, Icon::PanelLeft, state.layout.are_images_open);
+            tools(ui, state);
         }
-        ui.menu_button("Size of the interface", gui_zoom::zoom_menu_buttons);
-    });
-    ui.menu_button("Presets", |ui| {
-        for preset in &PRESETS {
-            if ui.button(preset.name).on_hover_text(preset.help()).clicked() {
-                state.use_preset(preset);
+        ui.spacing_mut().item_spacing.x = usual_spacing;
+        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+            command_icon(ui, state, &STEPS, Icon::PanelRight, state.layout.are_steps_open);
+            if state.input.is_some() {
+                obey(ui, state, &SAVE, primary_button(SAVE.name));
+                command_button(ui, state, &EXPORT);
             }
-        }
-    });
-    ui.menu_button("Help", |ui| {
-        command_item(ui, state, &KEYS);
-        ui.weak(concat!("Greyscope ", env!("CARGO_PKG_VERSION")));
+        });
     });
 }
 
-fn device_dropdown(ui: &mut Ui, state: &mut State) {
-    let listing = state.catalog.listing();
-    let automatic = match DeviceChoice::Auto.first(&listing, &Needs::usual()) {
-        Ok(candidate) if listing.unanswered_drivers == 0 => format!("Auto: {}", candidate.device.name()),
-        _ => "Auto: looking for devices".into(),
-    };
-    let choice_of = |device: &Device| DeviceChoice::Named(device.id.clone());
-    let chosen = listing.devices.iter().find(|device| choice_of(device) == state.device);
-    let label = ui.label("Device");
-    let dropdown = ComboBox::from_id_salt("device")
-        .width((ui.available_width() - 130.0).clamp(120.0, 320.0))
-        .truncate()
-        .selected_text(chosen.map_or(&*automatic, Device::name));
-    let dropdown = dropdown.show_ui(ui, |ui| {
-        ui.style_mut().wrap_mode = Some(TextWrapMode::Extend);
-        ui.selectable_value(&mut state.device, DeviceChoice::Auto, &automatic);
-        for device in &listing.devices {
-            let text = match device.kind {
-                Kind::Builtin => "builtin  -  Greyscope's own, no OpenCL".into(),
-                kind => format!(
-                    "{}  -  {}, {kind}, {}  ({})",
-                    device.name(),
-                    device.facts.platform,
-                    device.version(),
-                    device.id
-                ),
-            };
-            ui.selectable_value(&mut state.device, choice_of(device), text);
-            if let Some(objection) = device.objection() {
-                let substitute = listing.substitute(&Needs::usual(), &[]).place();
-                warning(ui, format!("      {objection} Its work will go to {substitute}."));
+fn gap(ui: &mut Ui) {
+    ui.add(Separator::default().spacing(14.0).shrink(3.0));
+}
+
+fn tools(ui: &mut Ui, state: &mut State) {
+    gap(ui);
+    for (command, icon, tool) in [
+        (&PAN, Icon::Hand, Tool::Pan),
+        (&LINE, Icon::Ruler, Tool::Line),
+        (&RECTANGLE, Icon::SquareDashed, Tool::Rectangle),
+    ] {
+        command_icon(ui, state, command, icon, state.measuring.tool == tool);
+    }
+    gap(ui);
+    command_icon(ui, state, &FIT, Icon::Maximize, false);
+    obey(ui, state, &ACTUAL_SIZE, Button::selectable(false, ACTUAL_SIZE.name));
+    let percent = 100.0 * state.camera.shown_zoom;
+    let percent = format!("{percent:.*}%", usize::from(percent < 10.0));
+    ui.add_sized([48.0, ui.spacing().interact_size.y], Label::new(percent));
+
+    if (PROJECTION.is_enabled)(state) {
+        gap(ui);
+        for (command, icon, view) in [
+            (&ONE_PAGE, Icon::Square, View::Page),
+            (&PLANES, Icon::Axis3D, View::Planes),
+            (&PROJECTION, Icon::Layers, View::Projection),
+        ] {
+            if (command.is_enabled)(state) {
+                command_icon(ui, state, command, icon, state.view == view);
             }
         }
-        for driver in &listing.broken_drivers {
-            warning(ui, driver.fallback().detail);
+    }
+    if state.has_steps() && state.view != View::Planes {
+        gap(ui);
+        for (command, icon, mode) in [
+            (&SPLIT, Icon::SquareSplitHorizontal, Mode::Split),
+            (&SIDE_BY_SIDE, Icon::Columns2, Mode::SideBySide),
+            (&RESULT_ONLY, Icon::Image, Mode::After),
+        ] {
+            command_icon(ui, state, command, icon, state.layout.mode == mode);
         }
-    });
-    dropdown.response.labelled_by(label.id);
+    }
+    if state.difference.is_some() {
+        gap(ui);
+        if ui.button("Back to the result").clicked() {
+            state.difference = None;
+        }
+    }
 }
