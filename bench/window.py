@@ -23,7 +23,7 @@ from Xlib.ext import xtest
 WIDTH, HEIGHT = 1280, 720
 ON_RESULT, ON_TOOLBAR = (700, 150), (10, 14)
 # Each step as a recipe has it, and where its first slider is grasped.
-SLIDERS = {"gaussian": ('name = "gaussian"', (1090, 288)), "resize": ('name = "resize"\nscale = 2', (1148, 288))}
+SLIDERS = {"gaussian": ('name = "gaussian"', (1096, 252)), "resize": ('name = "resize"\nscale = 2', (1166, 252))}
 
 
 class Desktop:
@@ -50,9 +50,10 @@ class Desktop:
     @contextmanager
     def window(self, step: str) -> Iterator[tuple[float, int]]:
         """Gives the time to its first frame, and its process."""
+        steps = step and f"[[step]]\n{step}"
         settings = self.folder / "greyscope/settings.toml"
         settings.parent.mkdir(exist_ok=True)
-        settings.write_text(f"version = 1\nrecipe = '''version = 1\n[[step]]\n{step}\n'''")
+        settings.write_text(f"version = 1\nrecipe = '''version = 1\n{steps}\n'''")
         environment = os.environ | {"DISPLAY": self.name, "XDG_CONFIG_HOME": str(self.folder)}
         started = []
         first_frame = self.until_change(ON_TOOLBAR, lambda: started.append(subprocess.Popen(binary, env=environment)))
@@ -89,9 +90,20 @@ class Desktop:
             time.sleep(0.001)
         return 1e3 * (time.perf_counter() - start)
 
-    def drag_slider(self, grasped: tuple[int, int]) -> list[float]:
+    def press(self, key: int) -> None:
         for kind in (X.KeyPress, X.KeyRelease):
-            self.send(kind, self.x.keysym_to_keycode(XK.XK_1))
+            self.send(kind, self.x.keysym_to_keycode(key))
+
+    def turn_pages(self) -> list[float]:
+        time.sleep(3)
+        times = []
+        for _ in range(20):
+            times.append(self.until_change(ON_RESULT, partial(self.press, XK.XK_Page_Down)))
+            time.sleep(0.5)
+        return times
+
+    def drag_slider(self, grasped: tuple[int, int]) -> list[float]:
+        self.press(XK.XK_1)
         self.send(X.MotionNotify, 0, *grasped)
         time.sleep(5)
         self.send(X.ButtonPress, 1)
@@ -109,6 +121,23 @@ def cpu_ticks(process: int) -> int:
     return sum(map(int, Path(f"/proc/{process}/stat").read_text().split()[13:15]))
 
 
+def time_stack(desktop: Desktop, rows: dict[str, list[float]]) -> None:
+    """On 256 slices of 2048 x 2048, which are 2 GB."""
+    path = desktop.folder / "stack.tif"
+    random = np.random.default_rng(2)
+    pages = (random.integers(0, 4096, (2048, 2048), dtype=np.uint16) for _ in range(256))
+    tifffile.imwrite(path, pages, shape=(256, 2048, 2048), dtype=np.uint16, imagej=True, metadata={"axes": "ZYX"})
+    os.sync()
+    for name, step in [("no step", ""), ("`gaussian`", SLIDERS["gaussian"][0])]:
+        with desktop.window(step):
+            rows.setdefault("Drop to picture, stack", []).append(desktop.drop(path))
+            rows[f"Next page, stack, {name}, fitted"] = desktop.turn_pages()
+            desktop.press(XK.XK_1)
+            rows[f"Next page, stack, {name}, at 1:1"] = desktop.turn_pages()
+            if step:
+                rows[f"Slider to picture, {name}, stack at 1:1"] = desktop.drag_slider(SLIDERS["gaussian"][1])
+
+
 def main(desktop: Desktop) -> None:
     rows: dict[str, list[float]] = {}
     for side, name in [(512, "gaussian")] * 3 + [(4096, name) for name in SLIDERS]:
@@ -124,6 +153,7 @@ def main(desktop: Desktop) -> None:
                 time.sleep(3)
                 idle = 1e3 * (cpu_ticks(process) - before) / os.sysconf("SC_CLK_TCK")
                 rows.setdefault("CPU time in 3 idle seconds", []).append(idle)
+    time_stack(desktop, rows)
     print("| ms | Median | Worst |\n| --- | --- | --- |")
     for name, times in rows.items():
         print(f"| {name} | {statistics.median(times):.0f} | {max(times):.0f} |")
