@@ -11,6 +11,7 @@ use super::series::{Series, StoredPage, axes_do_not_add_up};
 use crate::formats::FileNotice;
 use crate::formats::cause::MOST_PAGES;
 use crate::formats::time_unit::TimeUnit;
+use crate::formats::xml::{all_at, first_at, number_in};
 use crate::picture::{Axis, Calibration, Channel, Extent, Info, Metadata, PageOrder, PagePosition, SampleType, Size};
 
 /// The pages of one directory: one for each channel in it.
@@ -79,31 +80,20 @@ fn note_unkept(document: &Document, metadata: &mut Metadata) {
     }
 }
 
-pub(super) fn children<'a, 'input>(
-    node: Node<'a, 'input>,
-    name: &'static str,
-) -> impl Iterator<Item = Node<'a, 'input>> {
-    node.children().filter(move |child| child.has_tag_name(name))
-}
-
-pub(super) fn number<T: std::str::FromStr>(node: Node, attribute: &str) -> Option<T> {
-    node.attribute(attribute)?.trim().parse().ok()
-}
-
 fn read_series(
     pixels: Node,
     files: &mut FileSet,
     next_directory: &mut usize,
     notices: &mut Vec<FileNotice>,
 ) -> Option<Series> {
-    let (member, first_directory) = match children(pixels, "TiffData").next() {
-        Some(data) => (files.holder_of(data)?, number(data, "IFD").unwrap_or(0)),
+    let (member, first_directory) = match first_at(pixels, "TiffData") {
+        Some(data) => (files.holder_of(data)?, number_in(data, "IFD").unwrap_or(0)),
         None => (files.own(), *next_directory),
     };
     let first = member.layouts.get(first_directory)?.as_ref()?;
-    let channel_count: usize = number(pixels, "SizeC").unwrap_or(1);
+    let channel_count: usize = number_in(pixels, "SizeC").unwrap_or(1);
     let colours_are_channels =
-        children(pixels, "Channel").count() == channel_count && channel_count >= first.raster.channels;
+        all_at(pixels, "Channel").len() == channel_count && channel_count >= first.raster.channels;
     let band_count = first.band_count(colours_are_channels);
 
     // A plane is one directory, which may hold several channels.
@@ -111,7 +101,7 @@ fn read_series(
     let mut order = Vec::new();
     for letter in pixels.attribute("DimensionOrder").unwrap_or("XYCZT").chars().skip(2) {
         let axis = Axis::OF_PAGES.into_iter().find(|axis| axis.letter() == letter)?;
-        let length: usize = number(pixels, &format!("Size{letter}")).unwrap_or(1);
+        let length: usize = number_in(pixels, &format!("Size{letter}")).unwrap_or(1);
         let samples = if axis == Axis::C { first.raster.channels } else { 1 };
         planes.extent = planes.extent.with(axis, (length / samples).max(1));
         order.push(axis);
@@ -171,18 +161,18 @@ fn find_planes(
             }
         }
     };
-    if children(pixels, "TiffData").next().is_none() {
+    if first_at(pixels, "TiffData").is_none() {
         place(&files.own(), 0, *next_directory, plane_count);
     }
-    for data in children(pixels, "TiffData") {
+    for data in all_at(pixels, "TiffData") {
         let mut first = PagePosition::default();
         for axis in Axis::OF_PAGES {
-            let index = number(data, &format!("First{}", axis.letter())).unwrap_or(0);
+            let index = number_in(data, &format!("First{}", axis.letter())).unwrap_or(0);
             first = first.with(axis, Some(index).filter(|&index| index < planes.extent.along(axis))?);
         }
-        let directory: Option<usize> = number(data, "IFD");
+        let directory: Option<usize> = number_in(data, "IFD");
         let usual_count = if directory.is_some() { 1 } else { plane_count };
-        let count = number(data, "PlaneCount").or(number(data, "NumPlanes")).unwrap_or(usual_count);
+        let count = number_in(data, "PlaneCount").or(number_in(data, "NumPlanes")).unwrap_or(usual_count);
         if let Some(member) = files.holder_of(data) {
             place(&member, planes.index_of(first), directory.unwrap_or(0), count);
         }
@@ -195,11 +185,11 @@ fn read_metadata(pixels: Node, info: &mut Info) {
     let metadata = &mut info.metadata;
     let image = pixels.parent().unwrap_or(pixels);
     metadata.name = image.attribute("Name").unwrap_or_default().into();
-    metadata.description = children(image, "Description").find_map(|node| node.text()).unwrap_or_default().into();
+    metadata.description = first_at(image, "Description").and_then(|node| node.text()).unwrap_or_default().into();
     metadata.calibration = calibration(pixels).or(metadata.calibration.take());
     metadata.optics = ome_optics::read(image);
     read_interval(pixels, metadata);
-    let channels: Vec<Channel> = children(pixels, "Channel").map(channel).collect();
+    let channels: Vec<Channel> = all_at(pixels, "Channel").into_iter().map(channel).collect();
     if channels.len() == info.extent.along(Axis::C) && channels.iter().any(|channel| *channel != Channel::default()) {
         metadata.channels = channels;
     }
@@ -207,7 +197,7 @@ fn read_metadata(pixels: Node, info: &mut Info) {
 
 fn calibration(pixels: Node) -> Option<Calibration> {
     let length = |axis: char| {
-        let size = number(pixels, &format!("PhysicalSize{axis}"))?;
+        let size = number_in(pixels, &format!("PhysicalSize{axis}"))?;
         let unit = pixels.attribute(&*format!("PhysicalSize{axis}Unit")).unwrap_or("µm");
         Calibration::new(size, size, &unit.replace('\u{212b}', "Å"))
     };
@@ -219,13 +209,13 @@ fn calibration(pixels: Node) -> Option<Calibration> {
 fn read_interval(pixels: Node, metadata: &mut Metadata) {
     let name = pixels.attribute("TimeIncrementUnit").filter(|name| *name != "s");
     let unit = name.map_or(Some(TimeUnit::SECOND), TimeUnit::named);
-    metadata.interval = unit.zip(number(pixels, "TimeIncrement")).and_then(|(unit, count)| unit.to_seconds(count));
+    metadata.interval = unit.zip(number_in(pixels, "TimeIncrement")).and_then(|(unit, count)| unit.to_seconds(count));
     metadata.time_unit = name.map(String::from);
 }
 
 /// Its colour is a signed number whose bytes are red, green, blue and alpha.
 fn channel(node: Node) -> Channel {
-    let colour = number::<i64>(node, "Color").map(|colour| (colour as u32).to_be_bytes());
+    let colour = number_in::<i64>(node, "Color").map(|colour| (colour as u32).to_be_bytes());
     let lut = colour.map(|[red, green, blue, _]| Channel::lut_of([red, green, blue]));
     let name = node.attribute("Name").unwrap_or_default().into();
     Channel { name, lut, window: None, wavelength: ome_optics::wavelength(node) }

@@ -2,14 +2,14 @@
 
 use roxmltree::Node;
 
-use super::ome::{children, number};
+use crate::formats::xml::{first_at, number_in};
 use crate::picture::{Calibration, Optics};
 
 /// The elements that `instrument` and `references` write.
 pub const ELEMENTS: [&str; 4] = ["Instrument", "Objective", "InstrumentRef", "ObjectiveSettings"];
 
 pub fn read(image: Node) -> Optics {
-    let settings = children(image, "ObjectiveSettings").next();
+    let settings = first_at(image, "ObjectiveSettings");
     let objectives: Vec<Node> = image.document().descendants().filter(|node| node.has_tag_name("Objective")).collect();
     let objective = match (settings, &objectives[..]) {
         (Some(settings), _) => objectives.iter().find(|node| node.attribute("ID") == settings.attribute("ID")),
@@ -37,7 +37,7 @@ pub fn wavelength(channel: Node) -> Option<f64> {
 }
 
 fn positive(node: Node, attribute: &str) -> Option<f64> {
-    number(node, attribute).filter(|value: &f64| value.is_normal() && *value > 0.0)
+    number_in(node, attribute).filter(|value: &f64| value.is_normal() && *value > 0.0)
 }
 
 /// The instrument of the image with this number. It is empty if nothing is known of that.
