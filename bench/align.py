@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 from astropy.io import fits
-from frames import Floats, Scene, cells, expose, stars
+from frames import Floats, Scene, cells, expose, pixel_places, stars, trail, vignetting
 from scipy import ndimage
 
 NIGHT = Path(__file__).parent.parent / "assets/recipes/night.toml"
@@ -51,6 +51,20 @@ def errors(report: dict[str, Any], motions: Floats, side: int) -> Floats:
     return distances
 
 
+def least_error(scene: Scene, side: int, motion: Floats, fading: float, may_turn: bool) -> float:
+    """The Cramér-Rao bound: what the photon noise of this frame and the first leaves to any method without a bias."""
+    light = scene.draw(side, motion)
+    places = pixel_places(side)
+    in_first = (places - complex(*motion[:2])) * np.exp(-1j * np.radians(motion[2]))
+    is_shared = np.maximum(abs(in_first.real), abs(in_first.imag)) < side / 2
+    variances = (light + 200) / vignetting(in_first * is_shared, side)
+    variances += (fading * light + 200) / vignetting(places, side) / fading**2
+    # Each of these moves a typical pixel by a thousandth.
+    nudges = np.diag([1, 1, np.degrees(6**0.5 / side)])[: 2 + may_turn] / 1000
+    slopes = np.array([1000 * (scene.draw(side, motion + nudge) - light)[is_shared] for nudge in nudges])
+    return float(np.sqrt(np.trace(np.linalg.inv(slopes / variances[is_shared] @ slopes.T))))
+
+
 def accuracy(program: str, folder: Path) -> None:
     """The frames fade to half, shift by up to a quarter and turn by any angle. The last two are of nothing in the first."""
     side = 512
@@ -58,13 +72,16 @@ def accuracy(program: str, folder: Path) -> None:
         "30 cells": lambda random: cells(random, side, 30),
         "12 stars": lambda random: stars(random, side, 12, 1.3, faintest=5000),
         "12 faint stars": lambda random: stars(random, side, 12, 1.3),
+        "50 stars and a trail": lambda random: stars(random, side, 50, 1.3, faintest=5000),
         "400 stars": lambda random: stars(random, side, 400, 1.3),
         "200 undersampled stars": lambda random: stars(random, side, 200, 0.5),
     }
-    print("| Scene | Model | Typical error | Largest | Not placed | Strangers placed |\n" + "| --- " * 6 + "|")
+    print("| Scene | Model | Typical error | Limit of noise | Largest | Not placed | Strangers placed |")
+    print("| --- " * 7 + "|")
     for name, make in scenes.items():
         for model in ("shift", "rigid"):
             found: list[float] = []
+            limits: list[float] = []
             strangers = 0
             for seed in range(SEEDS):
                 random = np.random.default_rng(seed)
@@ -72,14 +89,20 @@ def accuracy(program: str, folder: Path) -> None:
                 motions = random.uniform(-1, 1, (8, 3)) * [side / 4, side / 4, 180]
                 motions[:4] = np.array([[0, 0, 0], [0.4, -0.3, 0], [side / 4, -side / 4, 0], [20.2, 7.7, 180]])
                 motions[:, 2] *= model == "rigid"
-                lights = [scene.draw(side, motion) * (1 - index / 14) for index, motion in enumerate(motions)]
+                fadings = 1 - np.arange(len(motions)) / 14
+                lights = [scene.draw(side, motion) * fading for motion, fading in zip(motions, fadings, strict=True)]
+                if "trail" in name:
+                    lights = [light + trail(random, side) for light in lights]
                 lights += [np.zeros((side, side)), make(random).draw(side)]
                 save(folder / "frames.fits", np.array([expose(random, light) for light in lights]))
                 report = run(program, folder / "frames.fits", f"align:model={model}")[1]
                 found.extend(errors(report, motions, side))
+                for motion, fading in zip(motions[1:], fadings[1:], strict=True):
+                    limits.append(least_error(scene, side, motion, fading, model == "rigid"))
                 strangers += sum(frame["motion"] is not None for frame in report["motions"][-2:])
+            typical, limit = np.sqrt(np.mean(np.square([found, limits])[:, np.isfinite(found)], axis=1))
             print(
-                f"| {name} | {model} | {np.sqrt(np.nanmean(np.square(found))):.3f} | {np.nanmax(found):.3f} "
+                f"| {name} | {model} | {typical:.3f} | {limit:.3f} | {np.nanmax(found):.3f} "
                 f"| {np.isnan(found).sum()} of {len(found)} | {strangers} of {2 * SEEDS} |",
                 flush=True,
             )

@@ -52,13 +52,32 @@ def cells(random: np.random.Generator, side: int, count: int) -> Scene:
     return Scene(np.vstack([bodies, granules]), peaks * 2 * np.pi * sigmas**2, sigmas)
 
 
+def trail(random: np.random.Generator, side: int) -> Floats:
+    """A satellite's, at any angle and near the middle. It is from 20 to 1,400 times as bright as the sky's noise."""
+    rows, columns = np.mgrid[:side, :side] - side / 2
+    angle = random.uniform(0, np.pi)
+    distances = columns * np.cos(angle) + rows * np.sin(angle) - random.uniform(-side / 6, side / 6)
+    light: Floats = 10 ** random.uniform(2.5, 4.3) * np.exp(-0.5 * (distances / 1.3) ** 2)
+    return light
+
+
+def vignetting(places: NDArray[np.complex128], side: int) -> Floats:
+    """The share of the light that reaches places, which count from the middle. The corners get half."""
+    shares: Floats = 1 - (np.abs(places) / (side - 1)) ** 2
+    return shares
+
+
+def pixel_places(side: int) -> NDArray[np.complex128]:
+    from_middle = np.arange(side) - (side - 1) / 2
+    return np.asarray(np.add.outer(1j * from_middle, from_middle), np.complex128)
+
+
 def expose(random: np.random.Generator, light: Floats, has_faults: bool = True) -> Floats:
     """Adds a sky of 200 and photon noise. The faults are corners at half the light, and 1 hot pixel in 500."""
     side = len(light)
     mean = light + 200
     if has_faults:
-        from_middle = np.linspace(-1, 1, side) ** 2
-        mean = mean * (1 - 0.25 * np.add.outer(from_middle, from_middle))
+        mean = mean * vignetting(pixel_places(side), side)
         sensor = np.random.default_rng(0)
         count = side * side // 500
         mean.flat[sensor.integers(side * side, size=count)] += 10 ** sensor.uniform(2, 4.5, count)

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{NoiseModel, Reducer, Size, Swatch};
+use super::{NoiseModel, Reducer, Size, Swatch, quantile};
 
 const SIDE: usize = 8;
 /// Enough to know the noise to a few percent at each of a dozen levels.
@@ -207,9 +207,4 @@ fn correction(squares: &[Square], line: &NoiseModel) -> f64 {
     });
     let is_shared = near > 0.0 && middle / near > LEVELLING_OFF * (far / middle).max(1.0);
     if is_shared { far.max(near) } else { near }
-}
-
-pub(super) fn quantile(mut values: Vec<f64>, fraction: f64) -> f64 {
-    let rank = ((values.len() - 1) as f64 * fraction).round() as usize;
-    *values.select_nth_unstable_by(rank, f64::total_cmp).1
 }

@@ -1,7 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::noise::quantile;
-use super::{Reducer, Size, Swatch};
+use super::{Reducer, Size, Swatch, quantile};
 
 /// Long enough to hold more paper than ink, also in large print.
 const RUN: usize = 96;

@@ -2,8 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::noise::quantile;
-use super::{Plane, Rect, with_sample};
+use super::{Plane, Rect, quantile, with_sample};
 
 const MOST_DEGREES: f64 = 20.0;
 const COARSE_STEP: f64 = 0.25;

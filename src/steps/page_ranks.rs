@@ -5,9 +5,6 @@ use super::{Kernels, Schedule, TileLaunches};
 use crate::opencl::Argument;
 use crate::picture::Axis;
 
-/// The standard deviation of Gaussian noise over its median magnitude.
-pub const DEVIATION_PER_MEDIAN: f64 = 1.4826;
-
 /// There is at least one value.
 pub fn median(mut values: Vec<f32>) -> f32 {
     values.sort_unstable_by(f32::total_cmp);

@@ -1,13 +1,12 @@
 use super::gaussian::blur;
 use super::laplacian::Laplacian;
-use super::page_ranks::DEVIATION_PER_MEDIAN;
 use super::pointwise::Formula;
 use super::projection::{Method, Projection};
 use super::soft_mean::SoftMean;
 use super::window::WindowFilter;
 use super::{Binding, Declaration, Domain, Input, Operand, Parameter, Parts, Purpose, Step, Value};
 use crate::error::Result;
-use crate::picture::{Axis, SampleType, Size};
+use crate::picture::{Axis, DEVIATION_PER_MEDIAN, SampleType, Size};
 
 pub static PROJECT: Declaration = Declaration {
     name: "project",

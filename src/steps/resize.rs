@@ -8,7 +8,7 @@ use super::square_fold::Fold;
 use super::{Binding, Declaration, Domain, Input, Parameter, Parts, Purpose, Step, Value, Values};
 use crate::error::{Error, Result};
 use crate::formats::MOST_PAGES;
-use crate::picture::{Axis, Plane, Size};
+use crate::picture::{Axis, Plane, Size, cubic};
 use crate::source::Choice;
 
 const SIDE: Domain = Domain::whole(1.0..=1e6, 1.0..=8192.0);
@@ -141,16 +141,6 @@ fn taps(filter: &str, from: usize, to: usize, output: usize) -> Taps {
     let centre = ((2 * output + 1) * from) as f64 / (2 * to) as f64 - 0.5;
     let inputs = (centre - radius * widening).floor() as isize + 1..(centre + radius * widening).ceil() as isize;
     Taps::normalised(inputs.start, inputs.map(|input| curve((input as f64 - centre).abs() / widening)).collect())
-}
-
-/// Mitchell and Netravali's family. With b = 0 it is Keys's cubic for a = -c.
-pub(super) fn cubic(distance: f64, b: f64, c: f64) -> f64 {
-    let coefficients = if distance < 1.0 {
-        [12.0 - 9.0 * b - 6.0 * c, -18.0 + 12.0 * b + 6.0 * c, 0.0, 6.0 - 2.0 * b]
-    } else {
-        [-b - 6.0 * c, 6.0 * b + 30.0 * c, -12.0 * b - 48.0 * c, 8.0 * b + 24.0 * c]
-    };
-    coefficients.iter().fold(0.0, |sum, coefficient| sum * distance + coefficient) / 6.0
 }
 
 fn sinc(x: f64) -> f64 {

@@ -3,12 +3,14 @@
 use super::drops::DropShape;
 use super::kernels::kernel_file;
 use super::page_maps::PageMaps;
-use super::page_ranks::{DEVIATION_PER_MEDIAN, PageRanks, median};
+use super::page_ranks::{PageRanks, median};
 use super::projection::{Method, Projection};
 use super::window::square;
 use super::{Accuracy, Kernels, Operand, Operation, Parts, Schedule, TileLaunches};
 use crate::opencl::Argument;
-use crate::picture::{Axis, Extent, PagePosition, Patch, Patches, Placement, Rect, Region, SampleType, Size};
+use crate::picture::{
+    Axis, DEVIATION_PER_MEDIAN, Extent, PagePosition, Patch, Patches, Placement, Rect, Region, SampleType, Size,
+};
 
 /// Where most counts are equal, as in a dim image, those that differ by so little are data and not outliers.
 const LEAST_LIMIT_FOR_COUNTS: f64 = 4.0;

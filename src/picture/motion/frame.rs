@@ -55,16 +55,29 @@ impl<'a> Frame<'a> {
         [self.page.width, self.page.height].map(|length| (f64::from(1 << level) - length as f64) / 2.0)
     }
 
+    pub(super) fn coarsest_values(&self) -> Grid {
+        self.values(self.level_count() - 1)
+    }
+
+    pub(super) fn half_diagonal(&self) -> f64 {
+        self.origin_of(0)[0].hypot(self.origin_of(0)[1])
+    }
+
     pub(super) fn values(&self, level: usize) -> Grid {
         self.cut(level, Window { corner: [0, 0], size: self.size_of(level) })
     }
 
     pub(super) fn detail(&self, level: usize, window: Window) -> Grid {
+        self.around(level, window).detail()
+    }
+
+    /// The values that the detail of a window is made from.
+    pub(super) fn around(&self, level: usize, window: Window) -> Grid {
         let window = window.grown(DETAIL_MARGIN);
         if level > 0 {
-            return self.cut(level, window).detail();
+            return self.cut(level, window);
         }
-        without_faults(&self.cut(0, window.grown(FAULT_REACH))).detail()
+        without_faults(&self.cut(0, window.grown(FAULT_REACH)))
     }
 
     fn cut(&self, level: usize, Window { corner, size }: Window) -> Grid {
@@ -143,18 +156,24 @@ fn without_faults(grid: &Grid) -> Grid {
     for y in 0..size.height {
         let across: [&[f32]; 5] = std::array::from_fn(|tap| &grid.row(y + FAULT_REACH)[tap..][..size.width]);
         let down: [&[f32]; 5] = std::array::from_fn(|tap| &grid.row(y + tap)[FAULT_REACH..][..size.width]);
-        values.extend((0..size.width).map(|x| {
-            let mended = |line: &[&[f32]; 5]| {
-                let background = 0.5 * (line[0][x] + line[4][x]);
-                let beside = 0.5 * (line[1][x] + line[3][x]);
-                let height = line[2][x] - background;
-                let spill = 2.0 * (beside - background) / height;
-                let is_sharp = height.abs() > least_height && spill < MOST_SPILL_OF_A_FAULT;
-                // Between two bright pixels, a pixel is no fault for being below them.
-                (is_sharp && spill > -1.0).then_some(beside)
-            };
-            mended(&across).or(mended(&down)).unwrap_or(across[2][x])
-        }));
+        let start = values.len();
+        values.extend_from_slice(across[2]);
+        mend_faults(&mut values[start..], down, least_height);
+        mend_faults(&mut values[start..], across, least_height);
     }
     Grid { size, values, origin: grid.place_of(FAULT_REACH, FAULT_REACH), step: grid.step }
+}
+
+/// `line` has each pixel in the middle, between its neighbours along one axis.
+fn mend_faults(row: &mut [f32], line: [&[f32]; 5], least_height: f32) {
+    let [first, before, own, after, last] = line.map(|values| &values[..row.len()]);
+    for (x, value) in row.iter_mut().enumerate() {
+        let background = 0.5 * (first[x] + last[x]);
+        let beside = 0.5 * (before[x] + after[x]);
+        let height = own[x] - background;
+        let spill = 2.0 * (beside - background) / height;
+        // Between two bright pixels, a pixel is no fault for being below them. Without a branch, this runs on vectors.
+        let is_fault = (height.abs() > least_height) & (spill < MOST_SPILL_OF_A_FAULT) & (spill > -1.0);
+        *value = if is_fault { beside } else { *value };
+    }
 }

@@ -1,7 +1,6 @@
 //! A part of a frame as floats, at some coarseness, which knows where it lies.
 
-use super::cubic_weights;
-use crate::picture::Size;
+use crate::picture::{Size, cubic_weights};
 
 /// Detail is what lies between two blurs. The first evens out noise and the grid of pixels, and the second is the
 /// background, with its vignetting.
@@ -13,7 +12,7 @@ pub const DETAIL_MARGIN: usize = 9;
 const LEAST_KNOWN_SHARE: f32 = 0.95;
 
 /// Steepness is averaged over about a star, so that a star counts as a whole.
-const STEEPNESS_SIGMA: f32 = 2.0;
+pub const STEEPNESS_SIGMA: f32 = 2.0;
 pub const STEEPNESS_MARGIN: usize = 6;
 
 /// Missing values are NaN.
@@ -77,6 +76,11 @@ impl Grid {
         [self.at(x + 1, y) - self.at(x - 1, y), self.at(x, y + 1) - self.at(x, y - 1)].map(|rise| rise / 2.0)
     }
 
+    /// What a little more blur would add to a value that is not on the edge.
+    pub fn laplacian_at(&self, x: usize, y: usize) -> f32 {
+        self.at(x - 1, y) + self.at(x + 1, y) + self.at(x, y - 1) + self.at(x, y + 1) - 4.0 * self.at(x, y)
+    }
+
     /// What `term` makes of the slopes at each value, or 0 where those are missing. It is smaller by 1 on each side.
     pub fn of_slopes(&self, term: impl Fn(f32, f32) -> f32) -> Self {
         let size = Size::new(self.size.width - 2, self.size.height - 2);
@@ -108,19 +112,21 @@ impl Grid {
     /// It is smaller by `margin` on each side, which is as far as the blur reaches.
     pub fn blurred(&self, sigma: f32, margin: usize) -> Self {
         let radius = margin.min((3.0 * sigma).ceil() as usize);
-        let bell = |tap: usize| (-0.5 * ((tap as f32 - radius as f32) / sigma).powi(2)).exp();
-        let total: f32 = (0..=2 * radius).map(bell).sum();
-        let weights: Vec<f32> = (0..=2 * radius).map(|tap| bell(tap) / total).collect();
+        let bell = |distance: usize| (-0.5 * (distance as f32 / sigma).powi(2)).exp();
+        let total = 2.0 * (0..=radius).map(bell).sum::<f32>() - 1.0;
+        let mut weights: Vec<f32> = (0..=radius).map(|distance| bell(distance) / total).collect();
+        // Values are added in pairs, one from each side, so the middle one comes twice.
+        weights[0] /= 2.0;
         let size = Size::new(self.size.width - 2 * margin, self.size.height - 2 * margin);
         let mut values = vec![0.0; size.area()];
         let mut down = vec![0.0; self.size.width];
-        for (y, row) in values.chunks_exact_mut(size.width).enumerate() {
+        for (y, row) in (margin..).zip(values.chunks_exact_mut(size.width)) {
             down.fill(0.0);
-            for (tap, &weight) in weights.iter().enumerate() {
-                add_weighted(&mut down, self.row(y + margin - radius + tap), weight);
+            for (distance, &weight) in weights.iter().enumerate() {
+                add_pairs(&mut down, self.row(y - distance), self.row(y + distance), weight);
             }
-            for (tap, &weight) in weights.iter().enumerate() {
-                add_weighted(row, &down[margin - radius + tap..], weight);
+            for (distance, &weight) in weights.iter().enumerate() {
+                add_pairs(row, &down[margin - distance..], &down[margin + distance..], weight);
             }
         }
         Self { size, values, origin: self.place_of(margin, margin), step: self.step }
@@ -128,23 +134,29 @@ impl Grid {
 
     /// Without noise and background. It is smaller by `DETAIL_MARGIN` on each side.
     pub fn detail(&self) -> Self {
+        self.detail_and_background().0
+    }
+
+    /// The background lacks a constant.
+    pub fn detail_and_background(&self) -> (Self, Self) {
         // Taking off one of the values leaves a flat area at exactly 0, and not at its rounding errors.
         let level = self.values.iter().copied().find(|value| value.is_finite()).unwrap_or(0.0);
         let heights = self.mapped(|value| if value.is_finite() { value - level } else { 0.0 });
         let mut fine = heights.blurred(FINE_SIGMA, DETAIL_MARGIN);
-        let wide = heights.blurred(WIDE_SIGMA, DETAIL_MARGIN);
-        if self.values.iter().all(|value| value.is_finite()) {
-            add_weighted(&mut fine.values, &wide.values, -1.0);
-            return fine;
+        let mut wide = heights.blurred(WIDE_SIGMA, DETAIL_MARGIN);
+        if self.values.iter().any(|value| !value.is_finite()) {
+            let known = self.mapped(|value| f32::from(value.is_finite()));
+            for (value, share) in fine.values.iter_mut().zip(known.blurred(FINE_SIGMA, DETAIL_MARGIN).values) {
+                *value /= share;
+            }
+            for (value, share) in wide.values.iter_mut().zip(known.blurred(WIDE_SIGMA, DETAIL_MARGIN).values) {
+                *value = if share >= LEAST_KNOWN_SHARE { *value / share } else { f32::NAN };
+            }
         }
-        let known = self.mapped(|value| f32::from(value.is_finite()));
-        let fine_shares = known.blurred(FINE_SIGMA, DETAIL_MARGIN).values;
-        let wide_shares = known.blurred(WIDE_SIGMA, DETAIL_MARGIN).values;
-        for (index, value) in fine.values.iter_mut().enumerate() {
-            let detail = *value / fine_shares[index] - wide.values[index] / wide_shares[index];
-            *value = if wide_shares[index] >= LEAST_KNOWN_SHARE { detail } else { f32::NAN };
+        for (value, background) in fine.values.iter_mut().zip(&wide.values) {
+            *value -= background;
         }
-        fine
+        (fine, wide)
     }
 
     /// The value at a place, and its slopes for each step to the right and down. None near an edge or a missing value.
@@ -155,7 +167,7 @@ impl Grid {
         }
         let (column, row) = (x as usize, y as usize);
         let fractions = [x - column as f64, y - row as f64];
-        let [across, down] = fractions.map(cubic_weights);
+        let [across, down] = [cubic_weights(fractions[0]), cubic_weights(fractions[1])];
         let [slope_across, slope_down] = fractions.map(cubic_slopes);
         let mut value = 0.0;
         let mut slopes = [0.0; 2];
@@ -171,15 +183,23 @@ impl Grid {
     }
 }
 
+/// What the detail gains, to the first order, where the light grows by a share of 1 for each step. That moves each of
+/// its blurs by its variance. The slopes are along the same axis.
+pub fn lean(slope_of_detail: f32, slope_of_background: f32) -> f32 {
+    FINE_SIGMA.powi(2) * (slope_of_detail + slope_of_background) - WIDE_SIGMA.powi(2) * slope_of_background
+}
+
 /// Adds the mean of each square of four in two rows.
 pub fn extend_with_means(means: &mut Vec<f32>, upper: &[f32], lower: &[f32]) {
     let squares = upper.as_chunks::<2>().0.iter().zip(lower.as_chunks::<2>().0);
     means.extend(squares.map(|(upper, lower)| 0.25 * ((upper[0] + lower[0]) + (upper[1] + lower[1]))));
 }
 
-fn add_weighted(sums: &mut [f32], values: &[f32], weight: f32) {
-    for (sum, value) in sums.iter_mut().zip(values) {
-        *sum += weight * value;
+/// Within its caller, the compiler no longer knows that the sums lie apart from the values, and uses no vectors.
+#[inline(never)]
+fn add_pairs(sums: &mut [f32], firsts: &[f32], seconds: &[f32], weight: f32) {
+    for ((sum, first), second) in sums.iter_mut().zip(firsts).zip(seconds) {
+        *sum += weight * (first + second);
     }
 }
 

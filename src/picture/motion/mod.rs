@@ -4,15 +4,21 @@
 //! it is the only one. Least squares then refine it on ever finer copies, in the places that have the most detail.
 
 mod angles;
+mod background;
 mod detail;
 mod fit;
 mod fourier;
 mod frame;
+mod gain;
 mod grid;
+mod matrix;
 mod overview;
+mod pair;
 mod search;
+mod slopes;
 mod star_pairs;
 mod template;
+mod weights;
 
 use serde::{Deserialize, Serialize};
 
@@ -49,17 +55,4 @@ impl Motion {
         let (sine, cosine) = (self.radians + next.radians).sin_cos();
         Self { shift: next.mover()(self.shift), radians: sine.atan2(cosine) }
     }
-}
-
-/// For the four pixels around a place that is this fraction of the way from the second to the third, by Keys's cubic.
-pub fn cubic_weights(fraction: f64) -> [f64; 4] {
-    let rest = 1.0 - fraction;
-    let inner = |distance: f64| 1.0 + distance * distance * (1.5 * distance - 2.5);
-    [-0.5 * fraction * rest * rest, inner(fraction), inner(rest), -0.5 * rest * fraction * fraction]
-}
-
-/// The value that this share of the values is below. There is at least one, and their order is changed.
-fn quantile(values: &mut [f32], share: f64) -> f32 {
-    let rank = ((values.len() - 1) as f64 * share) as usize;
-    *values.select_nth_unstable_by(rank, f32::total_cmp).1
 }

@@ -4,7 +4,8 @@
 
 use super::frame::Frame;
 use super::grid::{Grid, Window};
-use super::quantile;
+use super::slopes::Slopes;
+use crate::picture::quantile;
 
 /// A value's strength is the mean square of the detail within about this distance.
 const STRENGTH_SIGMA: f32 = 3.0;
@@ -38,20 +39,14 @@ pub fn overview(frame: &Frame, level: usize) -> Grid {
 
 /// A straight line, such as a satellite's trail or a bad column, matches any other line. Its slopes all point one way.
 fn fade_lines(overview: &mut Grid, detail: &Grid) {
-    let around = |products: Grid| products.blurred(STRENGTH_SIGMA, STRENGTH_MARGIN).values;
-    let across = around(detail.of_slopes(|across, _| across * across));
-    let down = around(detail.of_slopes(|_, down| down * down));
-    let mixed = around(detail.of_slopes(|across, down| across * down));
+    let slopes = Slopes::new(detail, STRENGTH_SIGMA, STRENGTH_MARGIN + 1);
     for (index, value) in overview.values.iter_mut().enumerate() {
-        let total = (across[index] + down[index]).max(f32::MIN_POSITIVE);
-        let [across, down, mixed] = [across[index], down[index], mixed[index]].map(|sum| sum / total);
-        let roundness = 4.0 * (across * down - mixed * mixed);
-        *value *= (roundness / FULL_ROUNDNESS).clamp(0.0, 1.0);
+        *value *= (slopes.roundness(index) / FULL_ROUNDNESS).clamp(0.0, 1.0);
     }
 }
 
 /// From a sample. It is 0 if no value is known.
 fn quantile_of_known(values: &[f32], share: f64) -> f32 {
-    let mut known: Vec<f32> = values.iter().copied().step_by(7).filter(|value| value.is_finite()).collect();
-    if known.is_empty() { 0.0 } else { quantile(&mut known, share) }
+    let known: Vec<f32> = values.iter().copied().step_by(7).filter(|value| value.is_finite()).collect();
+    if known.is_empty() { 0.0 } else { quantile(known, share) }
 }

@@ -40,6 +40,15 @@ pub struct Search {
 }
 
 #[derive(Clone, Copy)]
+pub struct Finding {
+    /// Good to about one step of the level.
+    pub motion: Motion,
+    pub level: usize,
+    /// Whether no other match comes near it.
+    pub is_convincing: bool,
+}
+
+#[derive(Clone, Copy)]
 struct Candidate {
     motion: Motion,
     /// The sum of the products of both overviews.
@@ -59,8 +68,8 @@ impl Search {
         Self { level, overview, fourier, spectrum, signs_of_turns }
     }
 
-    /// Good to about one step of its level.
-    pub fn find_in(&self, frame: &Frame) -> Option<Motion> {
+    /// None if chance can explain the best match.
+    pub fn find_in(&self, frame: &Frame) -> Option<Finding> {
         let other = overview(frame, self.level);
         let spectrum = self.fourier.spectrum(&other);
         let mut candidates = self.best_shifts(&other, &spectrum, 0.0);
@@ -78,20 +87,25 @@ impl Search {
             }
         }
         let (best, rival) = self.best_and_rival(&candidates)?;
-        best.is_convincing(rival).then_some(best.motion)
+        let is_convincing = best.is_convincing(rival);
+        let finding = Finding { motion: best.motion, level: self.level, is_convincing };
+        (is_convincing || best.significance > LEAST_SIGNIFICANCE).then_some(finding)
     }
 
     fn best_and_rival(&self, candidates: &[Candidate]) -> Option<(Candidate, Option<Candidate>)> {
         let by_strength = |first: &Candidate, second: &Candidate| first.strength.total_cmp(&second.strength);
         let best = candidates.iter().copied().max_by(by_strength)?;
-        let differs = |other: &Candidate| {
-            let [x, y] = [0, 1].map(|axis| other.motion.shift[axis] - best.motion.shift[axis]);
-            let turn = (other.motion.radians - best.motion.radians + PI).rem_euclid(2.0 * PI) - PI;
-            // At a slightly wrong angle, the best shift is the one that suits some part of the page.
-            let leeway = turn.abs() * self.overview.origin[0].hypot(self.overview.origin[1]);
-            turn.abs() > SAME_RADIANS || x.hypot(y) > SAME_STEPS * self.overview.step + leeway
-        };
+        let differs = |other: &Candidate| self.tells_apart(other.motion, best.motion);
         Some((best, candidates.iter().copied().filter(differs).max_by(by_strength)))
+    }
+
+    /// Whether these are two matches, and not one.
+    pub fn tells_apart(&self, first: Motion, second: Motion) -> bool {
+        let [x, y] = [0, 1].map(|axis| first.shift[axis] - second.shift[axis]);
+        let turn = (first.radians - second.radians + PI).rem_euclid(2.0 * PI) - PI;
+        // At a slightly wrong angle, the best shift is the one that suits some part of the page.
+        let leeway = turn.abs() * self.overview.origin[0].hypot(self.overview.origin[1]);
+        turn.abs() > SAME_RADIANS || x.hypot(y) > SAME_STEPS * self.overview.step + leeway
     }
 
     /// The strongest few, for an overview that has been turned back by this angle.

@@ -2,14 +2,13 @@
 
 use std::array;
 
+use crate::picture::{DEVIATION_PER_MEDIAN, cubic, quantile};
 use crate::steps::fourier::{Xyz, index_in, places};
-use crate::steps::resize::cubic;
 
 /// A smaller image has no room for any background around its bead.
 const LEAST_RADIUS_WITH_BACKGROUND: usize = 4;
 /// Where values still fall by more than this share over the last quarter of the way out, they are the bead's own.
 const MOST_FALL_OF_BACKGROUND: f64 = 0.25;
-const DEVIATIONS_PER_MAD: f64 = 1.4826;
 /// A value so many deviations above the background stands by itself. Fainter ones are judged with their neighbours.
 const CERTAIN_DEVIATIONS: f64 = 4.0;
 const NEIGHBOURHOOD_RADIUS: usize = 2;
@@ -60,9 +59,9 @@ impl Bead {
             self.around(peak, [width, height, 1]).filter(is_on_ring).map(|place| self.at(place)).collect()
         };
         let rim = ring(0);
-        let level = median(rim.clone());
-        let deviation = DEVIATIONS_PER_MAD * median(rim.iter().map(|value| (value - level).abs()).collect());
-        let fall = median(ring(width.min(height) / 8)) - level;
+        let level = quantile(rim.clone(), 0.5);
+        let deviation = DEVIATION_PER_MEDIAN * quantile(rim.iter().map(|value| (value - level).abs()).collect(), 0.5);
+        let fall = quantile(ring(width.min(height) / 8), 0.5) - level;
         let is_flat = fall <= (MOST_FALL_OF_BACKGROUND * level.abs()).max(deviation / 2.0);
         if is_flat { Background { level, deviation } } else { Background::default() }
     }
@@ -129,9 +128,4 @@ impl Bead {
         };
         Self { size, values: places(size).map(value).collect() }
     }
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    let middle = values.len() / 2;
-    *values.select_nth_unstable_by(middle, f64::total_cmp).1
 }
