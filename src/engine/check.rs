@@ -149,11 +149,17 @@ fn known_answer_tile(pipeline: &Pipeline) -> Region {
 
 /// Noise of the first type, over the values that both types hold.
 pub fn noise(region: Region, types: [SampleType; 2], seed: u64) -> crate::error::Result<Block> {
-    let least = types.iter().map(|sample_type| sample_type.limits().0).fold(-1e5, f64::max);
-    let most = types.iter().map(|sample_type| sample_type.limits().1).fold(1e5, f64::min);
+    let (least, most) = testing_range(types);
     let width = region.extent().along(Axis::X);
     let plane = Plane::from_fn(Size::new(width, region.pixel_count() / width), types[0], |x, y| {
         least + (most - least) * fastrand::Rng::with_seed(seed << 32 | (y * width + x) as u64).f64()
     })?;
     Ok(Block::of_plane(region, plane.into()))
+}
+
+/// The values that both types hold, and no more than ordinary floats do.
+pub fn testing_range(types: [SampleType; 2]) -> (f64, f64) {
+    let least = types.iter().map(|sample_type| sample_type.limits().0).fold(-1e5, f64::max);
+    let most = types.iter().map(|sample_type| sample_type.limits().1).fold(1e5, f64::min);
+    (least, most)
 }

@@ -25,7 +25,7 @@ impl Engine {
         let extent = self_test::extent();
         let folder = self_test::second_images()?;
         let defaults = STEPS.iter().map(|declaration| Step::with_defaults(declaration));
-        let mut steps: Vec<Step> = defaults.chain(SelfTest::steps()).collect();
+        let mut steps: Vec<Step> = defaults.chain(SelfTest::all_steps()).collect();
         for text in HUNGRIEST {
             steps.push(text.parse()?);
         }

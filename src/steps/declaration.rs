@@ -15,7 +15,7 @@ pub struct Declaration {
     pub purpose: Purpose,
     pub help: &'static str,
     pub parameters: &'static [Parameter],
-    /// Settings that between them use all of its kernels. The self-test runs these, and the manual shows them.
+    /// Settings that between them use all of its kernels. The self-test runs these.
     pub examples: &'static [&'static str],
     /// Fits the step to its input.
     pub bind: fn(&Step, &Input) -> Result<Binding>,

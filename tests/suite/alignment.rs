@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use fastrand::Rng;
-use greyscope::engine::{Control, Options, Report, describe_result};
+use greyscope::engine::{Control, Options, Report, SelfTest, describe_result};
 use greyscope::picture::SampleType::{self, F32, U16};
 use greyscope::picture::{Axis, Block, Info, Plane, Region};
 use greyscope::source::{Access, MemoryImage, Source};
@@ -73,22 +73,83 @@ fn a_frame_that_cannot_be_placed_is_named_and_left_out() {
     assert_eq!((report.combination.unwrap().frames, combined.plane().summary().missing), (2, 0));
 }
 
+/// Adds a satellite's trail, which passes so far below the middle of the page.
+fn add_trail(frame: &mut [f64], side: usize, below: f64, slope: f64) {
+    let from_middle = |place: usize| place as f64 - side as f64 / 2.0;
+    for (index, pixel) in frame.iter_mut().enumerate() {
+        *pixel += 10_000.0 * spot(from_middle(index / side) - below - slope * from_middle(index % side), 0.0, 1.3);
+    }
+}
+
 #[test]
-fn satellites_mislead_in_neither_the_first_frame_nor_a_later_one() {
-    let random = &mut Rng::with_seed(11);
-    let scene = MovingScene::stars(192, 25, 1.2, random);
-    let moves = [[0.0; 3], [5.5, -3.2, 0.0], [-2.1, 7.7, 40.0]];
-    let mut frames = moves.map(|moved| scene.frame(moved, random));
-    for (frame, slope) in [(0, 0.4), (2, -0.7)] {
-        for (index, pixel) in frames[frame].iter_mut().enumerate() {
-            let off_the_trail = (index / 192) as f64 - 96.0 - slope * ((index % 192) as f64 - 96.0);
-            *pixel += 10_000.0 * spot(off_the_trail, 0.0, 1.3);
+fn satellites_mislead_neither_where_their_trails_cross_nor_where_they_run_side_by_side() {
+    for seed in 11..15 {
+        let random = &mut Rng::with_seed(seed);
+        let scene = MovingScene::stars(192, 25, 1.2, random);
+        let moves = [[0.0; 3], [5.5, -3.2, 0.0], [-2.1, 7.7, 40.0], [0.0, 4.3, 0.0]];
+        let mut frames = moves.map(|moved| scene.frame(moved, random));
+        for (frame, below, slope) in [(0, 0.0, 0.4), (2, 0.0, -0.7), (3, 6.0, 0.41)] {
+            add_trail(&mut frames[frame], 192, below, slope);
+        }
+        let errors = scene.errors(&by_reference(&scene.series(&frames), "align:model=rigid select:t=1").1, &moves);
+        assert!(errors.iter().all(|error| error.is_some_and(|error| error < 0.05)), "seed {seed}: {errors:?}");
+    }
+}
+
+#[test]
+fn a_change_of_seeing_costs_little_accuracy() {
+    let random = &mut Rng::with_seed(14);
+    let mut scene = MovingScene::stars(128, 20, 1.0, random);
+    let moves = dithers(6, 8.0, random);
+    let mut frames = Vec::new();
+    for (&moved, sigma) in moves.iter().zip([1.3, 1.0, 1.6, 1.9, 2.2, 1.1]) {
+        scene.spots.iter_mut().for_each(|star| star.sigma = sigma);
+        frames.push(scene.frame(moved, random));
+    }
+    let errors = scene.errors(&by_reference(&scene.series(&frames), "align select:t=1").1, &moves);
+    assert!(errors.iter().all(|error| error.is_some_and(|error| error < 0.025)), "{errors:?}");
+}
+
+#[test]
+fn a_disc_is_placed_by_its_rim_although_that_is_a_line() {
+    let random = &mut Rng::with_seed(12);
+    let scene = MovingScene { side: 440, spots: Vec::new() };
+    let moves = [[0.0; 3], [7.3, -4.6, 0.0], [-0.5, 11.2, 0.0]];
+    let frames = moves.map(|[right, down, _]| {
+        let radius = |index: usize| ((index % 440) as f64 - 220.0 - right).hypot((index / 440) as f64 - 220.0 - down);
+        let light = |index: usize| SKY + 20_000.0 / (1.0 + (radius(index) - 190.0).exp());
+        (0..440 * 440).map(|index| photons(light(index), random)).collect()
+    });
+    let errors = scene.errors(&by_reference(&scene.series(&frames), "align select:t=1").1, &moves);
+    assert!(errors.iter().all(|error| error.is_some_and(|error| error < 0.01)), "{errors:?}");
+}
+
+#[test]
+fn a_soft_blob_is_placed_well_or_not_at_all_where_vignetting_seems_to_move_it() {
+    let random = &mut Rng::with_seed(13);
+    let scene = MovingScene { side: 128, spots: vec![Spot { place: [5.0, 5.0], sigma: 12.0, flux: 2e7 }] };
+    let moves = [[0.0; 3], [2.3, -1.6, 0.0], [20.5, 20.5, 0.0]];
+    let errors_in = |frames: &[Vec<f64>]| scene.errors(&by_reference(&scene.series(frames), "align").1, &moves);
+    let is_good = |error: Option<f64>| error.is_some_and(|error| error < 0.05);
+    let errors = errors_in(&moves.map(|moved| scene.spoilt_frame(moved, 1.0, random)));
+    assert!(is_good(errors[1]) && errors[2].is_none(), "{errors:?}");
+    let errors = errors_in(&moves.map(|moved| scene.frame(moved, random)));
+    assert!(errors.iter().copied().all(is_good), "in even light: {errors:?}");
+}
+
+#[test]
+fn the_self_test_has_frames_that_shift_and_turn_over_the_range_of_each_type() {
+    for sample_type in SampleType::ALL {
+        let input = Arc::new(SelfTest::moving_spots(sample_type).unwrap());
+        let (least, most) = input.block().plane().summary().range();
+        assert!(most >= sample_type.limits().1.min(1e5) && least <= 0.9 * sample_type.limits().0.max(-1e5));
+        for steps in ["align", "align:model=rigid,to=previous", "drizzle:model=rigid"] {
+            let motions = by_reference(&input, &format!("{steps} select:z=1")).1.motions;
+            let last = motions[2].motion.unwrap();
+            assert!(motions[1].motion.is_some() && (last.x - 2.6).abs() < 0.1, "{steps} on {sample_type}: {motions:?}");
+            assert!(steps == "align" || last.degrees > 0.3, "{steps} on {sample_type}: {last:?}");
         }
     }
-    let errors = scene.errors(&by_reference(&scene.series(&frames), "align:model=rigid").1, &moves);
-    assert!(errors[1].is_some_and(|error| error < 0.05), "{errors:?}");
-    // Where the two trails cross, both frames have something bright that is not the same thing.
-    assert!(errors[2].is_some_and(|error| error < 0.1), "{errors:?}");
 }
 
 #[test]
