@@ -44,18 +44,32 @@ impl Room {
     }
 }
 
-/// The blocks that have some of this region.
-pub fn blocks_over(region: Region, pipeline: &Pipeline, room: Room) -> Result<Vec<Region>> {
-    let extent = block_extent(pipeline, room)?;
+/// The blocks of this extent that have some of the region.
+pub fn blocks_over(region: Region, extent: Extent, whole: Extent) -> Vec<Region> {
     let covered = Region::from_fn(|axis| {
         let length = extent.along(axis);
         region.along(axis).start / length * length..region.along(axis).end.next_multiple_of(length)
     });
-    Ok(covered.intersection(pipeline.output().extent.whole()).parts(extent))
+    covered.intersection(whole.whole()).parts(extent)
+}
+
+/// For blocks whose extent another process has chosen.
+pub fn require_room(pipeline: &Pipeline, block: Extent, room: Room) -> Result<()> {
+    let (bytes, fits) = needs(pipeline, block, room);
+    if fits {
+        return Ok(());
+    }
+    let [needed, room] = [bytes as u64, room.total_bytes as u64].map(describe_bytes);
+    Err(Error::Failed(format!(
+        "The store was begun with blocks of {} that are too large for this run, and smaller ones would not match them. \
+        They need {needed} of memory, and there is room for {room}. Use the device and the memory that began it, or \
+        remove the store and give every run the same --memory.",
+        pipeline.stages[0].name
+    )))
 }
 
 /// Blocks at the far ends may be smaller.
-fn block_extent(pipeline: &Pipeline, room: Room) -> Result<Extent> {
+pub fn block_extent(pipeline: &Pipeline, room: Room) -> Result<Extent> {
     let whole = pipeline.output().extent;
     let depth = if pipeline.reach().along(Axis::Z).len() > 1 { whole.along(Axis::Z) } else { 1 };
     let volume = Extent::of_page(whole.page_size()).with(Axis::Z, depth);

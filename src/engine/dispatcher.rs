@@ -1,6 +1,6 @@
 //! Chooses the device for one image's work, and hands the work on when that device fails.
 
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 use std::time::Instant;
 
 use super::block_grid::Room;
@@ -11,6 +11,7 @@ use super::{DeviceReport, Engine, Notice, Options, attempt, builtin, user_run};
 use crate::control::Control;
 use crate::devices::{Device, DeviceChoice, Fallback, Halt, Kind, Needs, Trust};
 use crate::error::{Error, Result};
+use crate::formats::SharedCuts;
 use crate::opencl::{Failure, Reason};
 use crate::picture::{Block, Region};
 use crate::source::BlockLimits;
@@ -31,6 +32,9 @@ pub struct Task<'a> {
 pub struct Dispatcher {
     pub engine: Engine,
     pub options: Options,
+    /// For a result that goes to a store.
+    pub shared_cuts: OnceLock<SharedCuts>,
+    room_for_blocks: OnceLock<Room>,
     needs: Vec<Needs>,
     has_kernel: bool,
     /// It is held while a task runs, so no task starts on a device that has just failed.
@@ -57,6 +61,8 @@ impl Dispatcher {
         Ok(Self {
             engine,
             options: options.clone(),
+            shared_cuts: OnceLock::new(),
+            room_for_blocks: OnceLock::new(),
             needs: recipe.needs()?,
             has_kernel: recipe.has_kernel(),
             state: Mutex::default(),
@@ -80,10 +86,10 @@ impl Dispatcher {
         Ok(self.present_device(control)?.is_some_and(|device| device.kind == Kind::Gpu))
     }
 
-    /// For the blocks of a block operation, on the device that has the work now.
+    /// For the blocks of a block operation, on the first device, so that the cuts stay where they are after a fallback.
     pub fn room_for_blocks(&self, control: &Control) -> Result<Room> {
         let device = self.present_device(control)?.unwrap_or_else(Device::builtin);
-        Ok(Room::for_blocks(&device, self.options.memory))
+        Ok(*self.room_for_blocks.get_or_init(|| Room::for_blocks(&device, self.options.memory)))
     }
 
     fn present_device(&self, control: &Control) -> Result<Option<Device>> {

@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 
-use super::block_grid::Room;
 use crate::error::Result;
 use crate::picture::{Axis, Block, Region, SampleType};
 use crate::source::{BlockLimits, Spill};
@@ -14,8 +13,6 @@ pub struct KeptBlocks {
     blocks: VecDeque<Kept>,
     /// Beyond this, older blocks leave memory.
     most_bytes: usize,
-    /// The first device's, so that the cuts stay where they are after a fallback.
-    room: Option<Room>,
 }
 
 struct Kept {
@@ -32,13 +29,7 @@ enum Place {
 
 impl KeptBlocks {
     pub fn new(limits: BlockLimits) -> Self {
-        Self { blocks: VecDeque::new(), most_bytes: MOST_KEPT_BYTES.min(limits.most_bytes), room: None }
-    }
-
-    /// What a block may take. It is asked for only once.
-    pub fn room(&mut self, ask: impl FnOnce() -> Result<Room>) -> Result<Room> {
-        let room = self.room.map_or_else(ask, Ok)?;
-        Ok(*self.room.insert(room))
+        Self { blocks: VecDeque::new(), most_bytes: MOST_KEPT_BYTES.min(limits.most_bytes) }
     }
 
     /// A block that covers the region, from the blocks that it lies in. Those that are not kept are computed.

@@ -10,7 +10,7 @@ use super::{Notice, Report};
 use crate::control::Control;
 use crate::devices::Device;
 use crate::error::Result;
-use crate::picture::{Axis, Block, Info, Metadata, PagePosition, Placement, Region, SampleType};
+use crate::picture::{Axis, Block, Frames, Info, Metadata, PagePosition, Placement, Region, SampleType};
 use crate::source::{Cached, Gathered, Source};
 use crate::steps::{Accuracy, Recipe, Values};
 
@@ -70,12 +70,16 @@ impl Processed {
 
     /// That of `info`, less the frames that the reads so far could not place.
     pub fn metadata(&self) -> Metadata {
+        Metadata { frames: self.frames(), ..self.info().metadata.clone() }
+    }
+
+    fn frames(&self) -> Frames {
         let motions = &self.dispatcher.records().report.motions;
         let unplaced: Vec<usize> =
             motions.iter().filter(|frame| frame.motion.is_none()).map(|frame| frame.frame).collect();
-        let mut metadata = self.info().metadata.clone();
-        metadata.frames.leave_out(&unplaced);
-        metadata
+        let mut frames = self.info().metadata.frames.clone();
+        frames.leave_out(&unplaced);
+        frames
     }
 
     /// Where the input's pixels go, step by step.
@@ -148,7 +152,7 @@ impl Processed {
     /// What happened in the latest read, also if that failed.
     pub fn report(&self) -> Report {
         let mut report = self.dispatcher.records().to_report(self.info().sample_type);
-        report.combination = self.metadata().frames.combination();
+        report.combination = self.frames().combination();
         report
     }
 

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
 
@@ -12,8 +11,8 @@ use super::shard::wanted_parts;
 use super::streaming::{blocks_under_way, for_each_block};
 use super::{Engine, Notice, Options, Processed, Report, Shard};
 use crate::control::Control;
-use crate::error::{Result, file_name};
-use crate::formats::{FileNotice, Output, OutputSettings, Picture};
+use crate::error::Result;
+use crate::formats::{FileNotice, Output, OutputSettings, Picture, describe_version};
 use crate::picture::{Axis, Info, Metadata, Plane, Region};
 use crate::source::{Access, BlockLimits, Cached, FileImage, Source, Statistics, plan_blocks_of_bands};
 use crate::steps::Recipe;
@@ -85,6 +84,9 @@ impl<'a> Saving<'a> {
                 |number: usize| share.contains(&(earlier_bands + number)) && !output.has_band(image, number);
             let wanted = output.is_store().then(|| (0..band_counts[image]).map(is_wanted).collect());
             earlier_bands += band_counts[image];
+            if let Some(cuts) = output.shared_cuts(image) {
+                result.dispatcher.shared_cuts.get_or_init(|| cuts);
+            }
             let task = ImageTask { result: &result, recipe: self.recipe, image, wanted };
             let mut is_first_try = true;
             let written = result.with_chain(|chain| {
@@ -120,18 +122,12 @@ impl<'a> Saving<'a> {
 fn identify_job(picture: &Picture, recipe: &Recipe, results: &[Info]) -> String {
     let mut hash = Sha256::new();
     hash.update(picture.describe_version());
+    let version_of = |file: &Path| describe_version(file).map_or_else(|| file.into(), PathBuf::from);
     hash.update(Report::default().history(&recipe.with_files(version_of)));
     for info in results {
         hash.update(format!("{} of {}", info.extent, info.sample_type));
     }
     format!("{:x}", hash.finalize())
-}
-
-/// In place of the path of a file that a step names: what changes when that file does.
-fn version_of(file: &Path) -> PathBuf {
-    let Ok(found) = file.metadata() else { return file.into() };
-    let age = found.modified().ok().and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
-    format!("{}-{}-{}", file_name(file), found.len(), age.unwrap_or_default().as_secs()).into()
 }
 
 struct ImageTask<'a> {

@@ -1,6 +1,6 @@
 //! One file of any format, with the reader for it.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use super::chunk_cache::Chunk;
 use super::file_cursor::FileCursor;
 use super::raster::Fidelity;
 use super::{Band, Contents, FORMATS, Format, fits, gzip, mrc, nd2, nifti, zarr};
-use crate::error::Result;
+use crate::error::{Result, file_name};
 use crate::picture::{PagePosition, Region};
 
 const HEAD_BYTES: u64 = 348;
@@ -44,9 +44,25 @@ struct Version {
 
 impl Version {
     fn of(file: &File) -> Caused<Self> {
-        let found = file.metadata()?;
-        Ok(Self { bytes: found.len(), modified: found.modified().ok() })
+        Ok(file.metadata()?.into())
     }
+
+    /// The file's name without its folder, its length and the time of its last change.
+    fn describe(&self, path: &Path) -> String {
+        let age = self.modified.and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
+        format!("{} of {} bytes at {}", file_name(path), self.bytes, age.unwrap_or_default().as_secs())
+    }
+}
+
+impl From<fs::Metadata> for Version {
+    fn from(found: fs::Metadata) -> Self {
+        Self { bytes: found.len(), modified: found.modified().ok() }
+    }
+}
+
+/// A text that changes when the file does, and not when it is moved to another folder. None if there is no such file.
+pub fn describe_version(path: &Path) -> Option<String> {
+    Some(Version::from(path.metadata().ok()?).describe(path))
 }
 
 /// A further file that holds some of an image's pages. It is opened for each read.
@@ -128,10 +144,8 @@ impl ImageFile {
         self.path.is_some() && self.path == other.path && self.version == other.version
     }
 
-    /// Its length and the time of its last change.
     pub fn describe_version(&self) -> String {
-        let age = self.version.modified.and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
-        format!("{} bytes at {}", self.version.bytes, age.unwrap_or_default().as_secs())
+        self.version.describe(self.name.as_ref())
     }
 
     pub fn decode_ahead(&self, image: usize, region: Region) -> Result<Vec<Chunk>> {

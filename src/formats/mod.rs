@@ -48,10 +48,12 @@ pub use cause::{DECODER_CRASHED, MOST_PAGES};
 pub use fits::exposure::exposure_of;
 pub use fits::sky::Sky;
 pub use folder::Folder;
+pub use image_file::describe_version;
 pub use notice::FileNotice;
 pub use output::{Output, OutputSettings};
 pub use picture::Picture;
 pub use tiff::{Compression, Packing};
+pub use zarr::SharedCuts;
 
 use crate::error::{Error, Result};
 use crate::picture::{Extent, Info, Metadata, Region, SampleType, Size};

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::atomic::{IfTaken, PendingFile, cannot_write, holds_something};
 use super::cause::MOST_PAGES;
 use super::page_files::PageFiles;
-use super::zarr::{Descriptions, StoreWriter};
+use super::zarr::{Descriptions, SharedCuts, StoreWriter};
 use super::{
     Band, FileNotice, Format, Packing, Target, Writer, Writing, fits, mrc, nifti, png, provenance, tiff, zarr,
 };
@@ -140,6 +140,12 @@ impl Output {
     /// Whether the band with this number is left from an earlier run, as only a store's can be.
     pub fn has_band(&self, image: usize, number: usize) -> bool {
         matches!(&self.sink, Some(Sink::Store(store)) if store.has_band(image, number))
+    }
+
+    /// Only a store can be written by several processes, which then need these.
+    pub fn shared_cuts(&self, image: usize) -> Option<SharedCuts> {
+        let Some(Sink::Store(store)) = &self.sink else { return None };
+        Some(store.shared_cuts(image))
     }
 
     /// A store may be finished by another process, which needs to know how this one computed its share.

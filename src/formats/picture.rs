@@ -13,7 +13,7 @@ use super::meaning::read_as_floats;
 use super::raster::Fidelity;
 use super::stack::{PageOrigin, Stack};
 use super::{FileNotice, Folder, Format, Output};
-use crate::error::{Result, file_name};
+use crate::error::Result;
 use crate::picture::{Axis, Block, Extent, Info, PagePosition, Plane, Region, Sample, SampleType, Size, with_sample};
 
 /// Several threads may read it at once.
@@ -154,8 +154,7 @@ impl Picture {
 
     /// It changes when one of the files does, or what counts as missing in them.
     pub fn describe_version(&self) -> String {
-        let files =
-            self.files.iter().map(|file| format!("{} of {}", file_name(file.name.as_ref()), file.describe_version()));
+        let files = self.files.iter().map(|file| file.describe_version());
         files.chain(self.markers.iter().map(f32::to_string)).collect::<Vec<_>>().join(", ")
     }
 

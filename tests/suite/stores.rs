@@ -84,6 +84,25 @@ fn a_store_is_not_resumed_after_a_file_that_a_step_names_has_changed() {
 }
 
 #[test]
+fn shards_cut_their_blocks_where_the_first_did_or_refuse() {
+    let sandbox = Sandbox::new();
+    sandbox.save_stack("in.tif", &noise_stack([1, 1, 2, 1100, 16], SampleType::U16, 1), Metadata::default());
+    let run = |rest: &str| format!("run in.tif --step deconvolve:sigma=1,z=1,iterations=4 --device builtin -o {rest}");
+    sandbox.run(&run("cut.tif --memory 2M")).succeeded();
+    sandbox.run(&run("uncut.tif")).succeeded();
+    assert!(sandbox.load_stack("cut.tif").plane().bytes() != sandbox.load_stack("uncut.tif").plane().bytes());
+
+    sandbox.run(&run("cut.zarr --shard 1/2 --memory 2M")).succeeded();
+    sandbox.run(&run("cut.zarr --shard 2/2")).succeeded();
+    assert_same_pixels(&sandbox, "cut.zarr", "cut.tif");
+
+    sandbox.run(&run("uncut.zarr --shard 1/2")).succeeded();
+    assert!(refusal(&sandbox, &run("uncut.zarr --skip-existing --memory 2M")).contains("too large for this run"));
+    sandbox.run(&run("uncut.zarr --skip-existing")).succeeded();
+    assert_same_pixels(&sandbox, "uncut.zarr", "uncut.tif");
+}
+
+#[test]
 fn bands_that_were_withdrawn_are_not_resumed_from() {
     let sandbox = Sandbox::new();
     let image = noise_stack([1, 1, 1, 4, 4], SampleType::U8, 1);

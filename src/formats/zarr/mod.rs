@@ -1,5 +1,6 @@
 //! OME-Zarr: a folder of chunks, with descriptions in JSON. `zarrs` decodes and encodes the chunks.
 
+mod cuts;
 mod describe;
 mod level;
 mod multiscales;
@@ -11,6 +12,7 @@ mod write;
 
 use std::path::{Path, PathBuf};
 
+pub use cuts::SharedCuts;
 pub use write::{Descriptions, StoreWriter};
 
 use super::provenance::Room;

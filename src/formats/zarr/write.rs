@@ -14,7 +14,7 @@ use zarrs::array::{Array, ArrayBytes, ArrayToBytesCodecTraits, CodecOptions};
 use super::progress::{self, Entry, Log, Progress, unique_name};
 use super::pyramid::{self, LevelShape};
 use super::store::Store;
-use super::{DESCRIPTIONS, OWN_ATTRIBUTE, describe, description_in, is_store};
+use super::{DESCRIPTIONS, OWN_ATTRIBUTE, SharedCuts, describe, description_in, is_store};
 use crate::error::{Error, Result};
 use crate::formats::atomic::{IfTaken, cannot_write, folder_of, write_unless_taken};
 use crate::formats::cause::Caused;
@@ -154,6 +154,10 @@ impl StoreWriter {
     /// Whether an earlier run has written the band with this number.
     pub fn has_band(&self, image: usize, number: usize) -> bool {
         self.was_whole || self.kept.contains(&(image, number))
+    }
+
+    pub fn shared_cuts(&self, image: usize) -> SharedCuts {
+        SharedCuts { store: self.path.clone(), folder: self.folder.join(progress::FOLDER), image }
     }
 
     pub fn note_history(&self, image: usize, line: String) -> Caused<()> {

@@ -1,33 +1,29 @@
 //! A pass as a source: it reads what a region needs of the image before it, and has a device compute the region.
 
+mod by_blocks;
+mod pipelines;
+mod survey;
+
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
-use super::block_grid::blocks_over;
+use super::Notice;
 use super::dispatcher::{Dispatcher, Task};
 use super::fitting::FittedPass;
 use super::frame_runs::{PIXELS_PER_TASK, frame_runs};
-use super::kept_blocks::KeptBlocks;
 use super::pipeline::{Pipeline, aligned};
 use super::replaced::count_differences;
-use super::surveyor::PassSurveyor;
-use super::{ChosenValue, Notice};
 use crate::control::Control;
 use crate::error::Result;
-use crate::picture::{Axis, Block, Extent, Info, PagePosition, Region, Summary, mark_missing, move_off_marker};
-use crate::source::{
-    Access, BlockLimits, Cached, Footprint, Source, Statistics, plan_blocks, read_filled, searched_to_fill,
-};
-use crate::steps::{Operand, Parts, Scope, Survey};
+use crate::picture::{Axis, Block, Extent, Info, Region, Summary, mark_missing, move_off_marker};
+use crate::source::{Access, BlockLimits, Cached, Footprint, Source, plan_blocks, read_filled, searched_to_fill};
+use crate::steps::Operand;
+use by_blocks::Blocks;
+use pipelines::PipelineSlot;
 
 /// A device does about so many operations in the time that it takes to move a byte.
 const OPERATIONS_PER_BYTE: f64 = 8.0;
-/// A page's own pipeline can hold the page, so only those of the pages under way are kept.
-const MOST_PAGE_PIPELINES: usize = 4;
-
-/// It is filled by the first thread that needs it, while the others wait.
-type PipelineSlot = Arc<Mutex<Option<Arc<Pipeline>>>>;
 
 pub struct Pass {
     fitted: Arc<FittedPass>,
@@ -48,7 +44,7 @@ pub struct Pass {
     /// Any one of them, which has the same reach as the others.
     typical_pipeline: Mutex<Option<Arc<Pipeline>>>,
     /// For a pass that works by blocks. It is held while one is computed, which takes all the memory that there is.
-    kept_blocks: Mutex<KeptBlocks>,
+    blocks: Mutex<Blocks>,
 }
 
 /// What a pipeline reads for one region.
@@ -70,7 +66,7 @@ impl Pass {
         Self {
             info: Info::new(fitted.output.extent, fitted.output.sample_type),
             images: fitted.images.iter().map(|image| Cached::new(image.clone(), dispatcher.block_limits())).collect(),
-            kept_blocks: Mutex::new(KeptBlocks::new(dispatcher.block_limits())),
+            blocks: Mutex::new(Blocks::new(dispatcher.block_limits())),
             fitted,
             input,
             input_of_step,
@@ -91,105 +87,9 @@ impl Pass {
         self.fitted.is_by_blocks()
     }
 
-    fn is_by_page(&self) -> bool {
-        self.fitted.is_kernel() || self.fitted.measured().is_some_and(|measured| measured.is_by_page)
-    }
-
-    /// The parts of a region that each have one pipeline.
-    fn split_by_pipeline(&self, region: Region) -> Vec<Region> {
-        if self.is_by_page() {
-            region.parts(Extent::of_page(region.rect().size()))
-        } else if self.fitted.measured().is_some() {
-            region.parts(region.extent().with(Axis::C, 1))
-        } else {
-            vec![region]
-        }
-    }
-
-    fn pipeline(&self, page: PagePosition, control: &Control) -> Result<Arc<Pipeline>> {
-        let whole = self.fitted.input.extent.whole();
-        let key = match self.fitted.measured() {
-            None => whole,
-            Some(measured) if measured.is_by_page => Region::in_page(page, whole.rect()),
-            Some(_) => whole.with(Axis::C, page.c..page.c + 1),
-        };
-        let slot = self.slot(key);
-        let mut slot = slot.lock().unwrap();
-        if let Some(pipeline) = &*slot {
-            return Ok(pipeline.clone());
-        }
-        let pipeline = Arc::new(match &self.fitted.survey {
-            Some(survey) => self.fitted.surveyed_pipeline(&self.run_survey(survey, control)?),
-            None => self.fitted.pipeline(&self.measure(page, control)?),
-        });
-        *self.typical_pipeline.lock().unwrap() = Some(pipeline.clone());
-        Ok(slot.insert(pipeline).clone())
-    }
-
-    fn slot(&self, key: Region) -> PipelineSlot {
-        let mut pipelines = self.pipelines.lock().unwrap();
-        if let Some((_, slot)) = pipelines.iter().find(|(known, _)| *known == key) {
-            return slot.clone();
-        }
-        if self.is_by_page() && pipelines.len() == MOST_PAGE_PIPELINES {
-            pipelines.pop_front();
-        }
-        let slot = PipelineSlot::default();
-        pipelines.push_back((key, slot.clone()));
-        slot
-    }
-
-    pub fn typical_pipeline(&self, page: PagePosition, control: &Control) -> Result<Arc<Pipeline>> {
-        let known = self.typical_pipeline.lock().unwrap().clone();
-        known.map_or_else(|| self.pipeline(page, control), Ok)
-    }
-
-    /// The operations that the first step chooses for this page, if they depend on statistics.
-    fn measure(&self, page: PagePosition, control: &Control) -> Result<Parts> {
-        let Some(measured) = self.fitted.measured() else { return Ok(Parts::default()) };
-        let extent = self.fitted.input.extent;
-        let own_page = Region::in_page(page, extent.whole().rect());
-        let channel = extent.whole().with(Axis::C, page.c..page.c + 1);
-        let scope = if measured.scope == Scope::Page { own_page } else { channel };
-        let of_scope = Statistics::new(&self.input, scope, control);
-        let of_page = Statistics::new(&self.input, own_page, control);
-        let parts = (measured.build)(&of_scope, &of_page)?;
-
-        let step = &self.fitted.steps[0];
-        let (choices, time) = of_scope.finish();
-        let number = (extent.along(Axis::C) > 1).then_some(page.c + 1);
-        // With a value for each of many pages, there is none to report.
-        let choices = choices.iter().filter(|_| scope == channel);
-        let chosen = choices.map(|choice| ChosenValue::new(step.index, step.name, number, choice)).collect();
-        self.dispatcher.records().add_statistics(self.index, time + of_page.finish().1, chosen);
-        Ok(parts)
-    }
-
     /// Roughly how many operations all of it takes.
     pub fn work(&self) -> f64 {
         self.fitted.work
-    }
-
-    /// A pass that continues a step has none to speak of, since the step's first pass has found the answer.
-    pub fn work_of_due_survey(&self) -> Option<f64> {
-        let is_due = !self.fitted.continues_step && self.typical_pipeline.lock().unwrap().is_none();
-        self.fitted.survey.as_ref().filter(|_| is_due).map(|survey| survey.work)
-    }
-
-    pub fn survey(&self, control: &Control) -> Result<()> {
-        self.pipeline(PagePosition::default(), control).map(drop)
-    }
-
-    /// Has its input keep all that its first step must know of more than the page in hand.
-    pub fn gather_statistics(&self, control: &Control) -> Result<()> {
-        if self.fitted.survey.is_some() {
-            self.survey(control)?;
-        } else if self.fitted.measured().is_some_and(|measured| measured.scope == Scope::Channel) {
-            for c in 0..self.info.extent.along(Axis::C) {
-                self.pipeline(PagePosition { c, ..PagePosition::default() }, control)?;
-            }
-        }
-        Ok(())
     }
 
     /// The most that a region takes of its input, besides the statistics.
@@ -218,22 +118,6 @@ impl Pass {
             }
         }
         Ok(parts.into_iter().reduce(Region::union).expect("every pass reads its input"))
-    }
-
-    fn run_survey(&self, survey: &Survey, control: &Control) -> Result<Parts> {
-        let start = Instant::now();
-        let surveyor =
-            PassSurveyor { fitted: &self.fitted, input: &self.input_of_step, dispatcher: &self.dispatcher, control };
-        let findings = (survey.run)(&surveyor)?;
-        if let Some(image) = findings.image {
-            self.surveyed_image.get_or_init(|| Cached::new(Arc::new(image), self.dispatcher.block_limits()));
-        }
-        let mut records = self.dispatcher.records();
-        records.add_statistics(self.index, start.elapsed(), Vec::new());
-        for notice in findings.notices {
-            records.report.add_notice(Notice::Step(notice));
-        }
-        Ok(findings.parts)
     }
 
     /// The parts of a region whose input is read in one piece.
@@ -316,20 +200,6 @@ impl Pass {
             records.losses.missing_made_zero += missing;
         }
         Ok(())
-    }
-
-    fn read_by_blocks(&self, region: Region, control: &Control) -> Result<Block> {
-        let mut kept = self.kept_blocks.lock().unwrap();
-        let room = kept.room(|| self.dispatcher.room_for_blocks(control))?;
-        let mut blocks = Vec::new();
-        for part in self.split_by_pipeline(region) {
-            blocks.extend(blocks_over(part, &*self.pipeline(part.page(0), control)?, room)?);
-        }
-        kept.assemble(region, &blocks, |block| {
-            let mut output = Block::new(block, self.info.sample_type)?;
-            self.compute(block, &mut output, control)?;
-            Ok(output)
-        })
     }
 
     fn count_replaced(&self, input: &Block, output: &Block, region: Region) {
