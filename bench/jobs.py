@@ -22,11 +22,9 @@ from files import Image, micrograph
 from growth import step_options, time_and_peak
 from scipy import ndimage
 
-PRESET = Path(__file__).resolve().parent.parent / "assets/recipes/fluorescence.toml"
 CORES = len(os.sched_getaffinity(0))
 # Each has Greyscope's options, and the same work on a band of rows with the margin that it reads.
 JOBS: dict[str, tuple[list[str], Callable[[Image], object] | None, int]] = {
-    "The fluorescence preset": (["--recipe", str(PRESET)], None, 0),
     "`gaussian:sigma=2,z=1`": (
         ["--step", "gaussian:sigma=2,z=1"],
         lambda band: ndimage.gaussian_filter(band, (1, 2, 2), mode="nearest"),
