@@ -285,7 +285,8 @@ def test_a_kernel_prints_and_may_crash() -> None:
 
 def test_the_window_opens_a_file() -> None:
     Path("细胞.pgm").write_bytes(INPUT)
-    window = start_greyscope("细胞.pgm")
+    # This is what "Open with" does.
+    window = start("wine", "start", "/wait", "/ProgIDOpen", "Greyscope.Image", "细胞.pgm")
     search = ["xdotool", "search", "--name", "细胞.pgm"]
     wait_for("the file's name in the title", lambda: start(*search).wait() == 0)
     wait_for("a worker", workers)

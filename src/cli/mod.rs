@@ -73,7 +73,11 @@ pub fn main() -> ExitCode {
 #[cfg(feature = "app")]
 fn open_window(files: Vec<PathBuf>) -> Result<Answer> {
     platform::close_own_console();
-    crate::app::run(files).inspect_err(|error| platform::alert_without_console(&error.to_string()))?;
+    if let Err(error) = crate::app::run(files) {
+        let advice = "The window needs OpenGL, which comes with a graphics driver.";
+        platform::alert_without_console(&format!("{error}\n\n{advice}"));
+        return Err(error);
+    }
     Ok(Answer::of_text(String::new()))
 }
 

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 use std::fs::File;
-use std::io;
+use std::io::{self, IsTerminal};
 use std::os::windows::fs::{FileExt, OpenOptionsExt};
 use std::os::windows::io::{AsHandle, AsRawHandle};
 use std::os::windows::process::CommandExt;
@@ -15,7 +15,7 @@ use libloading::Library;
 use windows_sys::Win32::Foundation::{HANDLE_FLAG_PROTECT_FROM_CLOSE, SetHandleInformation};
 use windows_sys::Win32::Storage::FileSystem::{FILE_ATTRIBUTE_TEMPORARY, FILE_FLAG_DELETE_ON_CLOSE};
 use windows_sys::Win32::System::Console::{
-    FreeConsole, GetConsoleProcessList, STD_OUTPUT_HANDLE, SetConsoleCtrlHandler, SetStdHandle,
+    FreeConsole, GetConsoleProcessList, STD_ERROR_HANDLE, STD_OUTPUT_HANDLE, SetConsoleCtrlHandler, SetStdHandle,
 };
 use windows_sys::Win32::System::Diagnostics::Debug::{
     EXCEPTION_EXECUTE_HANDLER, EXCEPTION_POINTERS, SEM_FAILCRITICALERRORS, SEM_NOGPFAULTERRORBOX, SetErrorMode,
@@ -37,9 +37,19 @@ static C_LIBRARIES: LazyLock<Vec<Library>> = LazyLock::new(|| {
 ///
 /// This is a console program, since a shell waits for no other kind, and gives no other kind its Ctrl+C.
 pub fn close_own_console() {
-    if processes_on_console() == 1 {
-        // SAFETY: it has no preconditions.
-        unsafe { FreeConsole() };
+    if processes_on_console() != 1 {
+        return;
+    }
+    // SAFETY: Rust's library drops what is written to a null handle.
+    unsafe {
+        // The console's handles close with it, and their numbers may then be given to files.
+        if io::stdout().is_terminal() {
+            SetStdHandle(STD_OUTPUT_HANDLE, ptr::null_mut());
+        }
+        if io::stderr().is_terminal() {
+            SetStdHandle(STD_ERROR_HANDLE, ptr::null_mut());
+        }
+        FreeConsole();
     }
 }
 
