@@ -8,6 +8,7 @@ import json
 import os
 import random
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -120,6 +121,11 @@ def make_library(name: str, function: str, forwarded_to: str) -> str:
 
 def set_value(key: str, name: str, data: str, kind: str = "REG_SZ") -> None:
     finish(start("wine", "reg", "add", key, "/v", name, "/t", kind, "/d", data, "/f"))
+
+
+def registered(hive: str) -> str:
+    finish(start("wine", "reg", "export", rf"{hive}\Software", "exported.reg", "/y"))
+    return Path("exported.reg").read_text("utf-16")
 
 
 @contextlib.contextmanager
@@ -285,8 +291,11 @@ def test_a_kernel_prints_and_may_crash() -> None:
 
 def test_the_window_opens_a_file() -> None:
     Path("细胞.pgm").write_bytes(INPUT)
-    # This is what "Open with" does.
-    window = start("wine", "start", "/wait", "/ProgIDOpen", "Greyscope.Image", "细胞.pgm")
+    # Wine's shell ignores a user's own file types, so the command of "Open with" is filled in here.
+    command = re.search(r"\\Greyscope.Image\\shell\\open\\command]\n@=(.*)", registered("HKCU"))
+    assert command
+    words = shlex.split(json.loads(command[1]))
+    window = start("wine", *(word.replace("%1", "细胞.pgm") for word in words))
     search = ["xdotool", "search", "--name", "细胞.pgm"]
     wait_for("the file's name in the title", lambda: start(*search).wait() == 0)
     wait_for("a worker", workers)
@@ -297,10 +306,6 @@ def test_the_window_opens_a_file() -> None:
 
 
 def test_uninstalling_takes_only_what_was_installed() -> None:
-    def registered(hive: str) -> str:
-        finish(start("wine", "reg", "export", rf"{hive}\Software", "exported.reg", "/y"))
-        return Path("exported.reg").read_text("utf-16")
-
     shortcuts = "drive_c/users/**/Start Menu/Programs/Greyscope.lnk"
     assert list(PREFIX.glob(shortcuts))
     assert '\\.tif\\OpenWithProgids]\n"Greyscope.Image"' in registered("HKCU")
