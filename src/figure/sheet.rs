@@ -88,19 +88,25 @@ impl<'a> Sheet<'a> {
     }
 
     fn columns(&self) -> usize {
-        const MOST_IN_ONE_ROW: usize = 4;
-        match self.tiles.len() {
-            count if count <= MOST_IN_ONE_ROW => count,
-            count => (count as f64).sqrt().ceil() as usize,
+        const MOST_ASPECT_OF_ONE_ROW: f64 = 4.5;
+        let count = self.tiles.len();
+        let [width, height] = self.page_sides();
+        if count as f64 * width <= MOST_ASPECT_OF_ONE_ROW * height {
+            return count;
         }
+        ((count as f64 * height / width).sqrt().ceil() as usize).min(count)
     }
 
-    fn fitting_size(&self) -> Size {
+    /// At true proportions, with the coarser side of its pixels stretched.
+    fn page_sides(&self) -> [f64; 2] {
         let info = self.result.info();
         let page = info.extent.page_size();
         let aspect = pixel_aspect(info.metadata.calibration.as_ref());
-        let width = page.width as f64 / aspect.min(1.0);
-        let height = page.height as f64 * aspect.max(1.0);
+        [page.width as f64 / aspect.min(1.0), page.height as f64 * aspect.max(1.0)]
+    }
+
+    fn fitting_size(&self) -> Size {
+        let [width, height] = self.page_sides();
         let longer = width.max(height);
         let is_labelled = self.bar_calibration().is_some()
             || self.tiles[0].stamp.is_some()
@@ -108,7 +114,7 @@ impl<'a> Sheet<'a> {
         let (least, most) = match self.figure.arrangement {
             Arrangement::Page => (LEAST_LABELLED_SIDE, usize::MAX),
             Arrangement::Movie => (LEAST_LABELLED_SIDE, MOST_MOVIE_SIDE),
-            Arrangement::Montage => (LEAST_SIDE_IN_MONTAGE, MOST_MONTAGE_SIDE / self.columns()),
+            Arrangement::Montage => (LEAST_SIDE_IN_MONTAGE, MOST_MONTAGE_SIDE / self.tiles.len().isqrt()),
         };
         let enlargement = if is_labelled { (least as f64 / longer).ceil() } else { 1.0 };
         let scale = self.figure.width.map_or(enlargement.min(most as f64 / longer), |wanted| wanted as f64 / width);
@@ -155,7 +161,9 @@ impl<'a> Sheet<'a> {
         if let Some(stamp) = &tile.stamp {
             drawing.write(&lettering, stamp, [margin, margin], WHITE);
         }
-        if has_legend || tile.only_ink.is_some() {
+        // Where each channel has a tile with its name, their overlay needs none.
+        let has_names = if self.tiles[0].only_ink.is_some() { tile.only_ink.is_some() } else { has_legend };
+        if has_names {
             let named = inks.iter().filter_map(|ink| Some((self.name_of(ink)?, ink.palette.colours[255])));
             // Beside a stamp, the names start a line lower, so that a long one cannot run into it.
             for (line, (name, colour)) in (usize::from(tile.stamp.is_some())..).zip(named) {
