@@ -109,7 +109,7 @@ class Desktop:
         self.send(X.ButtonPress, 1)
         time.sleep(1)
         times = []
-        for moved in range(4, 44, 4):
+        for moved in range(3, 27, 3):
             place = (grasped[0] + moved, grasped[1])
             times.append(self.until_change(ON_RESULT, partial(self.send, X.MotionNotify, 0, *place)))
             time.sleep(0.1)

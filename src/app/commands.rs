@@ -48,7 +48,8 @@ commands! {
         |state| state.ask_for_path(Wanted::Save(Saved::Recipe));
     SAVE: "Save data", key(CTRL, Key::S), WITH_IMAGE, "Saves the result's values, for every page.",
         |state| state.ask_for_path(Wanted::Save(Saved::Data));
-    EXPORT: "Export as shown", key(CTRL, Key::E), WITH_RESULT, "Makes a figure, a montage or a movie of what you see.",
+    EXPORT: "Export as shown", key(CTRL, Key::E), |state| WITH_RESULT(state) || state.playback.is_some(),
+        "Makes a figure, a montage or a movie of what you see.",
         |state| state.ask(Dialog::Figure);
     APPLY_TO_FOLDER: "Apply to folder", key(CTRL, Key::B), |state| !state.is_running_folder(),
         "Runs the steps on every image in a folder.", |state| state.ask_for_folders(false);

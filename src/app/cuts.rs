@@ -18,7 +18,7 @@ pub struct Cuts {
     pub planes: [Derived<PlaneKey, Planes>; 2],
     /// For each place along the axis, the mean before and after.
     pub means: Derived<MeansKey, Vec<[f64; 2]>>,
-    /// After a panic, nothing is read until the user asks again, since it would only panic again.
+    /// After Cancel or a panic, nothing is read until the user points at the image again.
     is_paused: bool,
 }
 

@@ -67,11 +67,11 @@ impl State {
 
     /// The input follows, where the result's slices come from its own.
     pub fn go_to_result_slice(&mut self, slice: usize) {
-        let Some(outline) = &self.preview.outline else { return };
+        let Some(outline) = self.preview.outline.clone() else { return };
         if let (Axis::Z, place) = Placement::nearest_through(&outline.placements, Axis::Z, slice) {
             self.go_to_place(Axis::Z, place);
         }
-        self.result_slice = Some(slice);
+        self.result_slice = outline.has_own_slices().then_some(slice);
     }
 
     /// Goes on to the next place, and from the last page to the file's next image.

@@ -239,6 +239,7 @@ impl State {
             });
         }
         self.display.note_spreads(Side::Result, &outcome.spreads, &outcome.outline.info.metadata);
+        self.result_slice.take_if(|_| !outcome.outline.has_own_slices());
         self.preview.outline = Some(outcome.outline.clone());
         self.preview.result = Some(outcome);
         self.preview.visible_part = None;

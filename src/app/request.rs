@@ -158,6 +158,11 @@ impl Outline {
         Region::in_page(self.page, rect).with(Axis::C, self.channels.clone())
     }
 
+    /// Whether it has slices that no slice of the input leads to.
+    pub fn has_own_slices(&self) -> bool {
+        !self.keeps_page_plane() || self.placements.iter().any(|placement| placement.scale(Axis::Z) > 1.0)
+    }
+
     /// Otherwise its pages are cut across the input's, and no point of one lies in the other.
     pub fn keeps_page_plane(&self) -> bool {
         self.placements.iter().all(Placement::keeps_page_plane)

@@ -3,6 +3,7 @@
 use eframe::egui::{Checkbox, DragValue, Grid, Ui};
 
 use super::widgets::{capitalised, form_choice, small_print};
+use crate::app::paging::View;
 use crate::app::state::State;
 use crate::figure::{Arrangement, Figure, channel_name};
 use crate::picture::{Axis, Info};
@@ -43,6 +44,9 @@ pub fn show(ui: &mut Ui, state: &mut State) {
     let formats =
         if figure.arrangement == Arrangement::Movie { "GIF or animated PNG" } else { "PNG, TIFF, JPEG or GIF" };
     small_print(ui, format!("It is a {formats} with the 8-bit colours that you see. Save data keeps the values."));
+    if state.view == View::Planes {
+        small_print(ui, "It has the XY plane. For one of the others, add the step Reslice.");
+    }
 }
 
 fn arrangement(ui: &mut Ui, figure: &mut Figure, info: &Info, axes: &[Axis]) {

@@ -21,6 +21,9 @@ pub fn navigate(ui: &Ui, state: &mut State, response: &Response, panes: [Pane; 2
     if hovered.is_some() && (tool != Tool::Pan || moves_crosshair) {
         ui.ctx().set_cursor_icon(CursorIcon::Crosshair);
     }
+    if response.is_pointer_button_down_on() {
+        state.cuts.resume();
+    }
     let pressed = ui.input(|input| input.pointer.press_origin());
     let mut panned = Vec2::ZERO;
     match (pressed, response.interact_pointer_pos()) {

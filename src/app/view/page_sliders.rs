@@ -22,8 +22,8 @@ pub fn are_needed(state: &State) -> bool {
 fn result_slices(state: &State) -> Option<(usize, usize)> {
     let outline = state.preview.outline.as_ref()?;
     let count = outline.info.extent.along(Axis::Z);
-    let has_others = !outline.keeps_page_plane() || outline.placements.iter().any(|it| it.scale(Axis::Z) > 1.0);
-    (has_others && count > 1).then(|| (state.result_slice.unwrap_or(outline.page.z).min(count - 1), count))
+    (outline.has_own_slices() && count > 1)
+        .then(|| (state.result_slice.unwrap_or(outline.page.z).min(count - 1), count))
 }
 
 pub fn show(ui: &mut Ui, state: &mut State) {

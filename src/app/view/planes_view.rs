@@ -111,6 +111,7 @@ impl PlanesView {
             let response = ui.allocate_rect(side_area, Sense::click_and_drag()).on_hover_cursor(CursorIcon::Crosshair);
             response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Image, true, format!("{name} plane")));
             if let Some(pointer) = response.interact_pointer_pos().filter(|_| is_pressed(ui, &response)) {
+                state.cuts.resume();
                 let mut on_page = pointer;
                 on_page[along] = crosshair[along];
                 state.measuring.crosshair = Some(within(pane, on_page));
