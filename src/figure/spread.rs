@@ -4,7 +4,7 @@ use super::DisplayWindow;
 use crate::control::Control;
 use crate::error::Result;
 use crate::picture::{
-    Axis, Extent, Histogram, Metadata, PagePosition, Plane, Rect, Reducer, Region, SampleType, Summary, Swatch,
+    Axis, Extent, Histogram, Info, Metadata, PagePosition, Plane, Rect, Reducer, Region, SampleType, Summary, Swatch,
 };
 use crate::source::Source;
 
@@ -13,9 +13,8 @@ const READ_PIXELS: usize = 32 << 20;
 const LEAST_PAGES: usize = 3;
 const MOST_PAGES: usize = 32;
 /// A page has content if its contrast is this share of the best page's.
-const ENOUGH_CONTRAST: f64 = 0.7;
-/// Slices that are out of focus still have much of it.
-const ENOUGH_CONTRAST_IN_A_VOLUME: f64 = 0.8;
+const ENOUGH_CONTRAST: f64 = 0.8;
+const ENOUGH_CONTRAST_AT_THE_START: f64 = 0.7;
 
 pub struct Spread {
     pub histogram: Histogram,
@@ -53,24 +52,17 @@ impl Spread {
             if let Some((least, most)) = own.bulk() {
                 bulk = Some(bulk.map_or((least, most), |(low, high)| (low.min(least), high.max(most))));
             }
-            contrasts.push(own.bulk().map_or(0.0, |(least, most)| most - least));
+            contrasts.push((page, own.bulk().map_or(0.0, |(least, most)| most - least)));
             summary = summary.merged(block.plane().summary_of(rect));
             histogram = histogram.merged(own);
         }
 
-        // A volume opens near its middle, and a series near its start.
-        let wanted_slice = if info.metadata.z_is_depth { info.extent.along(Axis::Z) / 2 } else { 0 };
-        let best = contrasts.iter().copied().fold(0.0, f64::max);
-        let is_volume = info.metadata.z_is_depth && info.extent.along(Axis::Z) > 1;
-        let enough = best * if is_volume { ENOUGH_CONTRAST_IN_A_VOLUME } else { ENOUGH_CONTRAST };
-        let with_content = pages.iter().zip(contrasts).filter(|(_, contrast)| *contrast >= enough);
-        let nearest = with_content.map(|(page, _)| *page).min_by_key(|page| (page.t, page.z.abs_diff(wanted_slice)));
         Ok(Self {
             histogram,
             bulk: bulk.unwrap_or(summary.range()),
             range: summary.range(),
             sample_type: info.sample_type,
-            page_with_content: nearest.unwrap_or(pages[0]),
+            page_with_content: page_with_content(info, &contrasts),
         })
     }
 
@@ -81,6 +73,18 @@ impl Spread {
             stored.unwrap_or(if self.sample_type == SampleType::U8 { (0.0, 255.0) } else { self.bulk });
         DisplayWindow { black, white, inverted: metadata.shown_inverted }
     }
+}
+
+/// A volume opens near its middle and a series at its start, unless other pages have far more contrast.
+fn page_with_content(info: &Info, contrasts: &[(PagePosition, f64)]) -> PagePosition {
+    let best = contrasts.iter().map(|(_, contrast)| *contrast).fold(0.0, f64::max);
+    let slices = info.extent.along(Axis::Z);
+    let (first, first_contrast) = contrasts[0];
+    if !(info.metadata.z_is_depth && slices > 1) && first_contrast >= ENOUGH_CONTRAST_AT_THE_START * best {
+        return first;
+    }
+    let with_content = contrasts.iter().filter(|(_, contrast)| *contrast >= ENOUGH_CONTRAST * best);
+    with_content.map(|(page, _)| *page).min_by_key(|page| (page.t, page.z.abs_diff(slices / 2))).unwrap_or(first)
 }
 
 /// Half of them go through the slices of the first frame, and the others through the frames at the middle slice.
