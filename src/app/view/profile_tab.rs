@@ -11,7 +11,7 @@ use crate::app::measuring::Readings;
 use crate::app::profile::{Profile, ProfileSample};
 use crate::app::saving::Saved;
 use crate::app::state::State;
-use crate::figure::round_number;
+use crate::figure::{brief, round_number};
 use crate::picture::{Axis, Summary};
 
 pub fn show(ui: &mut Ui, state: &mut State) {
@@ -89,7 +89,9 @@ pub fn low_plot(id: &str) -> Plot<'static> {
     let round_step = |(least, most): (f64, f64)| round_number((most - least) / 2.5);
     Plot::new(id)
         .legend(Legend::default().position(Corner::LeftTop))
-        .custom_y_axes(vec![AxisHints::new_y().label_spacing(10.0..=12.0).min_thickness(44.0)])
+        .custom_y_axes(vec![
+            AxisHints::new_y().formatter(|mark, _| brief(mark.value)).label_spacing(10.0..=12.0).min_thickness(44.0),
+        ])
         .y_grid_spacer(egui_plot::uniform_grid_spacer(move |input| {
             [1.0, 10.0, 100.0].map(|times| times * round_step(input.bounds))
         }))

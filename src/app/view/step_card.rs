@@ -72,9 +72,13 @@ fn title_row(ui: &mut Ui, state: &mut State, index: usize, step: &Step, is_open:
         let is_on = &mut state.steps[index].is_on;
         ui.add(Checkbox::without_text(is_on)).accessible_name(format!("Use {}", step.name()));
 
-        let text = RichText::new(fitted(ui, &title, ui.available_width() - 20.0));
-        let arrow = icon(if is_open { Icon::ChevronDown } else { Icon::ChevronRight }).size(12.0).weak();
-        let button = Button::new((if *is_on { text.strong() } else { text.weak() }, arrow)).frame(false).right_text("");
+        // An open step needs the arrow's room for its buttons.
+        let arrow_width = if is_open { 0.0 } else { 20.0 };
+        let text = RichText::new(fitted(ui, &title, ui.available_width() - arrow_width));
+        let text = if *is_on { text.strong() } else { text.weak() };
+        let arrow = icon(Icon::ChevronRight).size(12.0).weak();
+        let button = if is_open { Button::new(text).gap(0.0) } else { Button::new((text, arrow)) };
+        let button = button.frame(false).right_text("");
         let button = ui.add(button.min_size([ui.available_width(), ROW].into())).accessible_name(&title);
         if button.on_hover_text(format!("{}: {}", step.name(), step.declaration.help)).clicked() {
             state.open_step = (!is_open).then_some(index);

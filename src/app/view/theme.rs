@@ -42,10 +42,10 @@ const DARK: Greys = Greys {
 const LIGHT: Greys = Greys {
     window: 241,
     well: 255,
-    card: 251,
+    card: 231,
     line: 205,
-    button: 221,
-    hovered: 206,
+    button: 213,
+    hovered: 199,
     weak_text: 92,
     text: 24,
     strong_text: 0,
