@@ -12,7 +12,7 @@ use super::streaming::{blocks_under_way, for_each_block};
 use super::{Engine, Notice, Options, Processed, Report, Shard};
 use crate::control::Control;
 use crate::error::Result;
-use crate::formats::{FileNotice, Output, OutputSettings, Picture, describe_version};
+use crate::formats::{FileNotice, Folder, Output, OutputSettings, Picture, describe_version};
 use crate::picture::{Axis, Info, Metadata, Plane, Region};
 use crate::source::{Access, BlockLimits, Cached, FileImage, Source, Statistics, plan_blocks_of_bands};
 use crate::steps::Recipe;
@@ -122,12 +122,18 @@ impl<'a> Saving<'a> {
 fn identify_job(picture: &Picture, recipe: &Recipe, results: &[Info]) -> String {
     let mut hash = Sha256::new();
     hash.update(picture.describe_version());
-    let version_of = |file: &Path| describe_version(file).map_or_else(|| file.into(), PathBuf::from);
     hash.update(Report::default().history(&recipe.with_files(version_of)));
     for info in results {
         hash.update(format!("{} of {}", info.extent, info.sample_type));
     }
     format!("{:x}", hash.finalize())
+}
+
+/// A folder stands for its images, since its own time stays as it was when one of them is overwritten.
+fn version_of(path: &Path) -> PathBuf {
+    let files = Folder::files_of_stack(&[path.into()], &mut Vec::new()).unwrap_or_default();
+    let versions: Vec<String> = files.iter().filter_map(|file| describe_version(file)).collect();
+    if versions.is_empty() { path.into() } else { versions.join(", ").into() }
 }
 
 struct ImageTask<'a> {

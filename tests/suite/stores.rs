@@ -81,6 +81,12 @@ fn a_store_is_not_resumed_after_a_file_that_a_step_names_has_changed() {
     sandbox.run(&format!("{command} --shard 1/2")).succeeded();
     sandbox.save("dark.tif", &noise(4, 1100, SampleType::U16, 3));
     assert!(refusal(&sandbox, command).contains("another input"));
+
+    sandbox.save("darks/1.tif", &noise(4, 1100, SampleType::U8, 2));
+    let command = "run in.tif -o clean.zarr --step calibrate:dark=darks --device builtin --skip-existing";
+    sandbox.run(&format!("{command} --shard 1/2")).succeeded();
+    sandbox.write("darks/1.tif", sandbox.bytes("dark.tif"));
+    assert!(refusal(&sandbox, command).contains("another input"));
 }
 
 #[test]
