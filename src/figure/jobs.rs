@@ -1,6 +1,6 @@
 //! Figures from files to files.
 
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 use std::sync::Arc;
 
 use super::{Arrangement, Figure, FigureFormat};
@@ -23,7 +23,7 @@ pub fn plan_figures(inputs: &[PathBuf], output: &Path, extension: &str, makes_st
         destinations.jobs[0].output = output.into();
         return Ok(destinations);
     }
-    if !output.is_dir() && output.extension().is_some() && !output.as_os_str().as_encoded_bytes().ends_with(b"/") {
+    if !output.is_dir() && output.extension().is_some() && !output.to_string_lossy().ends_with(is_separator) {
         FigureFormat::of(output, Arrangement::Page)?;
     }
     let mut destinations = plan(inputs, &output.join(""), Some("png"))?;

@@ -1,6 +1,6 @@
 //! Draws the question that the window is asking, and acts on the answer.
 
-use std::path::PathBuf;
+use std::path::{PathBuf, is_separator};
 
 use eframe::egui::{
     Align, Align2, Event, Frame, Grid, Id, Key, Label, Layout, Modal, Popup, ScrollArea, TextEdit, Ui, ViewportCommand,
@@ -88,7 +88,10 @@ fn heading(dialog: &Dialog) -> String {
 /// The text of the button that accepts it, and whether that can be pressed.
 fn accepting(dialog: &Dialog) -> Option<(&'static str, bool)> {
     Some(match dialog {
-        Dialog::TypePath { text, .. } => ("OK", !text.trim().is_empty()),
+        // A path that ends in a separator is still on its way to a file.
+        Dialog::TypePath { wanted, text } => {
+            ("OK", !text.trim().is_empty() && (*wanted == Wanted::Folder || !text.ends_with(is_separator)))
+        }
         Dialog::Replace { .. } => ("Replace", true),
         Dialog::ConfirmLosses { .. } => ("Save anyway", true),
         Dialog::Lose(Loss::Quit, _) => ("Quit without saving", true),
