@@ -157,6 +157,7 @@ fn a_series_opens_as_one_stack_and_other_files_can_be_joined() {
     assert_eq!([user.count("right.tif"), user.count("x.tif")], [0, 1]);
     user.clicks("Split into its files");
     user.sees("right.tif");
+    user.sees("by the reference");
 
     user.clicks("Export as shown");
     user.clicks("For a whole folder");

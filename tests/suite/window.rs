@@ -176,6 +176,8 @@ fn steps_are_searched_dragged_switched_off_undone_and_remembered() {
     user.adds_step("despeckle");
     user.adds_step("sobel");
     assert_eq!(user.steps(), ["scale-up2", "median", "sobel"]);
+    // The steps move down when a result of floats brings the colour for missing pixels.
+    user.sees("Missing pixels");
     let [from, to] = ["Drag sobel", "Drag scale-up2"].map(|name| user.harness.get_by_label(name).rect().center());
     user.drags(egui::PointerButton::Primary, from, to);
     assert_eq!(user.steps(), ["sobel", "scale-up2", "median"]);
