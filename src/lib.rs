@@ -29,8 +29,8 @@ pub mod error;
 
 pub mod control;
 
-// Only the command line handles signals and consoles.
-#[cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+// Only the command line handles signals, and only with the window does it close a console.
+#[cfg_attr(not(all(feature = "cli", feature = "app")), allow(dead_code, unused_imports))]
 mod platform;
 
 pub mod picture;
