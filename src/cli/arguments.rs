@@ -311,6 +311,15 @@ impl Survey {
     }
 }
 
+/// It starts no driver for a job that needs none.
+pub fn catalog_for(recipe: &Recipe, options: &Options) -> Result<Arc<Catalog>> {
+    let is_named = matches!(options.device, DeviceChoice::Named(_));
+    match options.device.is_builtin() || recipe.steps.is_empty() && !is_named {
+        true => Ok(Catalog::without_drivers(Launcher::for_this_process()?)),
+        false => discover(options.timeout),
+    }
+}
+
 pub fn discover(timeout: Duration) -> Result<Arc<Catalog>> {
     Ok(Catalog::discover(Launcher::for_this_process()?, timeout, || {}))
 }

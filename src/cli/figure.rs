@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use serde_json::json;
 
-use super::arguments::{Form, Limits, Missing, Work, discover};
+use super::arguments::{Form, Limits, Missing, Work, catalog_for};
 use super::progress::with_bar;
 use super::{Answer, exit_status, tell};
-use crate::devices::{Catalog, DeviceChoice, Launcher};
+use crate::devices::DeviceChoice;
 use crate::engine::{Control, Engine, Existing, FileJob, FileReport, Options};
 use crate::error::Result;
 use crate::figure::{Arrangement, ChannelStyle, ColourMap, Figure, FigureBatch, Stretch, plan_figures, remarks_on};
@@ -120,10 +120,7 @@ pub fn figure(arguments: FigureArguments) -> Result<Answer> {
         output_type: arguments.work.output_type,
         ..arguments.limits.options()
     };
-    let catalog = match options.device.is_builtin() || recipe.steps.is_empty() {
-        true => Catalog::without_drivers(Launcher::for_this_process()?),
-        false => discover(options.timeout)?,
-    };
+    let catalog = catalog_for(&recipe, &options)?;
     let mut plan = plan_figures(&arguments.inputs, &arguments.output, &arguments.format, arguments.stack)?;
     for job in &mut plan.jobs {
         job.missing.clone_from(&arguments.missing.values);

@@ -4,10 +4,10 @@ use std::sync::Mutex;
 use indicatif::ProgressBar;
 use serde_json::json;
 
-use super::arguments::{Run, discover};
+use super::arguments::{Run, catalog_for};
 use super::progress::with_bar;
 use super::{Answer, exit_status, milliseconds, tell};
-use crate::devices::{Catalog, DeviceChoice, Launcher, Needs};
+use crate::devices::{DeviceChoice, Needs};
 use crate::engine::{Batch, Control, Destinations, Engine, Existing, FileJob, FileReport, Notice, Options};
 use crate::error::{Error, Result};
 use crate::formats::{FileNotice, Format, Output, Packing};
@@ -21,10 +21,7 @@ pub fn run(arguments: Run) -> Result<Answer> {
         ..arguments.limits.options()
     };
     let is_named = matches!(options.device, DeviceChoice::Named(_));
-    let catalog = match options.device.is_builtin() || recipe.steps.is_empty() && !is_named {
-        true => Catalog::without_drivers(Launcher::for_this_process()?),
-        false => discover(options.timeout)?,
-    };
+    let catalog = catalog_for(&recipe, &options)?;
     let plan = if arguments.stack { Destinations::plan_stacks } else { Destinations::plan };
     let mut all = plan(&arguments.inputs, &arguments.output, arguments.format.as_deref())?;
     for job in &mut all.jobs {
