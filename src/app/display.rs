@@ -6,7 +6,9 @@ use std::sync::Arc;
 use super::input::Input;
 use super::request::Outline;
 use super::state::State;
-use crate::figure::{ColourMap, DisplayWindow, Palette, Rgb, Spread, Stretch, first_colour_map, origin_of_channel};
+use crate::figure::{
+    ColourMap, DisplayWindow, Palette, Rgb, Spread, Stretch, channel_lut, first_colour_map, origin_of_channel,
+};
 use crate::picture::{Axis, Info, Metadata, Plane};
 
 /// One page of some channels, by their numbers.
@@ -174,8 +176,8 @@ impl State {
     }
 
     pub fn colours(&self, channel: usize) -> [Rgb; 256] {
-        let stated = self.input.as_ref().and_then(|input| input.info().metadata.channels.get(channel));
-        self.colour_map(channel).colours(stated.and_then(|stated| stated.lut.as_deref()))
+        let lut = self.input.as_ref().and_then(|input| channel_lut(input.info(), channel));
+        self.colour_map(channel).colours(lut)
     }
 
     /// A channel that is shown alone cannot be switched off.

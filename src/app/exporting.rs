@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::state::{Message, State};
 use crate::error::{Error, Result};
-use crate::figure::{Arrangement, ChannelStyle, Figure, origin_of_channel, remarks_on};
+use crate::figure::{ChannelStyle, Figure, origin_of_channel, remarks_on};
 use crate::picture::Axis;
 
 impl State {
@@ -20,8 +20,7 @@ impl State {
             stretch: self.display.stretch,
             ..self.figure.clone()
         };
-        let goes_through_channels =
-            figure.arrangement != Arrangement::Page && figure.axis_in(&outline.info) == Some(Axis::C);
+        let goes_through_channels = figure.axis_in(&outline.info) == Some(Axis::C);
         let all = 0..outline.info.extent.along(Axis::C);
         for channel in if goes_through_channels { all } else { outline.channels.clone() } {
             let origin = origin_of_channel(&outline.placements, channel);

@@ -14,10 +14,7 @@ pub fn is_overlaid(info: &Info) -> bool {
 }
 
 pub fn first_colour_map(info: &Info, channel: usize) -> ColourMap {
-    let has_colour = |channel: usize| {
-        let lut = info.metadata.channels.get(channel).and_then(|channel| channel.lut.as_deref());
-        File.colours(lut) != Grey.colours(None)
-    };
+    let has_colour = |channel: usize| File.colours(channel_lut(info, channel)) != Grey.colours(None);
     let count = info.extent.along(Axis::C);
     match count {
         _ if !is_overlaid(info) => Grey,
@@ -27,6 +24,11 @@ pub fn first_colour_map(info: &Info, channel: usize) -> ColourMap {
         2 => COLOURS_OF_TWO[channel],
         _ => USUAL_COLOURS[channel],
     }
+}
+
+/// The table of colours that its file has for the channel, if any.
+pub fn channel_lut(info: &Info, channel: usize) -> Option<&[u8]> {
+    info.metadata.channels.get(channel)?.lut.as_deref()
 }
 
 /// What its file calls the channel, if anything.

@@ -10,16 +10,14 @@ use super::{Arrangement, Figure};
 use crate::control::Control;
 use crate::engine::{Processed, Report};
 use crate::error::{Error, Result};
-use crate::formats::{Format, IfTaken, Output, write_atomically_with};
+use crate::formats::{Caused, Format, IfTaken, Output, write_atomically_with};
 use crate::picture::{Block, Info, Metadata, PagePosition, Plane, SampleType};
 use crate::source::Source;
 use crate::steps::Recipe;
 
 const JPEG_QUALITY: u8 = 95;
-/// From 1 to 30. Slower searches for a GIF's 256 colours gain nothing that can be seen.
+/// How quickly a GIF's 256 colours are chosen, from 1 for the closest to 30 for the quickest.
 const GIF_SPEED: i32 = 10;
-
-type Written = std::result::Result<(), Box<dyn std::error::Error + Send + Sync>>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum FigureFormat {
@@ -105,14 +103,14 @@ fn write_as_image(path: &Path, overwrite: bool, drawing: &Drawing, metadata: Met
     output.publish().map(drop)
 }
 
-fn write_tiff(file: &mut BufWriter<File>, drawing: &Drawing) -> Written {
+fn write_tiff(file: &mut BufWriter<File>, drawing: &Drawing) -> Caused<()> {
     let width = drawing.size.width.try_into()?;
     let height = drawing.size.height.try_into()?;
     let mut encoder = tiff::encoder::TiffEncoder::new(file)?;
     Ok(encoder.write_image::<tiff::encoder::colortype::RGB8>(width, height, drawing.pixels.as_flattened())?)
 }
 
-fn write_jpeg(file: impl Write, drawing: &Drawing) -> Written {
+fn write_jpeg(file: impl Write, drawing: &Drawing) -> Caused<()> {
     let [width, height] = short_sides(drawing)?;
     let encoder = jpeg_encoder::Encoder::new(file, JPEG_QUALITY);
     Ok(encoder.encode(drawing.pixels.as_flattened(), width, height, jpeg_encoder::ColorType::Rgb)?)
@@ -123,7 +121,7 @@ fn short_sides(drawing: &Drawing) -> std::result::Result<[u16; 2], &'static str>
     Ok([short(drawing.size.width)?, short(drawing.size.height)?])
 }
 
-fn write_gif(file: impl Write, frames: impl IntoIterator<Item = Result<Drawing>>, per_second: f64) -> Written {
+fn write_gif(file: impl Write, frames: impl IntoIterator<Item = Result<Drawing>>, per_second: f64) -> Caused<()> {
     let mut frames = frames.into_iter();
     let first = frames.next().expect("a figure has a page")?;
     let [width, height] = short_sides(&first)?;
@@ -143,7 +141,7 @@ fn write_animated_png(
     sheet: &Sheet,
     frames: impl Iterator<Item = Result<Drawing>>,
     per_second: f64,
-) -> Written {
+) -> Caused<()> {
     let mut encoder = png::Encoder::new(file, sheet.tile_size.width.try_into()?, sheet.tile_size.height.try_into()?);
     let is_grey = sheet.is_grey();
     encoder.set_color(if is_grey { png::ColorType::Grayscale } else { png::ColorType::Rgb });

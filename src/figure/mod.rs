@@ -11,7 +11,7 @@ mod scale_bar;
 mod sheet;
 mod spread;
 
-pub use channels::{channel_name, first_colour_map, has_own_range, is_overlaid, origin_of_channel};
+pub use channels::{channel_lut, channel_name, first_colour_map, has_own_range, is_overlaid, origin_of_channel};
 pub use files::FigureFormat;
 pub use jobs::{FigureBatch, plan_figures, remarks_on};
 pub use labels::{brief, shortened};

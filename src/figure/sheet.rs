@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::drawing::{Drawing, Lettering, WHITE};
 use super::labels::stamp;
 use super::{
-    Arrangement, ChannelStyle, ColourMap, DisplayWindow, Figure, Palette, ScaleBar, Spread, channel_name,
+    Arrangement, ChannelStyle, ColourMap, DisplayWindow, Figure, Palette, ScaleBar, Spread, channel_lut, channel_name,
     first_colour_map, has_own_range, is_overlaid, origin_of_channel, pixel_aspect, shortened,
 };
 use crate::control::Control;
@@ -212,9 +212,10 @@ fn require_place(info: &Info, axis: Axis, place: usize) -> Result<usize> {
 }
 
 impl Figure {
-    /// What a montage or a movie of this result goes through.
+    /// What a montage or a movie of this result goes through. A single page goes through nothing.
     pub fn axis_in(&self, info: &Info) -> Option<Axis> {
         let wanted = match self.along {
+            _ if self.arrangement == Arrangement::Page => return None,
             Some(Axis::T) if info.has_unnamed_axis() && info.extent.along(Axis::T) == 1 => vec![Axis::Z],
             Some(axis) => vec![axis],
             None => vec![Axis::T, Axis::Z, Axis::C],
@@ -229,7 +230,7 @@ impl Figure {
         if !self.channels.is_empty() {
             return Ok(self.channels.clone());
         }
-        let has_each = self.arrangement != Arrangement::Page && self.axis_in(info) == Some(Axis::C);
+        let has_each = self.axis_in(info) == Some(Axis::C);
         let count = if has_each || is_overlaid(info) { info.extent.along(Axis::C) } else { 1 };
         Ok((0..count).map(|channel| ChannelStyle { channel, ..ChannelStyle::default() }).collect())
     }
@@ -278,8 +279,7 @@ impl Figure {
         };
         let inverted = style.is_inverted.unwrap_or(info.metadata.shown_inverted);
         let first_map = origin.map_or(ColourMap::Grey, |origin| first_colour_map(input.info(), origin));
-        let lut = info.metadata.channels.get(style.channel).and_then(|channel| channel.lut.as_deref());
-        let colours = style.map.unwrap_or(first_map).colours(lut);
+        let colours = style.map.unwrap_or(first_map).colours(channel_lut(info, style.channel));
         Ok(Palette { window: DisplayWindow { black, white, inverted }, stretch: self.stretch, colours })
     }
 

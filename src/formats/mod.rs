@@ -44,7 +44,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 pub use atomic::{IfTaken, make_folder, remove_unfinished_files, write_atomically, write_atomically_with};
-pub use cause::{DECODER_CRASHED, MOST_PAGES};
+pub use cause::{Caused, DECODER_CRASHED, MOST_PAGES};
 pub use fits::exposure::exposure_of;
 pub use fits::sky::Sky;
 pub use folder::Folder;
@@ -57,7 +57,6 @@ pub use zarr::SharedCuts;
 
 use crate::error::{Error, Result};
 use crate::picture::{Extent, Info, Metadata, Region, SampleType, Size};
-use cause::Caused;
 use chunk_cache::Chunk;
 use provenance::Room;
 use raster::Fidelity;

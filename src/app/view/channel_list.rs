@@ -8,7 +8,7 @@ use eframe::egui::{
 use super::theme::ROW;
 use super::widgets::list_entry;
 use crate::app::state::State;
-use crate::figure::{ColourMap, Rgb, channel_name};
+use crate::figure::{ColourMap, Rgb, channel_lut, channel_name};
 use crate::picture::{Axis, Info};
 
 const SWATCH_WIDTH: f32 = 34.0;
@@ -32,7 +32,7 @@ pub fn show(ui: &mut Ui, state: &mut State, info: &Info) {
 pub fn colour_button(ui: &mut Ui, state: &mut State, info: &Info, channel: usize, name: &str) {
     let button = swatch(ui, &state.colours(channel), Sense::click()).on_hover_text(name);
     button.widget_info(|| WidgetInfo::labeled(Role::Button, true, name));
-    let lut = info.metadata.channels.get(channel).and_then(|channel| channel.lut.as_deref());
+    let lut = channel_lut(info, channel);
     Popup::menu(&button).show(|ui| {
         ui.set_width(150.0);
         ui.spacing_mut().item_spacing.y = 1.0;

@@ -59,7 +59,7 @@ fn arrangement(ui: &mut Ui, figure: &mut Figure, info: &Info, axes: &[Axis]) {
         }
     });
     ui.end_row();
-    if let Some(mut axis) = figure.axis_in(info).filter(|_| figure.arrangement != Arrangement::Page && axes.len() > 1) {
+    if let Some(mut axis) = figure.axis_in(info).filter(|_| axes.len() > 1) {
         let name = |&axis: &Axis| capitalised(&format!("{}s ({})", info.noun_of(axis), info.extent.along(axis)));
         let names: Vec<String> = axes.iter().map(name).collect();
         let choices: Vec<(Axis, &str)> = axes.iter().copied().zip(names.iter().map(String::as_str)).collect();
@@ -75,7 +75,7 @@ fn arrangement(ui: &mut Ui, figure: &mut Figure, info: &Info, axes: &[Axis]) {
 }
 
 fn labels(ui: &mut Ui, figure: &mut Figure, info: &Info) {
-    let through = figure.axis_in(info).filter(|&axis| figure.arrangement != Arrangement::Page && axis != Axis::C);
+    let through = figure.axis_in(info).filter(|&axis| axis != Axis::C);
     let stamped = through.or((info.extent.along(Axis::T) > 1).then_some(Axis::T));
     let is_time = stamped.is_some_and(|axis| axis == Axis::T || info.has_unnamed_axis());
     let channels = info.extent.along(Axis::C);
